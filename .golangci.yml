@@ -1,0 +1,90 @@
+version: "2"
+
+run:
+  build-tags: [e2e]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/clawup/clawup]
+
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    misspell:
+      ignore-rules: [cancelled, misspelt]
+    # Imports point the way that data flows: files -> fleet -> release -> plan, and release -> reconcile -> cloud, host.
+    depguard:
+      rules:
+        pure:
+          files:
+            - "**/internal/{problem,yamlfile,markdown,registry,identity,fleet,release,plan}/*.go"
+            - "!$test"
+          list-mode: lax
+          deny:
+            - {pkg: net$, desc: a plan touches no network}
+            - {pkg: net/http, desc: a plan touches no network}
+            - {pkg: os$, desc: a plan reads only the trees that it is handed}
+            - {pkg: os/exec, desc: a plan runs nothing}
+            - {pkg: github.com/clawup/clawup/internal/, desc: a plan depends on nothing that acts}
+          allow:
+            - github.com/clawup/clawup/internal/problem
+            - github.com/clawup/clawup/internal/yamlfile
+            - github.com/clawup/clawup/internal/markdown
+            - github.com/clawup/clawup/internal/registry
+            - github.com/clawup/clawup/internal/secret
+            - github.com/clawup/clawup/internal/identity
+            - github.com/clawup/clawup/internal/fleet
+            - github.com/clawup/clawup/internal/release
+        leaves:
+          files: ["**/internal/{problem,yamlfile,markdown,registry,secret,source,store,gateway,github,cloud}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/clawup/clawup/internal/, desc: a leaf knows nothing of the layers above it}
+          allow:
+            - github.com/clawup/clawup/internal/problem
+            - github.com/clawup/clawup/internal/yamlfile
+            - github.com/clawup/clawup/internal/secret
+            - github.com/clawup/clawup/internal/cloud$
+        acting:
+          files: ["**/internal/{host,reconcile}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/clawup/clawup/internal/, desc: hosts are driven by releases and know nothing of who asked}
+          allow:
+            - github.com/clawup/clawup/internal/secret
+            - github.com/clawup/clawup/internal/release
+            - github.com/clawup/clawup/internal/cloud$
+            - github.com/clawup/clawup/internal/gateway
+            - github.com/clawup/clawup/internal/host
+        flows:
+          files: ["**/internal/{flow,controller}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/clawup/clawup/internal/flow, desc: one flow starts another with a job}
+            - {pkg: github.com/clawup/clawup/internal/server, desc: entry points call flows and not the reverse}
+            - {pkg: github.com/clawup/clawup/internal/cli, desc: entry points call flows and not the reverse}
+        product:
+          files: ["$all", "!$test", "!**/internal/fake/**", "!**/cmd/sandbox/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/clawup/clawup/internal/fake, desc: stand-ins are for tests and the sandbox}
+            - {pkg: os/exec, desc: the controller runs no other program}
+        github-sdk:
+          files: ["$all", "!$test", "!**/internal/github/**", "!**/internal/fake/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/google/go-github, desc: only internal/github knows the SDK}
+        hetzner-sdk:
+          files: ["$all", "!$test", "!**/internal/cloud/hetzner/**", "!**/internal/fake/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/hetznercloud, desc: only internal/cloud/hetzner knows the SDK}
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

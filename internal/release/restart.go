@@ -1,0 +1,21 @@
+package release
+
+import "slices"
+
+// NeedsRestart reports whether going from old to r takes a restart of the gateway. All else is read while it runs.
+func (r *Release) NeedsRestart(old *Release) bool {
+	return r.Runtime.NodeSHA256 != old.Runtime.NodeSHA256 ||
+		r.Runtime.OpenClawVersion != old.Runtime.OpenClawVersion ||
+		!slices.Equal(r.Env, old.Env) ||
+		!slices.Equal(r.envSecrets(), old.envSecrets())
+}
+
+func (r *Release) envSecrets() []EnvVar {
+	var stamps []EnvVar
+	for _, s := range r.Secrets {
+		if s.Env != "" {
+			stamps = append(stamps, EnvVar{s.Env, s.Name + s.Stamp})
+		}
+	}
+	return stamps
+}
