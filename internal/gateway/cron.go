@@ -1,0 +1,151 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+const jobsPerPage = 200
+
+// Job is a message that an agent gets on a schedule, each time in a new session. Agent and Key identify it.
+type Job struct {
+	Key      string
+	Agent    string
+	Cron     string
+	Timezone string // empty for the host's
+	Message  string
+}
+
+// StoredJob is a job in the gateway, which also keeps some of its own.
+type StoredJob struct {
+	Job
+	ID      string
+	Enabled bool
+
+	spec jobSpec
+}
+
+type jobSpec struct {
+	Key      string `json:"declarationKey"`
+	Agent    string `json:"agentId"`
+	Enabled  bool   `json:"enabled"`
+	Schedule struct {
+		Kind     string `json:"kind"`
+		Cron     string `json:"expr"`
+		Timezone string `json:"tz,omitempty"`
+	} `json:"schedule"`
+	Payload struct {
+		Kind    string `json:"kind"`
+		Message string `json:"message"`
+	} `json:"payload"`
+	Delivery struct {
+		Mode string `json:"mode"`
+	} `json:"delivery"`
+}
+
+// spec is the job as the gateway will store it, so that the two compare equal.
+func (j Job) spec() jobSpec {
+	s := jobSpec{Key: trim(j.Key), Agent: j.Agent, Enabled: true}
+	s.Schedule.Kind, s.Schedule.Cron, s.Schedule.Timezone = "cron", trim(j.Cron), trim(j.Timezone)
+	s.Payload.Kind, s.Payload.Message = "agentTurn", trim(j.Message)
+	s.Delivery.Mode = "none"
+	return s
+}
+
+// trim removes all that JavaScript's trim does.
+func trim(s string) string {
+	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
+}
+
+// Jobs lists every job, disabled ones too.
+func (c *Client) Jobs(ctx context.Context) ([]StoredJob, error) {
+	params := struct {
+		IncludeDisabled bool `json:"includeDisabled"`
+		Limit           int  `json:"limit"`
+		Offset          int  `json:"offset"`
+	}{IncludeDisabled: true, Limit: jobsPerPage}
+	var jobs []StoredJob
+	for {
+		var page struct {
+			Jobs []struct {
+				ID string `json:"id"`
+				jobSpec
+			} `json:"jobs"`
+			HasMore bool `json:"hasMore"`
+		}
+		if err := c.call(ctx, "cron.list", params, &page); err != nil {
+			return nil, err
+		}
+		for _, j := range page.Jobs {
+			job := Job{j.Key, j.Agent, j.Schedule.Cron, j.Schedule.Timezone, j.Payload.Message}
+			jobs = append(jobs, StoredJob{job, j.ID, j.Enabled, j.jobSpec})
+		}
+		if !page.HasMore || len(page.Jobs) == 0 {
+			return jobs, nil
+		}
+		params.Offset = len(jobs)
+	}
+}
+
+// AddJob stores and enables the job, in place of any with its agent and key. The agent must be live.
+func (c *Client) AddJob(ctx context.Context, job Job) error {
+	params := struct {
+		jobSpec
+		Name          string `json:"name"`
+		SessionTarget string `json:"sessionTarget"`
+		WakeMode      string `json:"wakeMode"`
+	}{job.spec(), job.Key, "isolated", "now"}
+	if err := c.call(ctx, "cron.add", params, &struct{}{}); err != nil {
+		return fmt.Errorf("scheduling %s: %w", job.Key, err)
+	}
+	return nil
+}
+
+// RemoveJob removes a job by its ID. One that is gone already is no error.
+func (c *Client) RemoveJob(ctx context.Context, id string) error {
+	err := c.call(ctx, "cron.remove", struct {
+		ID string `json:"id"`
+	}{id}, &struct{}{})
+	if HasCode(err, codeJobNotFound) {
+		return nil
+	}
+	return err
+}
+
+// SyncJobs makes the jobs whose key starts with prefix equal to want, and reports whether that took a write.
+func (c *Client) SyncJobs(ctx context.Context, prefix string, want []Job) (changed bool, err error) {
+	type identity struct{ agent, key string }
+	wanted := map[identity]bool{}
+	for _, job := range want {
+		id := identity{job.Agent, job.spec().Key}
+		if !strings.HasPrefix(id.key, prefix) || wanted[id] {
+			return false, fmt.Errorf("the key of schedule %q must start with %q and be unique for agent %s", job.Key, prefix, job.Agent)
+		}
+		wanted[id] = true
+	}
+	stored, err := c.Jobs(ctx)
+	if err != nil {
+		return false, err
+	}
+	present := map[jobSpec]bool{}
+	for _, job := range stored {
+		present[job.spec] = true
+		if strings.HasPrefix(job.Key, prefix) && !wanted[identity{job.Agent, job.Key}] {
+			changed = true
+			if err := c.RemoveJob(ctx, job.ID); err != nil {
+				return changed, fmt.Errorf("unscheduling %s: %w", job.Key, err)
+			}
+		}
+	}
+	for _, job := range want {
+		if !present[job.spec()] {
+			changed = true
+			if err := c.AddJob(ctx, job); err != nil {
+				return changed, err
+			}
+		}
+	}
+	return changed, nil
+}
