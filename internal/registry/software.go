@@ -1,0 +1,71 @@
+package registry
+
+import (
+	"maps"
+	"slices"
+)
+
+// Table holds entries by the name that a manifest uses.
+type Table[T any] map[string]T
+
+// Names lists the entries, sorted.
+func (t Table[T]) Names() []string { return slices.Sorted(maps.Keys(t)) }
+
+// The software that a host gets unless the manifest says otherwise.
+const (
+	OpenClawVersion = "2026.9.6"
+	NodeVersion     = "24.16.0"
+	NodeDownloads   = "https://nodejs.org/dist"
+)
+
+// OpenClawIntegrity has the npm checksum of each version that clawup's config has been tested on.
+var OpenClawIntegrity = Table[string]{
+	"2026.9.6": "sha512-Ie0kyQSCVfFqixsgVg39vevUDq01Ch5u3+7Yu5Y3qARczmdAe+lzp8bVnO9925rHiW/+CFp70zfORCyPmCH31g==",
+}
+
+// NodeSHA256 has the checksum of NodeVersion's Linux .tar.gz, by architecture.
+var NodeSHA256 = Table[string]{
+	"x64":   "2faf6a387e9b62b888e21c54f01249fb27537ffecf1842f29f4c919d0a59a0ff",
+	"arm64": "589f5b6dd4fcfee4dfda73013903c966abaa8abd93dbc9d436544e472b4f0e74",
+}
+
+// DefaultModel is for an agent whose files name none.
+const DefaultModel = "anthropic/claude-opus-4-6"
+
+// ModelProvider is a service that OpenClaw knows how to call.
+type ModelProvider struct {
+	KeyVariable string
+	API         string // to name when the address is not the provider's own
+	// OwnRuntime keeps turns in OpenClaw, which would otherwise hand them to a plugin of the provider's.
+	OwnRuntime bool
+}
+
+// ModelProviders is keyed by the part of a model's name before the first slash.
+var ModelProviders = Table[ModelProvider]{
+	"anthropic":  {KeyVariable: "ANTHROPIC_API_KEY"},
+	"openai":     {KeyVariable: "OPENAI_API_KEY", OwnRuntime: true},
+	"google":     {KeyVariable: "GOOGLE_API_KEY", API: "google-generative-ai"},
+	"openrouter": {KeyVariable: "OPENROUTER_API_KEY"},
+}
+
+// ModelAPIs are the protocols that a provider of the user's own may speak. The first is the default.
+var ModelAPIs = []string{"openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "ollama"}
+
+// DefaultCodingAgent is for an identity that names none.
+const DefaultCodingAgent = "claude-code"
+
+// CodingAgents lists the coding CLIs that an identity may name.
+var CodingAgents = []string{"amp", "claude-code", "codex"}
+
+// Dep is a tool that an identity asks for.
+type Dep struct {
+	Secret Secret
+	// WebSearch, if set, is the OpenClaw search provider that takes the secret. Otherwise the environment does.
+	WebSearch string
+}
+
+// Deps lists the deps that an identity may name.
+var Deps = Table[Dep]{
+	"gh":           {Secret: Secret{EnvVar: "GITHUB_TOKEN", Scope: ScopeAgent}},
+	"brave-search": {Secret: Secret{EnvVar: "BRAVE_API_KEY", Scope: ScopeGlobal}, WebSearch: "brave"},
+}

@@ -1,0 +1,52 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/yamlfile"
+)
+
+var (
+	assignment      = regexp.MustCompile(`^[ \t]*(?:export[ \t]+)?([A-Za-z_][A-Za-z0-9_]*)[ \t]*=`)
+	trailingComment = regexp.MustCompile(`[ \t]#.*`)
+	closingQuote    = map[byte]*regexp.Regexp{
+		'"':  regexp.MustCompile(`(?m)"(?:[ \t]+#.*|[ \t]*)$`),
+		'\'': regexp.MustCompile(`(?m)'(?:[ \t]+#.*|[ \t]*)$`),
+	}
+)
+
+// ParseDotenv reads NAME=value lines. It expands and unescapes nothing, so a value arrives as it was pasted.
+// A quoted value may span lines.
+func ParseDotenv(file string, data []byte, problems *problem.List) map[string]string {
+	rest, _ := yamlfile.Text(file, data, problems)
+	values, lines := map[string]string{}, map[string]int{}
+	for at := problem.Start(file); rest != ""; at.Line++ {
+		line, after, _ := strings.Cut(rest, "\n")
+		m := assignment.FindStringSubmatch(line)
+		if m == nil {
+			if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
+				problems.Errorf(at, "this line is not NAME=value; put quotes around a value of several lines")
+			}
+			rest = after
+			continue
+		}
+		name, value := m[1], strings.TrimSpace(trailingComment.ReplaceAllString(line[len(m[0]):], ""))
+		if value != "" && closingQuote[value[0]] != nil {
+			quoted := rest[strings.IndexByte(rest, value[0])+1:]
+			end := closingQuote[value[0]].FindStringIndex(quoted)
+			if end == nil {
+				problems.Errorf(at, "the quote that opens %s is never closed", name)
+				break
+			}
+			value, after = quoted[:end[0]], strings.TrimPrefix(quoted[end[1]:], "\n")
+		}
+		if earlier, set := values[name]; set && earlier != value {
+			problems.Errorf(at, "%s has another value on line %d; keep one of the two", name, lines[name])
+		}
+		values[name], lines[name], rest = value, at.Line, after
+		at.Line += strings.Count(value, "\n")
+	}
+	return values
+}

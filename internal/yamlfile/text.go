@@ -1,0 +1,23 @@
+package yamlfile
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/clawup/clawup/internal/problem"
+)
+
+// Text returns a text file as UTF-8 with LF line ends, however its editor saved it.
+func Text(file string, data []byte, problems *problem.List) (string, bool) {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders replace, and never fail
+	text := strings.ReplaceAll(string(decoded), "\r\n", "\n")
+	if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
+		return text, true
+	}
+	bad := strings.IndexAny(text, "\x00\uFFFD")
+	problems.Errorf(problem.At(file, text, bad), "this is not UTF-8 text; save the file as UTF-8")
+	return "", false
+}
