@@ -1,0 +1,123 @@
+package github
+
+import (
+	"context"
+	"crypto/rsa"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/golang-jwt/jwt/v4"
+	gh "github.com/google/go-github/v62/github"
+)
+
+// ErrNotInstalled means that the App's installation does not reach a repo, or lacks a permission there.
+var ErrNotInstalled = errors.New("the App is not installed on the repo, or lacks a permission")
+
+// What a token may do, whatever else the App has been granted.
+var (
+	readOnly  = gh.InstallationPermissions{Metadata: new("read"), Contents: new("read")}
+	reporting = gh.InstallationPermissions{
+		Metadata: new("read"), Contents: new("read"), PullRequests: new("write"), Checks: new("write"), Deployments: new("write"),
+	}
+)
+
+// App is a registered GitHub App.
+type App struct {
+	id        int64
+	key       *rsa.PrivateKey
+	endpoints Endpoints
+	slug      atomic.Pointer[string]
+	clients   sync.Map // by grant
+}
+
+type grant struct {
+	installation int64
+	repo         string
+	permissions  *gh.InstallationPermissions
+}
+
+// NewApp checks the private key, and makes no call.
+func NewApp(endpoints Endpoints, id int64, privateKey []byte) (*App, error) {
+	key, err := jwt.ParseRSAPrivateKeyFromPEM(privateKey)
+	if err != nil {
+		return nil, errors.New("not an RSA key in PEM form")
+	}
+	return &App{id: id, key: key, endpoints: endpoints}, nil
+}
+
+// Client acts on one repo, with a token for that repo alone that it keeps and renews.
+func (a *App) Client(installation int64, repo string) *Client {
+	return a.client(grant{installation, strings.ToLower(repo), &reporting})
+}
+
+func (a *App) client(g grant) *Client {
+	if c, ok := a.clients.Load(g); ok {
+		return c.(*Client)
+	}
+	tokens := &installationTokens{app: a, grant: g}
+	tokens.refused()
+	c := newClient(a.endpoints, g.repo, tokens)
+	c.login = a.login
+	c.reader = func(repo string) *Client { return a.client(grant{g.installation, repo, &readOnly}) }
+	kept, _ := a.clients.LoadOrStore(g, c)
+	return kept.(*Client)
+}
+
+// signer is made anew for each user, since ghinstallation writes to it.
+func (a *App) signer() *ghinstallation.AppsTransport {
+	t := ghinstallation.NewAppsTransportFromPrivateKey(network, a.id, a.key)
+	t.BaseURL = a.endpoints.API
+	return t
+}
+
+func (a *App) login(ctx context.Context) (string, error) {
+	if a.slug.Load() == nil {
+		app, _, err := newSDK(a.endpoints.API, a.signer()).Apps.Get(ctx, "")
+		if err != nil {
+			return "", fmt.Errorf("looking up App %d: %w", a.id, err)
+		}
+		a.slug.Store(new(app.GetSlug()))
+	}
+	return botLogin(*a.slug.Load()), nil
+}
+
+func botLogin(slug string) string { return slug + "[bot]" }
+
+type installationTokens struct {
+	app     *App
+	grant   grant
+	current atomic.Pointer[ghinstallation.Transport]
+}
+
+func (t *installationTokens) token(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	token, err := t.current.Load().Token(ctx)
+	refusal, ok := errors.AsType[*ghinstallation.HTTPError](err)
+	if !ok || refusal.Response == nil {
+		return token, err
+	}
+	defer refusal.Response.Body.Close()
+	if until, limited := limitedUntil(refusal.Response); limited {
+		return "", &RateLimitError{until}
+	}
+	switch refusal.Response.StatusCode {
+	case http.StatusNotFound, http.StatusUnprocessableEntity:
+		return "", fmt.Errorf("getting a token for %s: %w", t.grant.repo, ErrNotInstalled)
+	case http.StatusUnauthorized:
+		return "", fmt.Errorf("GitHub does not accept the private key for App %d: check the id, the key and this machine's clock", t.app.id)
+	}
+	return "", err
+}
+
+func (t *installationTokens) refused() {
+	_, name, _ := strings.Cut(t.grant.repo, "/")
+	fresh := ghinstallation.NewFromAppsTransport(t.app.signer(), t.grant.installation)
+	fresh.InstallationTokenOptions = &gh.InstallationTokenOptions{Repositories: []string{name}, Permissions: t.grant.permissions}
+	t.current.Store(fresh)
+}

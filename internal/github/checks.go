@@ -1,0 +1,122 @@
+package github
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	gh "github.com/google/go-github/v62/github"
+
+	"github.com/clawup/clawup/internal/problem"
+)
+
+const (
+	annotationsPerCall = 50
+	// MaxAnnotations is how many problems a check run marks on their lines. Each 50 cost a call.
+	MaxAnnotations = 200
+)
+
+// Conclusion is how a check run ended.
+type Conclusion string
+
+// The conclusions that clawup gives.
+const (
+	InProgress Conclusion = ""
+	Success    Conclusion = "success"
+	Failure    Conclusion = "failure"
+	Neutral    Conclusion = "neutral"
+	Cancelled  Conclusion = "cancelled"
+)
+
+// Check is a check run.
+type Check struct {
+	ID         int64 // zero until it is posted
+	Name       string
+	Commit     string
+	ExternalID string // comes back with the re-run button's event
+	Conclusion Conclusion
+	Title      string // plain text
+	Summary    string // Markdown, at most MaxText bytes
+	// Annotations are on files of the repo. GitHub adds them to those that the check run has.
+	Annotations problem.List
+}
+
+// LatestCheck returns the newest check run of this name that clawup put on a commit. Its ID is zero if there is none.
+func (c *Client) LatestCheck(ctx context.Context, name, commit string) (Check, error) {
+	latest := Check{Name: name, Commit: commit}
+	for run, err := range paged(func(page gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
+		list, resp, err := c.sdk.Checks.ListCheckRunsForRef(ctx, c.owner, c.name, commit, &gh.ListCheckRunsOptions{CheckName: &name, ListOptions: page})
+		if err != nil {
+			return nil, nil, err
+		}
+		return list.CheckRuns, resp, nil
+	}) {
+		if err != nil {
+			return Check{}, doing("reading the check run "+name, err)
+		}
+		login, err := c.login(ctx)
+		if err != nil {
+			return Check{}, err
+		}
+		if run.GetID() > latest.ID && strings.EqualFold(botLogin(run.GetApp().GetSlug()), login) {
+			latest.ID, latest.ExternalID, latest.Conclusion = run.GetID(), run.GetExternalID(), Conclusion(run.GetConclusion())
+			latest.Title, latest.Summary = run.GetOutput().GetTitle(), run.GetOutput().GetSummary()
+		}
+	}
+	return latest, nil
+}
+
+// PostCheck creates the check run and sets its ID, or updates it if it has one.
+func (c *Client) PostCheck(ctx context.Context, check *Check) error {
+	batches := slices.Collect(slices.Chunk(annotations(check.Annotations), annotationsPerCall))
+	if len(batches) == 0 {
+		batches = append(batches, nil)
+	}
+	state, conclusion := "in_progress", (*string)(nil)
+	if check.Conclusion != InProgress {
+		state, conclusion = "completed", new(string(check.Conclusion))
+	}
+	for _, batch := range batches {
+		output := &gh.CheckRunOutput{Title: new(clip(check.Title, 200)), Summary: &check.Summary, Annotations: batch}
+		var run *gh.CheckRun
+		var err error
+		if check.ID == 0 {
+			run, _, err = c.sdk.Checks.CreateCheckRun(ctx, c.owner, c.name, gh.CreateCheckRunOptions{
+				Name: check.Name, HeadSHA: check.Commit, ExternalID: &check.ExternalID, Status: &state, Conclusion: conclusion, Output: output,
+			})
+		} else {
+			run, _, err = c.sdk.Checks.UpdateCheckRun(ctx, c.owner, c.name, check.ID, gh.UpdateCheckRunOptions{
+				Name: check.Name, ExternalID: &check.ExternalID, Status: &state, Conclusion: conclusion, Output: output,
+			})
+		}
+		if err != nil {
+			return doing("posting the check run "+check.Name, err)
+		}
+		check.ID = run.GetID()
+	}
+	return nil
+}
+
+// annotations puts errors first, so that warnings are what is left out.
+func annotations(problems problem.List) []*gh.CheckRunAnnotation {
+	ordered := append(problems.Only(problem.Error), problems.Only(problem.Warning)...)
+	var list []*gh.CheckRunAnnotation
+	for _, p := range ordered[:min(len(ordered), MaxAnnotations)] {
+		level, line := "failure", max(p.Line, 1)
+		if p.Severity == problem.Warning {
+			level = "warning"
+		}
+		list = append(list, &gh.CheckRunAnnotation{
+			Path: &p.File, StartLine: &line, EndLine: &line, AnnotationLevel: &level, Message: new(clip(p.Message, 2000)),
+		})
+	}
+	return list
+}
+
+// clip shortens plain text to a number of characters.
+func clip(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return text
+}
