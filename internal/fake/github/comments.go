@@ -1,0 +1,118 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+const maxCommentLength = 65536
+
+// Comment is a comment on a pull request.
+type Comment struct {
+	ID           int64
+	Author, Body string
+	ByApp        bool
+	Edits        int
+
+	created, updated time.Time
+}
+
+// Comment has a person comment.
+func (p *Pull) Comment(user, body string) Comment {
+	defer p.repo.server.write()()
+	c := p.addComment(user, body)
+	p.raiseComment(c)
+	return *c
+}
+
+// DeleteComment has a person delete a comment.
+func (p *Pull) DeleteComment(id int64) {
+	defer p.repo.server.write()()
+	p.comments = slices.DeleteFunc(p.comments, func(c *Comment) bool { return c.ID == id })
+}
+
+// Comments lists the comments, oldest first.
+func (p *Pull) Comments() []Comment {
+	defer p.repo.server.read()()
+	return copies(p.comments)
+}
+
+// WaitComment waits for a comment by the App that contains text.
+func (p *Pull) WaitComment(ctx context.Context, text string) (Comment, error) {
+	var found Comment
+	err := p.repo.server.Wait(ctx, func() bool {
+		for _, c := range p.Comments() {
+			if c.ByApp && strings.Contains(c.Body, text) {
+				found = c
+			}
+		}
+		return found.ID != 0
+	})
+	if err != nil {
+		return found, fmt.Errorf("waiting for a comment with %q on pull request %d: %w", text, p.Number, err)
+	}
+	return found, nil
+}
+
+func (p *Pull) addComment(user, body string) *Comment {
+	s := p.repo.server
+	c := &Comment{ID: s.nextID(), Author: user, Body: body, ByApp: user == s.bot(), created: s.now(), updated: s.now()}
+	p.comments = append(p.comments, c)
+	return c
+}
+
+func (r *Repo) listComments(q *request) response {
+	p := r.pullOf(q)
+	if p == nil {
+		return notFound
+	}
+	return paged(q, p.comments, p.commentJSON)
+}
+
+// withCommentBody calls use if the request has a body that GitHub takes.
+func withCommentBody(q *request, use func(body string) response) response {
+	var in struct {
+		Body string `json:"body"`
+	}
+	switch {
+	case !q.decode(&in):
+		return badJSON
+	case strings.TrimSpace(in.Body) == "":
+		return invalid("Body cannot be blank")
+	case utf8.RuneCountInString(in.Body) > maxCommentLength:
+		return invalid("Body is too long (maximum is %d characters)", maxCommentLength)
+	}
+	return use(in.Body)
+}
+
+func (r *Repo) createComment(q *request) response {
+	p := r.pullOf(q)
+	if p == nil {
+		return notFound
+	}
+	return withCommentBody(q, func(body string) response { return created(p.commentJSON(p.addComment(q.token.user, body))) })
+}
+
+func (r *Repo) editComment(q *request) response {
+	for _, p := range r.pulls {
+		c := find(p.comments, func(c *Comment) bool { return c.ID == q.number("id") })
+		if c == nil {
+			continue
+		}
+		// Whoever can write can edit anyone's comment, so GitHub does not save a client from picking the wrong one.
+		if c.Author != q.token.user && !q.token.rightTo(r, "pull_requests").allows(Write) {
+			return refuse(http.StatusForbidden, "")
+		}
+		return withCommentBody(q, func(body string) response {
+			c.Body, c.updated = body, r.server.now()
+			c.Edits++
+			return ok(p.commentJSON(c))
+		})
+	}
+	return notFound
+}
