@@ -7,6 +7,7 @@ import (
 
 // Backend stands behind the servers and volumes. Calls for different resources may overlap.
 // An error fails the action that made the call, with the error's text as the message.
+// A volume that is attached to a running server reaches the Backend at the next Boot.
 type Backend interface {
 	// CreateVolume makes an unformatted disk.
 	CreateVolume(ctx context.Context, v Volume) error
@@ -39,3 +40,12 @@ type Volume struct {
 func (v Volume) Device() string {
 	return "/dev/disk/by-id/scsi-0HC_Volume_" + strconv.FormatInt(v.ID, 10)
 }
+
+// noBackend leaves servers and volumes as records. Its servers keep the address that they were created with.
+type noBackend struct{}
+
+func (noBackend) CreateVolume(context.Context, Volume) error    { return nil }
+func (noBackend) GrowVolume(context.Context, Volume) error      { return nil }
+func (noBackend) Boot(context.Context, Machine) (string, error) { return "", nil }
+func (noBackend) PowerOff(context.Context, int64) error         { return nil }
+func (noBackend) Destroy(context.Context, int64) error          { return nil }

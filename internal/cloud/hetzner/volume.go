@@ -1,0 +1,140 @@
+package hetzner
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/clawup/clawup/internal/cloud"
+)
+
+const minVolumeGB, maxVolumeGB = 10, 10240
+
+func (p *Provider) listVolumes(ctx context.Context, opts hcloud.ListOpts) ([]*hcloud.Volume, *hcloud.Response, error) {
+	return p.api.Volume.List(ctx, hcloud.VolumeListOpts{ListOpts: opts, Sort: []string{"id"}})
+}
+
+func toVolume(v *hcloud.Volume) (cloud.Volume, error) {
+	labels := labelSet(v.Labels)
+	owner, err := labels.owner("volume", v.Name)
+	volume := cloud.Volume{
+		Owner: owner, ID: strconv.FormatInt(v.ID, 10), Region: v.Location.Name,
+		SizeGB: v.Size, Device: v.LinuxDevice, Agents: labels.agents(),
+	}
+	if v.Server != nil {
+		volume.MachineID = strconv.FormatInt(v.Server.ID, 10)
+	}
+	return volume, err
+}
+
+// CreateVolume makes the owner's volume. One that exists is kept, and loses neither size nor agents.
+func (p *Provider) CreateVolume(ctx context.Context, spec cloud.VolumeSpec) (cloud.Volume, error) {
+	return run(ctx, p, "creating the volume of "+spec.Host, func(ctx context.Context) (cloud.Volume, error) {
+		labels, err := ownerLabels(spec.Owner)
+		if err != nil {
+			return cloud.Volume{}, err
+		}
+		volume, err := findOne(ctx, labels, p.listVolumes)
+		if err != nil {
+			return cloud.Volume{}, err
+		}
+		if volume == nil {
+			return cloud.Volume{}, changed(p.createVolume(ctx, spec, labels))
+		}
+		if err := labelSet(volume.Labels).checkOwner("volume", volume.Name, spec.Owner); err != nil {
+			return cloud.Volume{}, err
+		}
+		if volume.Location.Name != spec.Region {
+			return cloud.Volume{}, fmt.Errorf("volume %s is in %s and cannot move to %s: set the region back", volume.Name, volume.Location.Name, spec.Region)
+		}
+		return p.shapeVolume(ctx, volume, max(volume.Size, spec.SizeGB), slices.Concat(labelSet(volume.Labels).agents(), spec.Agents))
+	})
+}
+
+func (p *Provider) createVolume(ctx context.Context, spec cloud.VolumeSpec, owner labelSet) error {
+	labels, err := owner.with(labelFormat, format).withAgents(spec.Agents)
+	if err != nil {
+		return err
+	}
+	if err := checkSize(spec.SizeGB); err != nil {
+		return err
+	}
+	name := resourceName(spec.Name())
+	created, _, err := p.api.Volume.Create(ctx, hcloud.VolumeCreateOpts{
+		Name: name, Size: spec.SizeGB, Location: &hcloud.Location{Name: spec.Region}, Labels: labels,
+	})
+	if hcloud.IsError(err, hcloud.ErrorCodeUniquenessError) {
+		if namesake, _, _ := p.api.Volume.GetByName(ctx, name); namesake != nil {
+			return nameTaken("volume", name, namesake.Labels, owner)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return p.actions.wait(ctx, append(created.NextActions, created.Action)...)
+}
+
+func checkSize(gb int) error {
+	if gb < minVolumeGB || gb > maxVolumeGB {
+		return fmt.Errorf("a volume cannot have %d GB: set volumeSize between %d and %d", gb, minVolumeGB, maxVolumeGB)
+	}
+	return nil
+}
+
+// UpdateVolume grows the volume and records its agents.
+func (p *Provider) UpdateVolume(ctx context.Context, v cloud.Volume) (cloud.Volume, error) {
+	return run(ctx, p, "updating the volume of "+v.Host, func(ctx context.Context) (cloud.Volume, error) {
+		volume, err := p.ownVolume(ctx, v)
+		if err != nil {
+			return cloud.Volume{}, err
+		}
+		return p.shapeVolume(ctx, volume, v.SizeGB, v.Agents)
+	})
+}
+
+func (p *Provider) ownVolume(ctx context.Context, v cloud.Volume) (*hcloud.Volume, error) {
+	id, err := strconv.ParseInt(v.ID, 10, 64)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not the id of a volume", v.ID)
+	}
+	volume, _, err := p.api.Volume.GetByID(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if volume == nil {
+		return nil, fmt.Errorf("volume %s no longer exists", v.ID)
+	}
+	return volume, labelSet(volume.Labels).checkOwner("volume", volume.Name, v.Owner)
+}
+
+// shapeVolume makes the next change that the volume needs, or returns it if there is none.
+func (p *Provider) shapeVolume(ctx context.Context, volume *hcloud.Volume, sizeGB int, agents []string) (cloud.Volume, error) {
+	labels, err := labelSet(volume.Labels).withAgents(agents)
+	switch {
+	case err != nil:
+	case sizeGB < volume.Size:
+		err = fmt.Errorf("a volume cannot shrink from %d to %d GB: set volumeSize to %[1]d or more", volume.Size, sizeGB)
+	case volume.Status != hcloud.VolumeStatusAvailable:
+		err = pending("volume " + volume.Name + " is " + string(volume.Status))
+	case !volume.Protection.Delete:
+		err = changed(p.protect(ctx, volume))
+	case sizeGB > volume.Size:
+		if err = checkSize(sizeGB); err == nil {
+			err = changed(p.actions.await(ctx)(p.api.Volume.Resize(ctx, volume, sizeGB)))
+		}
+	case !maps.Equal(labels, volume.Labels):
+		_, _, err = p.api.Volume.Update(ctx, volume, hcloud.VolumeUpdateOpts{Labels: labels})
+		err = changed(err)
+	default:
+		return toVolume(volume)
+	}
+	return cloud.Volume{}, err
+}
+
+func (p *Provider) protect(ctx context.Context, volume *hcloud.Volume) error {
+	return p.actions.await(ctx)(p.api.Volume.ChangeProtection(ctx, volume, hcloud.VolumeChangeProtectionOpts{Delete: new(true)}))
+}

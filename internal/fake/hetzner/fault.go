@@ -1,0 +1,53 @@
+package hetzner
+
+import "net/http"
+
+// AnyWrite is the Route of a Fault that counts every call but a GET.
+const AnyWrite = "any write"
+
+// Fault spoils a chosen call.
+type Fault struct {
+	Route string // such as "POST /servers" or "DELETE /servers/{id}", or AnyWrite
+	Skip  int    // matching calls to let through first
+	Times int    // calls to spoil; 0 means one
+
+	Stall      <-chan struct{} // hold the call until this is closed; if the caller gives up first, it has no effect
+	Code       string          // refuse it with this error code, such as "locked" or "rate_limit_exceeded"
+	ActionCode string          // accept it, and fail its action with this code
+	DropReply  bool            // do it, and cut the connection in place of the reply
+}
+
+// Inject adds a fault.
+func (c *Cloud) Inject(f Fault) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f.Times = max(f.Times, 1)
+	c.faults = append(c.faults, &f)
+}
+
+// ClearFaults removes the faults, and returns how many calls they had yet to spoil.
+func (c *Cloud) ClearFaults() (unused int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.faults {
+		unused += f.Times
+	}
+	c.faults = nil
+	return unused
+}
+
+func (c *Cloud) takeFault(r *http.Request) Fault {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.faults {
+		switch matches := f.Route == r.Pattern || f.Route == AnyWrite && r.Method != http.MethodGet; {
+		case !matches || f.Times == 0:
+		case f.Skip > 0:
+			f.Skip--
+		default:
+			f.Times--
+			return *f
+		}
+	}
+	return Fault{}
+}
