@@ -5,7 +5,6 @@ package machine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -28,7 +27,6 @@ var machineCount atomic.Int32
 type Spec struct {
 	Name     string // its host name; optional
 	UserData []byte
-	SSHKeys  []string // in authorized_keys form; handed to cloud-init as a cloud hands over its account's keys
 	Volumes  []*Volume
 }
 
@@ -77,29 +75,19 @@ func (m *Machine) root() string { return filepath.Join(m.dir, "root") }
 
 func (m *Machine) prepare(spec Spec) error {
 	// The overlay is volatile because a disk that ends with the test need not be synced.
-	err := shell(`umask 022; mkdir -p "$1/upper" "$1/work" "$1/root" "$2/by-id"
-		mount -t overlay -o "lowerdir=$3,upperdir=$1/upper,workdir=$1/work,volatile" overlay "$1/root"
-		mkdir -p "$1/root/var/lib/cloud/seed/nocloud"`, m.dir, m.disks, filepath.Join(Cache(), "image"))
-	if err != nil {
-		return err
-	}
-	metaData, err := json.Marshal(struct {
-		InstanceID string   `json:"instance-id"`
-		Hostname   string   `json:"local-hostname"`
-		PublicKeys []string `json:"public-keys,omitempty"`
-	}{m.id, m.Name, spec.SSHKeys})
+	err := shell(`umask 022; mkdir -p "$1/upper" "$1/work" "$1/root"
+		mount -t overlay -o "lowerdir=$2,upperdir=$1/upper,workdir=$1/work,volatile" overlay "$1/root"
+		mkdir -p "$1/root/var/lib/cloud/seed/nocloud"`, m.dir, filepath.Join(Cache(), "image"))
 	if err != nil {
 		return err
 	}
 	seed := filepath.Join(m.root(), "var/lib/cloud/seed/nocloud")
-	err = errors.Join(
+	metaData := fmt.Appendf(nil, "instance-id: %s\nlocal-hostname: %q\n", m.id, m.Name)
+	return errors.Join(
 		os.WriteFile(filepath.Join(seed, "meta-data"), metaData, 0o600),
 		os.WriteFile(filepath.Join(seed, "user-data"), spec.UserData, 0o600),
+		m.SetVolumes(spec.Volumes...),
 	)
-	for _, v := range spec.Volumes {
-		err = errors.Join(err, m.Attach(v))
-	}
-	return err
 }
 
 // Destroy cuts the power and deletes the machine's own disk. Its volumes stay. Calling it again does nothing.
@@ -115,7 +103,7 @@ func (m *Machine) Destroy() error {
 }
 
 // Run runs a bash script as root on the machine, not through SSH, and stops it at the first failing command.
-// It returns the standard output; an error holds the standard error.
+// It returns the standard output; an error holds the standard error. The script keeps the capabilities of the test.
 func (m *Machine) Run(ctx context.Context, script string) (string, error) {
 	p := m.power.Load()
 	if !m.Running() {

@@ -15,13 +15,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/clawup/clawup/internal/fake/hetzner"
 	"github.com/clawup/clawup/internal/fake/machine"
 	"github.com/clawup/clawup/internal/fake/mirror"
 )
 
 func TestMain(m *testing.M) { machine.Main(m) }
-
-const emptyConfig = "#cloud-config\n{}\n"
 
 func TestHostAcceptsSSHWithPinnedKeysAndInstallsFromTheMirror(t *testing.T) {
 	network := machine.NewNetwork(t)
@@ -60,35 +59,42 @@ ssh_keys: {ed25519_private: %q, ed25519_public: %q}
 	assert.Empty(t, run(t, host, "ip route show default"))
 }
 
-func TestVolumeOutlivesARebootAndItsMachine(t *testing.T) {
+func TestHetznerVolumeOutlivesARebootAndItsServer(t *testing.T) {
+	ctx := t.Context()
 	network := machine.NewNetwork(t)
-	volume, err := network.NewVolume(7, 10)
-	require.NoError(t, err)
-	first := boot(t, network, machine.Spec{UserData: []byte(emptyConfig), Volumes: []*machine.Volume{volume}})
-	second := boot(t, network, machine.Spec{UserData: []byte(emptyConfig)})
+	backend := network.Hetzner()
+	start := func(id int64, volumes ...hetzner.Volume) *machine.Machine {
+		address, err := backend.Boot(ctx, hetzner.Machine{ID: id, UserData: "#cloud-config\n{}\n", Volumes: volumes})
+		require.NoError(t, err)
+		return network.Machine(address)
+	}
+	volume := hetzner.Volume{ID: 7, SizeGB: 10}
+	require.NoError(t, backend.CreateVolume(ctx, volume))
+	first, second := start(1, volume), start(2)
+	require.NoError(t, backend.PowerOff(ctx, 2))
+	require.NoError(t, first.Wait(ctx))
 
 	run(t, first, fmt.Sprintf(`mkfs.ext4 -q %[1]s
 		mkdir /data && echo '%[1]s /data ext4 nofail 0 0' >>/etc/fstab && mount /data
 		echo remembered >/data/memory
-		nft add table inet unsaved
+		systemctl start nftables && nft list table inet filter
 		touch /run/first-boot
-		systemd-run --on-active=100ms --timer-property=AccuracySec=1ms systemctl reboot`, volume.Device()))
+		systemd-run --on-active=1s --timer-property=AccuracySec=1ms systemctl reboot`, volume.Device()))
 	require.Eventually(t, func() bool {
-		_, err := first.Run(t.Context(), "test -d /run/systemd/system && test ! -e /run/first-boot")
+		_, err := first.Run(ctx, "test -d /run/systemd/system && test ! -e /run/first-boot")
 		return err == nil
 	}, 2*time.Minute, 100*time.Millisecond)
-	require.NoError(t, first.Wait(t.Context()))
+	require.NoError(t, first.Wait(ctx))
 	assert.Equal(t, "remembered\n", run(t, first, "cat /data/memory"))
 	assert.Empty(t, run(t, first, "nft list tables"))
+	assert.Contains(t, first.Journal(), "Mounted data.mount")
 
-	require.NoError(t, first.Shutdown(t.Context()))
-	assert.Contains(t, first.Journal(), "Unmounted data.mount")
-	require.NoError(t, first.Destroy())
-	require.NoError(t, volume.Grow(11))
-	require.NoError(t, second.Attach(volume))
-	require.NoError(t, second.PowerOff())
-	require.NoError(t, second.PowerOn())
-	require.NoError(t, second.Wait(t.Context()))
+	require.NoError(t, backend.Destroy(ctx, 1))
+	assert.False(t, first.Running())
+	volume.SizeGB = 11
+	require.NoError(t, backend.GrowVolume(ctx, volume))
+	require.Same(t, second, start(2, volume))
+	require.NoError(t, second.Wait(ctx))
 	assert.Equal(t, fmt.Sprintf("remembered\n%d\n", 11<<30),
 		run(t, second, fmt.Sprintf("mount %[1]s /mnt; cat /mnt/memory; blockdev --getsize64 %[1]s", volume.Device())))
 }

@@ -69,6 +69,6 @@ func (n *Network) close() {
 		assert.NoError(n.t, m.Destroy())
 	}
 	for _, v := range n.volumes {
-		assert.NoError(n.t, v.Delete())
+		assert.NoError(n.t, v.close())
 	}
 }

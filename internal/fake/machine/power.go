@@ -9,7 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"sync/atomic"
-	"syscall"
+	"time"
 )
 
 // rebootStatus is how systemd-nspawn ends when its guest reboots.
@@ -28,7 +28,7 @@ const nspawnScript = `id=$1 root=$2 disks=$3; shift 3
 for group; do mkdir -p "$group"; echo $$ >"$group/cgroup.procs"; done
 exec systemd-nspawn --boot --directory="$root" --machine="$id" --register=no --keep-unit \
 	--resolv-conf=off --timezone=off --link-journal=no --network-namespace-path="/run/netns/$id" \
-	--bind="$disks:/dev/disk"`
+	--bind="$disks:/dev/disk" --capability=CAP_NET_ADMIN`
 
 // power is one stretch of being on, across the reboots that the machine itself asks for.
 type power struct {
@@ -121,19 +121,18 @@ func (m *Machine) PowerOff() error {
 	return p.err
 }
 
-// Shutdown presses the power button and waits until the machine is off.
+// Shutdown stops the machine in good order and waits until it is off.
 func (m *Machine) Shutdown(ctx context.Context) error {
-	p := m.power.Load()
-	if p == nil {
-		return nil
+	// The request is repeated because a machine that has only just started cannot hear it.
+	for m.Running() {
+		_, _ = m.Run(ctx, "systemctl start --no-block --job-mode=replace-irreversibly poweroff.target")
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for %s to shut down: %w", m.Name, ctx.Err())
+		case <-time.After(10 * pollInterval):
+		}
 	}
-	_ = p.nspawn.Load().Signal(syscall.SIGTERM)
-	select {
-	case <-p.off:
-		return p.err
-	case <-ctx.Done():
-		return fmt.Errorf("waiting for %s to shut down: %w", m.Name, ctx.Err())
-	}
+	return m.PowerOff()
 }
 
 // Reboot shuts the machine down and starts it again. A reboot from inside the machine works too.

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/clawup/clawup/internal/fake/hetzner"
 )
 
 // Volume is a sparse block device that outlives the machines that it is attached to.
@@ -19,7 +19,6 @@ type Volume struct {
 	// The file has no name and the device clears itself on its last close, so neither outlives this process.
 	file   *os.File
 	device *os.File
-	once   sync.Once
 }
 
 // NewVolume makes an unformatted volume.
@@ -70,7 +69,7 @@ func openLoopDevice(file *os.File) (*os.File, error) {
 }
 
 // Device is the volume's path on a machine. As on a real one, it is a link to the block device.
-func (v *Volume) Device() string { return fmt.Sprint("/dev/disk/by-id/scsi-0HC_Volume_", v.ID) }
+func (v *Volume) Device() string { return hetzner.Volume{ID: v.ID}.Device() }
 
 // Grow enlarges the device, and not the file system on it.
 func (v *Volume) Grow(sizeGB int) error {
@@ -80,31 +79,19 @@ func (v *Volume) Grow(sizeGB int) error {
 	return unix.IoctlSetInt(int(v.device.Fd()), unix.LOOP_SET_CAPACITY, 0)
 }
 
-// Delete frees the volume once no machine has it mounted. Calling it again does nothing.
-func (v *Volume) Delete() (err error) {
-	v.once.Do(func() { err = errors.Join(v.device.Close(), v.file.Close()) })
-	return err
-}
+func (v *Volume) close() error { return errors.Join(v.device.Close(), v.file.Close()) }
 
-// Attach makes the volume appear on the machine, whether that is on or off.
-func (m *Machine) Attach(v *Volume) error {
-	var stat unix.Stat_t
-	if err := unix.Fstat(int(v.device.Fd()), &stat); err != nil {
-		return fmt.Errorf("attaching volume %d: %w", v.ID, err)
+// SetVolumes replaces the volumes that the machine sees, whether it is on or off.
+// Unlike on a real machine, a mount of one that is taken away goes on working.
+func (m *Machine) SetVolumes(volumes ...*Volume) error {
+	if err := shell(`umask 022; rm -rf "$1"/*; mkdir -p "$1/by-id"`, m.disks); err != nil {
+		return err
 	}
-	node, link := m.volumePaths(v)
-	if err := unix.Mknod(node, unix.S_IFBLK|0o600, int(stat.Rdev)); err != nil {
-		return fmt.Errorf("attaching volume %d: %w", v.ID, err)
+	for _, v := range volumes {
+		err := shell(`cp -a "$2" "$1/"; ln -s "../${2##*/}" "$1/by-id/${3##*/}"`, m.disks, v.device.Name(), v.Device())
+		if err != nil {
+			return fmt.Errorf("attaching volume %d: %w", v.ID, err)
+		}
 	}
-	return os.Symlink("../"+filepath.Base(node), link)
-}
-
-// Detach takes the volume's device away. Unlike on a real machine, a mount of it goes on working.
-func (m *Machine) Detach(v *Volume) error {
-	node, link := m.volumePaths(v)
-	return errors.Join(os.Remove(link), os.Remove(node))
-}
-
-func (m *Machine) volumePaths(v *Volume) (node, link string) {
-	return filepath.Join(m.disks, filepath.Base(v.device.Name())), filepath.Join(m.disks, "by-id", filepath.Base(v.Device()))
+	return nil
 }
