@@ -20,8 +20,10 @@ var ErrNotInstalled = errors.New("the App is not installed on the repo, or lacks
 
 // What a token may do, whatever else the App has been granted.
 var (
-	readOnly  = gh.InstallationPermissions{Metadata: new("read"), Contents: new("read")}
-	reporting = gh.InstallationPermissions{
+	readOnly = gh.InstallationPermissions{Metadata: new("read"), Contents: new("read")}
+	// Without Members, a list of an organisation's people can leave out those whose membership is private.
+	readMembers = gh.InstallationPermissions{Metadata: new("read"), Members: new("read")}
+	reporting   = gh.InstallationPermissions{
 		Metadata: new("read"), Contents: new("read"), PullRequests: new("write"), Checks: new("write"), Deployments: new("write"),
 	}
 )
@@ -63,7 +65,9 @@ func (a *App) client(g grant) *Client {
 	tokens.refused()
 	c := newClient(a.endpoints, g.repo, tokens)
 	c.login = a.login
-	c.reader = func(repo string) *Client { return a.client(grant{g.installation, repo, &readOnly}) }
+	c.with = func(repo string, p *gh.InstallationPermissions) *Client {
+		return a.client(grant{g.installation, repo, p})
+	}
 	kept, _ := a.clients.LoadOrStore(g, c)
 	return kept.(*Client)
 }

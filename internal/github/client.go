@@ -22,14 +22,16 @@ type Client struct {
 	sdk         *gh.Client
 	tokens      tokenSource
 	login       func(context.Context) (string, error)
-	reader      func(repo string) *Client
+	with        func(repo string, permissions *gh.InstallationPermissions) *Client
 }
 
 // NewClient acts with a fixed token, whose comments appear under login: "github-actions[bot]" in a workflow.
 func NewClient(endpoints Endpoints, repo, token, login string) *Client {
 	c := newClient(endpoints, repo, fixedToken(token))
 	c.login = func(context.Context) (string, error) { return login, nil }
-	c.reader = func(other string) *Client { return NewClient(endpoints, other, token, login) }
+	c.with = func(other string, _ *gh.InstallationPermissions) *Client {
+		return NewClient(endpoints, other, token, login)
+	}
 	return c
 }
 
@@ -65,7 +67,7 @@ func (c *Client) Repo() string { return c.owner + "/" + c.name }
 func (c *Client) Token(ctx context.Context) (string, error) { return c.tokens.token(ctx) }
 
 // Reader returns a client that reads another repo of the same owner.
-func (c *Client) Reader(repo string) *Client { return c.reader(repo) }
+func (c *Client) Reader(repo string) *Client { return c.with(repo, &readOnly) }
 
 // IsNotFound reports whether err says that a thing does not exist, or is hidden from this client.
 func IsNotFound(err error) bool {

@@ -11,10 +11,14 @@ type Settings struct {
 	DefaultBranch string
 	Private       bool // also true of an internal repo
 	Internal      bool // everyone in the enterprise can read it
+	InOrg         bool
 }
 
 func settingsOf(r *gh.Repository) Settings {
-	return Settings{DefaultBranch: r.GetDefaultBranch(), Private: r.GetPrivate(), Internal: r.GetVisibility() == "internal"}
+	return Settings{
+		DefaultBranch: r.GetDefaultBranch(), Private: r.GetPrivate(),
+		Internal: r.GetVisibility() == "internal", InOrg: r.GetOwner().GetType() != "User",
+	}
 }
 
 // Settings reads them as they are now.
@@ -39,7 +43,10 @@ func (c *Client) CanWrite(ctx context.Context, login string) (bool, error) {
 }
 
 // Readers returns the logins that can read a private repo: directly, through a team or through the organisation.
-func (c *Client) Readers(ctx context.Context) (map[string]bool, error) {
+func (c *Client) Readers(ctx context.Context, inOrg bool) (map[string]bool, error) {
+	if inOrg {
+		c = c.with(c.Repo(), &readMembers)
+	}
 	readers := map[string]bool{}
 	for user, err := range paged(func(page gh.ListOptions) ([]*gh.User, *gh.Response, error) {
 		return c.sdk.Repositories.ListCollaborators(ctx, c.owner, c.name, &gh.ListCollaboratorsOptions{Affiliation: "all", ListOptions: page})
