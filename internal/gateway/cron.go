@@ -2,12 +2,14 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 )
 
-const jobsPerPage = 200
+var jobsPerPage = 200 // the most that the gateway allows
 
 // Job is a message that an agent gets on a schedule, each time in a new session. Agent and Key identify it.
 type Job struct {
@@ -97,7 +99,7 @@ func (c *Client) AddJob(ctx context.Context, job Job) error {
 		SessionTarget string `json:"sessionTarget"`
 		WakeMode      string `json:"wakeMode"`
 	}{job.spec(), job.Key, "isolated", "now"}
-	if err := c.call(ctx, "cron.add", params, &struct{}{}); err != nil {
+	if err := c.write(ctx, "cron.add", params); err != nil {
 		return fmt.Errorf("scheduling %s: %w", job.Key, err)
 	}
 	return nil
@@ -105,16 +107,37 @@ func (c *Client) AddJob(ctx context.Context, job Job) error {
 
 // RemoveJob removes a job by its ID. One that is gone already is no error.
 func (c *Client) RemoveJob(ctx context.Context, id string) error {
-	err := c.call(ctx, "cron.remove", struct {
+	err := c.write(ctx, "cron.remove", struct {
 		ID string `json:"id"`
-	}{id}, &struct{}{})
+	}{id})
 	if HasCode(err, codeJobNotFound) {
 		return nil
 	}
 	return err
 }
 
+// write waits out the gateway's limit of 30 calls a minute for each method, unless ctx would end first.
+func (c *Client) write(ctx context.Context, method string, params any) error {
+	for {
+		err := c.call(ctx, method, params, &struct{}{})
+		refusal, ok := errors.AsType[*Error](err)
+		if !ok || refusal.RetryAfterMs <= 0 {
+			return err
+		}
+		wait := time.Duration(refusal.RetryAfterMs) * time.Millisecond
+		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < wait {
+			return err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return errors.Join(ctx.Err(), err)
+		}
+	}
+}
+
 // SyncJobs makes the jobs whose key starts with prefix equal to want, and reports whether that took a write.
+// Allow it a minute for each 30 jobs that change, after the first 30.
 func (c *Client) SyncJobs(ctx context.Context, prefix string, want []Job) (changed bool, err error) {
 	type identity struct{ agent, key string }
 	wanted := map[identity]bool{}

@@ -25,7 +25,9 @@ type Error struct {
 	Code      string `json:"code"`
 	Message   string `json:"message"`
 	Retryable bool   `json:"retryable"`
-	Details   struct {
+	// RetryAfterMs is set when a rate limit refused the call.
+	RetryAfterMs int `json:"retryAfterMs"`
+	Details      struct {
 		Code string `json:"code"`
 	} `json:"details"`
 }

@@ -22,6 +22,8 @@ type Options struct {
 	SecretsPath string // read in place of the path that the config gives for its file provider
 	// ReloadDelay is how long a changed config file goes unnoticed, and then how long it takes to apply.
 	ReloadDelay time.Duration
+	// WriteWindow is the time in which a connection may call cron.add 30 times, and cron.remove too. The default is a minute.
+	WriteWindow time.Duration
 }
 
 // Turn is a message for an agent.
@@ -90,7 +92,7 @@ func (s *Server) stop() {
 	s.bootID = ""
 	for conn := range s.conns {
 		delete(s.conns, conn)
-		go conn.Close(websocket.StatusServiceRestart, "service restart") //nolint:errcheck // the peer may be gone
+		go conn.Close(websocket.StatusServiceRestart, "service restart")
 	}
 }
 

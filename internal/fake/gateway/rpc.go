@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -9,19 +10,23 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 )
 
+const loginMethod = "connect"
+
 // object is a reply. Replies share no types with the client, so that the two cannot agree on a wrong name.
 type object = map[string]any
 
 type refusal struct {
-	Retryable bool   `json:"retryable,omitempty"`
-	Code      string `json:"code"`
-	Message   string `json:"message"`
-	Details   struct {
+	RetryAfterMs int64  `json:"retryAfterMs,omitempty"`
+	Retryable    bool   `json:"retryable,omitempty"`
+	Code         string `json:"code"`
+	Message      string `json:"message"`
+	Details      struct {
 		Code string `json:"code,omitempty"`
 	} `json:"details"`
 }
@@ -65,6 +70,30 @@ type session struct {
 	hasOrigin bool
 	loginWith string
 	admin     bool
+	windows   map[string]window
+}
+
+// window counts the calls of one method.
+type window struct {
+	ends  time.Time
+	calls int
+}
+
+// limited is handle for a method that the gateway rations.
+func limited[P any](c *session, req request, method func(P) (object, *refusal)) (object, *refusal) {
+	w := c.windows[req.Method]
+	if !time.Now().Before(w.ends) {
+		w = window{ends: time.Now().Add(cmp.Or(c.opts.WriteWindow, time.Minute))}
+	}
+	w.calls++
+	c.windows[req.Method] = w
+	if w.calls > 30 {
+		return nil, &refusal{
+			Code: "UNAVAILABLE", Message: "rate limit exceeded for " + req.Method,
+			Retryable: true, RetryAfterMs: max(0, time.Until(w.ends).Milliseconds()) + 1,
+		}
+	}
+	return handle(req, method)
 }
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
@@ -73,7 +102,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	conn.SetReadLimit(25 << 20)
-	c := &session{Server: s, conn: conn, hasOrigin: r.Header.Get("Origin") != ""}
+	c := &session{Server: s, conn: conn, windows: map[string]window{}, hasOrigin: r.Header.Get("Origin") != ""}
 	_ = conn.Close(c.serve(r.Context())) // the peer may be gone
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -113,7 +142,7 @@ func (c *session) dispatch(req request) (payload object, run func(), failure *re
 	case c.bootID == "" || c.loginWith != "" && !c.conns[c.conn]:
 		c.loginWith = ""
 		return nil, nil, &refusal{Code: "UNAVAILABLE", Message: "gateway restarting", Retryable: true}
-	case c.loginWith == "" && req.Method != "connect":
+	case c.loginWith == "" && req.Method != loginMethod:
 		failure = invalid("invalid handshake: first request must be connect")
 	case c.loginWith == "":
 		payload, failure = handle(req, c.connect)
@@ -128,9 +157,9 @@ func (c *session) dispatch(req request) (payload object, run func(), failure *re
 	case req.Method == "cron.list":
 		payload, failure = handle(req, c.cronList)
 	case req.Method == "cron.add":
-		payload, failure = handle(req, c.cronAdd)
+		payload, failure = limited(c, req, c.cronAdd)
 	case req.Method == "cron.remove":
-		payload, failure = handle(req, c.cronRemove)
+		payload, failure = limited(c, req, c.cronRemove)
 	case req.Method == "agent":
 		payload, failure = handle(req, func(p agentParams) (accepted object, failure *refusal) {
 			run, failure = c.prepareRun(req.ID, p)
