@@ -107,7 +107,8 @@ func (w *actionWatcher) poll(ctx context.Context) {
 		ids, _ := w.snapshot()
 		for batch := range slices.Chunk(ids, actionsPerRequest) {
 			actions, err := settle(ctx, w.pace, func(ctx context.Context) ([]*hcloud.Action, error) {
-				return w.api.Action.AllWithOpts(ctx, hcloud.ActionListOpts{ID: batch})
+				actions, _, err := w.api.Action.List(ctx, hcloud.ActionListOpts{ID: batch})
+				return actions, err
 			})
 			if ctx.Err() != nil {
 				return

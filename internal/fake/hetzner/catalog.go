@@ -1,6 +1,7 @@
 package hetzner
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ var (
 	eu        = []string{"fsn1", "nbg1", "hel1"}
 	us        = []string{"ash", "hil"}
 	euAndSin  = slices.Concat(eu, []string{"sin"})
+	zones     = map[string]string{"ash": "us-east", "hil": "us-west", "sin": "ap-southeast"}
 	locations = slices.Concat(euAndSin, us)
 )
 
@@ -40,7 +42,7 @@ func findLocation(name string) (schema.Location, *apiError) {
 	if i < 0 {
 		return schema.Location{}, invalid("location", "unknown location")
 	}
-	return schema.Location{ID: int64(i + 1), Name: name}, nil
+	return schema.Location{ID: int64(i + 1), Name: name, NetworkZone: cmp.Or(zones[name], "eu-central")}, nil
 }
 
 func (c *Cloud) catalog() (all []*schema.ServerType) {
