@@ -36,16 +36,16 @@ func Verify(r *http.Request, secret string) (Delivery, error) {
 	if r.ContentLength > MaxPayload {
 		return Delivery{}, ErrTooLarge
 	}
-	payload, err := io.ReadAll(io.LimitReader(r.Body, MaxPayload+1))
+	body, err := io.ReadAll(io.LimitReader(r.Body, MaxPayload+1))
 	switch {
 	case err != nil:
 		return Delivery{}, doing("reading the payload", err)
-	case len(payload) > MaxPayload:
+	case len(body) > MaxPayload:
 		return Delivery{}, ErrTooLarge
-	case gh.ValidateSignature(signature, payload, []byte(secret)) != nil:
+	case gh.ValidateSignature(signature, body, []byte(secret)) != nil:
 		return Delivery{}, ErrSignature
 	}
-	d := Delivery{ID: gh.DeliveryID(r), Event: gh.WebHookType(r), Payload: payload}
+	d := Delivery{ID: gh.DeliveryID(r), Event: gh.WebHookType(r), Payload: body}
 	if d.ID == "" || len(d.ID) > 100 {
 		return Delivery{}, errors.New("the X-GitHub-Delivery header is missing or over 100 bytes")
 	}
@@ -96,48 +96,42 @@ type RerunAsked struct {
 // ErrIgnored is what Parse returns for an event that means nothing to clawup.
 var ErrIgnored = errors.New("clawup does not act on this event")
 
-// Parse reads the payload of a webhook, or of the event that started a workflow.
-func Parse(name string, payload []byte) (Event, error) {
-	switch name {
-	case "pull_request":
-		return parse(payload, func(e *gh.PullRequestEvent) (Event, bool) {
-			a := e.GetAction()
-			return PullChanged{originOf(e.Repo, e.Installation), e.GetNumber()},
-				a == "opened" || a == "reopened" || a == "synchronize" || (a == "edited" && e.GetChanges().GetBase() != nil)
-		})
-	case "push":
-		return parse(payload, func(e *gh.PushEvent) (Event, bool) {
-			branch, isBranch := strings.CutPrefix(e.GetRef(), "refs/heads/")
-			return Pushed{originOf(e.Repo, e.Installation), branch}, isBranch && !e.GetDeleted()
-		})
-	case "merge_group":
-		return parse(payload, func(e *gh.MergeGroupEvent) (Event, bool) {
-			g := e.MergeGroup
-			return MergeQueued{originOf(e.Repo, e.Installation), strings.TrimPrefix(g.GetBaseRef(), "refs/heads/"), g.GetBaseSHA(), g.GetHeadSHA()},
-				e.GetAction() == "checks_requested"
-		})
-	case "check_run":
-		return parse(payload, func(e *gh.CheckRunEvent) (Event, bool) {
-			return RerunAsked{originOf(e.Repo, e.Installation), e.CheckRun.GetName(), e.CheckRun.GetHeadSHA(), e.Sender.GetLogin()},
-				e.GetAction() == "rerequested"
-		})
-	case "check_suite":
-		return parse(payload, func(e *gh.CheckSuiteEvent) (Event, bool) {
-			return RerunAsked{originOf(e.Repo, e.Installation), "", e.CheckSuite.GetHeadSHA(), e.Sender.GetLogin()},
-				e.GetAction() == "rerequested"
-		})
+// payload has only what clawup reads. The SDK's types refuse a whole event over one odd field, such as a timestamp.
+type payload struct {
+	Action     string
+	Number     int
+	Ref        string
+	Deleted    bool
+	Changes    struct{ Base *struct{} }
+	Sender     struct{ Login string }
+	Repository struct {
+		FullName      string `json:"full_name"`
+		DefaultBranch string `json:"default_branch"`
 	}
-	return nil, ErrIgnored
+	Installation struct{ ID int64 }
+	CheckRun     checked `json:"check_run"`
+	CheckSuite   checked `json:"check_suite"`
+	MergeGroup   struct {
+		Branch string `json:"base_ref"`
+		Base   string `json:"base_sha"`
+		Head   string `json:"head_sha"`
+	} `json:"merge_group"`
 }
 
-func parse[T any](payload []byte, read func(*T) (event Event, wanted bool)) (Event, error) {
-	var raw T
-	if err := json.Unmarshal(payload, &raw); err != nil {
-		return nil, fmt.Errorf("the payload is not the JSON of this event: %w", err)
+type checked struct {
+	Name   string
+	Commit string `json:"head_sha"`
+}
+
+// Parse reads the payload of a webhook, or of the event that started a workflow.
+func Parse(name string, data []byte) (Event, error) {
+	var p payload
+	if err := json.Unmarshal(data, &p); err != nil {
+		return nil, fmt.Errorf("the payload is not the JSON of a GitHub event: %w", err)
 	}
-	event, wanted := read(&raw)
+	event := p.event(name)
 	switch {
-	case !wanted:
+	case event == nil:
 		return nil, ErrIgnored
 	case !IsRepoName(event.From().Repo):
 		return nil, errors.New("the payload names no repo")
@@ -145,12 +139,26 @@ func parse[T any](payload []byte, read func(*T) (event Event, wanted bool)) (Eve
 	return event, nil
 }
 
-// eventRepo covers the two shapes that payloads give a repo.
-type eventRepo interface {
-	GetFullName() string
-	GetDefaultBranch() string
-}
-
-func originOf(repo eventRepo, installation *gh.Installation) Origin {
-	return Origin{Repo: repo.GetFullName(), Installation: installation.GetID(), DefaultBranch: repo.GetDefaultBranch()}
+func (p payload) event(name string) Event {
+	const heads = "refs/heads/"
+	origin := Origin{Repo: p.Repository.FullName, Installation: p.Installation.ID, DefaultBranch: p.Repository.DefaultBranch}
+	switch name + "." + p.Action {
+	case "pull_request.opened", "pull_request.reopened", "pull_request.synchronize":
+		return PullChanged{origin, p.Number}
+	case "pull_request.edited":
+		if p.Changes.Base != nil {
+			return PullChanged{origin, p.Number}
+		}
+	case "push.":
+		if branch, ok := strings.CutPrefix(p.Ref, heads); ok && !p.Deleted {
+			return Pushed{origin, branch}
+		}
+	case "merge_group.checks_requested":
+		return MergeQueued{origin, strings.TrimPrefix(p.MergeGroup.Branch, heads), p.MergeGroup.Base, p.MergeGroup.Head}
+	case "check_run.rerequested":
+		return RerunAsked{origin, p.CheckRun.Name, p.CheckRun.Commit, p.Sender.Login}
+	case "check_suite.rerequested":
+		return RerunAsked{origin, "", p.CheckSuite.Commit, p.Sender.Login}
+	}
+	return nil
 }
