@@ -2,9 +2,17 @@
 // What runs on the machine is in scripts/; what is installed on it is in system/.
 package host
 
-import "embed"
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io"
+	"strings"
+)
 
-//go:embed system
+//go:embed scripts system
 var assets embed.FS
 
 func asset(name string) string { return string(must(assets.ReadFile(name))) }
@@ -15,4 +23,28 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+func script(name string) string { return asset("scripts/" + name + ".sh") }
+
+func hash(data string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(data))) }
+
+// archive is a tar file that a script unpacks at the machine's root.
+type archive struct {
+	buffer bytes.Buffer
+	writer *tar.Writer
+}
+
+func (a *archive) add(path, data string) {
+	if a.writer == nil {
+		a.writer = tar.NewWriter(&a.buffer)
+	}
+	// Writing to memory fails only for a size that is not the data's.
+	_ = a.writer.WriteHeader(&tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o644, Size: int64(len(data))})
+	_, _ = io.WriteString(a.writer, data)
+}
+
+func (a *archive) bytes() []byte {
+	_ = a.writer.Close()
+	return a.buffer.Bytes()
 }

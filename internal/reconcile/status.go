@@ -1,5 +1,17 @@
 package reconcile
 
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/clawup/clawup/internal/gateway"
+	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/release"
+)
+
 // State sums up a host.
 type State string
 
@@ -55,4 +67,113 @@ type VolumeStatus struct {
 type EditedFile struct {
 	Agent string `json:"agent"`
 	Path  string `json:"path"`
+}
+
+// Status reads the live fleet and changes nothing. A secret with no value here counts as unchanged.
+func (r *Reconciler) Status(ctx context.Context, set *release.Set) (Status, error) {
+	secrets, err := r.resolve(set)
+	if err != nil {
+		return Status{}, err
+	}
+	sites, err := r.observe(ctx, secrets.set)
+	if err != nil {
+		return Status{}, err
+	}
+	hosts := each(sites, func(s *site) HostStatus {
+		status := cloudStatus(s)
+		if s.machine == nil {
+			return status
+		}
+		err := r.look(ctx, s, func(session *host.Session, state host.State) error {
+			if s.want != nil && r.isCurrent(s, state) {
+				status.State = StateCurrent
+			}
+			return r.inspect(ctx, session, state, &status)
+		})
+		if err != nil {
+			status.State, status.Problem = StateUnreachable, err.Error()
+		}
+		status.Problem = secrets.redactor.Redact(status.Problem)
+		return status
+	})
+	return Status{Hosts: hosts}, ctx.Err()
+}
+
+func cloudStatus(s *site) HostStatus {
+	status := HostStatus{Host: s.name, Agents: s.agents()}
+	switch {
+	case s.machine == nil && s.want == nil:
+		status.State = StateRetired
+	case s.machine == nil:
+		status.State = StateMissing
+	case s.want == nil:
+		status.State = StateUnwanted
+	default:
+		status.State = StateOutdated
+	}
+	if m := s.machine; m != nil {
+		status.Machine = &MachineStatus{ID: m.ID, Region: m.Region, Type: m.Type, Address: m.Address, Running: m.Running}
+	}
+	if v := s.volume; v != nil {
+		status.Volume = &VolumeStatus{ID: v.ID, Region: v.Region, SizeGB: v.SizeGB, Agents: v.Agents}
+	}
+	return status
+}
+
+func (r *Reconciler) isCurrent(s *site, state host.State) bool {
+	if state.Record == nil || s.volume == nil || state.Pending || state.SchedulesDue {
+		return false
+	}
+	sealed := host.Seal(s.want, r.Keys)
+	sealed.Secrets = slices.Clone(sealed.Secrets)
+	held := state.Record.Release.Secrets
+	for i, wanted := range sealed.Secrets {
+		if wanted.Stamp == "" && !wanted.Optional && i < len(held) {
+			sealed.Secrets[i].Stamp = held[i].Stamp
+		}
+	}
+	return state.Holds(sealed) && liveMachine(s, state) == s.want.Machine
+}
+
+func (r *Reconciler) inspect(ctx context.Context, session *host.Session, state host.State, status *HostStatus) error {
+	if !state.Installed() {
+		status.Problem = "the machine has no release"
+		return nil
+	}
+	record := state.Record
+	status.Agents, status.Commit, status.WorkingTree = agentNames(record.Release), record.Commit, record.WorkingTree
+	if err := r.checkGateway(ctx, session, status.Host); err != nil {
+		status.Problem = err.Error()
+	} else {
+		status.Healthy = true
+	}
+	if state.Pending {
+		// The workspaces are partly the next release's, which would show as edits.
+		status.Problem = "a release is being switched in or taken back"
+		return nil
+	}
+	edited, saved, err := session.Edits(ctx, record)
+	if err != nil {
+		status.Problem = fmt.Sprint("the workspaces could not be read: ", err)
+	}
+	for _, edit := range edited {
+		status.Edited = append(status.Edited, EditedFile{Agent: edit.Agent, Path: edit.Path})
+	}
+	status.Saved = savedEdits(saved)
+	return ctx.Err()
+}
+
+func (r *Reconciler) checkGateway(ctx context.Context, session *host.Session, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	client, err := gateway.Connect(ctx, session.DialGateway, r.Keys.GatewayToken(name))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	config, err := client.Config(ctx)
+	if err == nil && !config.Live() {
+		err = errors.New("the gateway does not serve the config that is on the host")
+	}
+	return err
 }

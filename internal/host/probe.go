@@ -1,0 +1,152 @@
+package host
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/secret"
+)
+
+// State is what a host holds.
+type State struct {
+	Arch    string // as Node names it
+	Mounted bool
+	Record  *Record // nil while the volume is not mounted or has had no release
+	Pending bool    // a switch is neither committed nor taken back
+	// SchedulesDue says that the gateway's schedules may not be the record's yet.
+	SchedulesDue bool
+
+	setup, runtime, configHash string
+	spentSeeds                 []string // seeded by a switch that was taken back, and then changed by the agent
+}
+
+// Probe reads the host's state.
+func (s *Session) Probe(ctx context.Context) (State, error) {
+	told, err := s.run(ctx, step{script: "probe"})
+	if err != nil {
+		return State{}, err
+	}
+	state := State{
+		Arch:         strings.NewReplacer("x86_64", "x64", "aarch64", "arm64").Replace(told.last("arch")),
+		Mounted:      told.last("mounted") != "",
+		Pending:      told.last("pending") != "",
+		SchedulesDue: told.last("schedules-due") != "",
+		setup:        told.last("setup"),
+		runtime:      told.last("runtime"),
+	}
+	state.configHash, _, _ = strings.Cut(told.last("config"), " ")
+	if lines, ok := told["record"]; ok {
+		if state.Record, err = parseRecord(strings.Join(lines, "\n")); err != nil {
+			return State{}, err
+		}
+	}
+	state.spentSeeds = told["spent"]
+	return state, nil
+}
+
+// Installed reports whether the machine has a release, which a new one with an old volume has not.
+func (s State) Installed() bool { return s.Record != nil && s.configHash != "" }
+
+// Holds reports whether the machine and its volume both hold the sealed release.
+func (s State) Holds(sealed *release.Release) bool {
+	return s.Record.Holds(sealed) && s.configHash == hash(string(sealed.Config)) && s.HasRuntime(sealed.Runtime)
+}
+
+// Release returns the record's release with its files. What equals wanted, which may be nil, is taken from there.
+// A variable whose value differs from wanted's has its stamp for a value.
+func (s *Session) Release(ctx context.Context, record *Record, wanted *release.Release, keys secret.Keyring) (*release.Release, error) {
+	live := *record.Release
+	known := map[string]string{}
+	if wanted != nil {
+		sealed := Seal(wanted, keys)
+		known = contents(wanted, sealed)
+		for i, variable := range wanted.Env {
+			known[sealed.Env[i].Value] = variable.Value
+		}
+		if live.Runtime == sealed.Runtime {
+			live.Runtime = wanted.Runtime
+		}
+	}
+	live.Env = slices.Clone(live.Env)
+	for i, variable := range live.Env {
+		if value, ok := known[variable.Value]; ok {
+			live.Env[i].Value = value
+		}
+	}
+
+	missing := (&Record{Release: &live}).hashes()
+	maps.DeleteFunc(missing, func(hash string, _ bool) bool { _, ok := known[hash]; return ok })
+	if len(missing) > 0 {
+		told, err := s.run(ctx, step{script: "files", args: slices.Collect(maps.Keys(missing))})
+		if err != nil {
+			return nil, err
+		}
+		for _, encoded := range told["file"] {
+			data, _ := base64.StdEncoding.DecodeString(encoded) // damage shows below, as a hash that is not found
+			known[hash(string(data))] = string(data)
+		}
+	}
+	live.Agents = slices.Clone(live.Agents)
+	for i, agent := range live.Agents {
+		live.Agents[i].Files = slices.Clone(agent.Files)
+		for j, file := range agent.Files {
+			data, ok := known[file.Data]
+			if !ok {
+				return nil, fmt.Errorf("%w: its copy of %s/%s is damaged", ErrBrokenRecord, agent.Name, file.Path)
+			}
+			live.Agents[i].Files[j].Data = data
+		}
+	}
+	return &live, nil
+}
+
+// contents maps the hash of each of a release's files to its data.
+func contents(r, sealed *release.Release) map[string]string {
+	data := map[string]string{}
+	for i, agent := range r.Agents {
+		for j, file := range agent.Files {
+			data[sealed.Agents[i].Files[j].Data] = file.Data
+		}
+	}
+	return data
+}
+
+// Edits returns which of git's files the agents have changed or deleted, and the last edits that switches have saved.
+func (s *Session) Edits(ctx context.Context, record *Record) (edited, saved []Edit, err error) {
+	var paths strings.Builder
+	var edits []Edit
+	var sums []string
+	for _, agent := range record.Release.Agents {
+		for _, file := range agent.Files {
+			if path := release.WorkspaceDir(agent.Name) + "/" + file.Path; !file.Seeded() {
+				paths.WriteString(path + "\n")
+				edits = append(edits, Edit{Agent: agent.Name, Path: file.Path})
+				sums = append(sums, file.Data+"  "+path)
+			}
+		}
+	}
+	told, err := s.run(ctx, step{script: "as-agent", args: []string{script("inspect")}, input: []byte(paths.String())})
+	if err != nil {
+		return nil, nil, err
+	}
+	found := setOf(told["sum"])
+	for i, sum := range sums {
+		if !found[sum] {
+			edited = append(edited, edits[i])
+		}
+	}
+	return edited, savedEdits(told), nil
+}
+
+func setOf(values []string) map[string]bool {
+	set := make(map[string]bool, len(values))
+	for _, v := range values {
+		set[v] = true
+	}
+	return set
+}

@@ -1,0 +1,93 @@
+package host
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/clawup/clawup/internal/gateway"
+	"github.com/clawup/clawup/internal/release"
+)
+
+// runtimeName is the folder that holds one OpenClaw with the Node that it was installed for.
+func runtimeName(r release.Runtime) string {
+	return fmt.Sprintf("openclaw-%s-node-%.12s", r.OpenClawVersion, r.NodeSHA256)
+}
+
+// HasRuntime reports whether the gateway is set to run on r.
+func (s State) HasRuntime(r release.Runtime) bool { return s.runtime == runtimeName(r) }
+
+// Install puts the runtime beside the others, unless it is there. The gateway is not touched.
+func (s *Session) Install(ctx context.Context, r release.Runtime) error {
+	sum, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(r.OpenClawIntegrity, "sha512-"))
+	if err != nil {
+		return fmt.Errorf("reading the checksum of OpenClaw %s: %w", r.OpenClawVersion, err)
+	}
+	addresses := fmt.Sprintf("url = %q\n", r.NodeURL)
+	if r.NPMRegistry != "" {
+		addresses += fmt.Sprintf("registry=%q", r.NPMRegistry)
+	}
+	_, err = s.run(ctx, step{
+		script: "install",
+		args:   []string{runtimeName(r), r.NodeSHA256, r.OpenClawVersion, hex.EncodeToString(sum)},
+		input:  []byte(addresses + "\n"),
+		limit:  longStep,
+	})
+	return err
+}
+
+// Validate has the release's own OpenClaw check its config. A rejection is a *gateway.ConfigError.
+func (s *Session) Validate(ctx context.Context, r *release.Release) error {
+	told, err := s.run(ctx, step{script: "validate", args: []string{runtimeName(r.Runtime)}, input: r.Config, limit: longStep})
+	var verdict gateway.Config
+	if err != nil && json.Unmarshal([]byte(told.last("verdict")), &verdict) == nil && len(verdict.Issues) > 0 {
+		return &gateway.ConfigError{Issues: verdict.Issues}
+	}
+	return err
+}
+
+// Unit is what systemd says of the gateway.
+type Unit struct {
+	Running    bool // or about to: it has not failed and was not stopped
+	ExitStatus int  // of its last run
+	Age        time.Duration
+}
+
+// Unit reads the state of the gateway's unit.
+func (s *Session) Unit(ctx context.Context) (Unit, error) {
+	told, err := s.run(ctx, step{script: "unit", args: []string{"show"}})
+	number := func(name string) int {
+		n, _ := strconv.Atoi(strings.TrimSpace(told.last(name))) // blank while there is no process
+		return n
+	}
+	state := told.last("ActiveState")
+	return Unit{
+		// A gateway that wants a restart exits with success. A queued start counts, as at boot.
+		Running:    told.last("Result") == "success" && (state == "active" || state == "activating" || told.last("Job") != ""),
+		ExitStatus: number("ExecMainStatus"),
+		Age:        time.Duration(number("age")) * time.Second,
+	}, err
+}
+
+// Log returns the gateway's last lines of output, or nothing if they cannot be had.
+func (s *Session) Log(ctx context.Context) string {
+	told, _ := s.run(ctx, step{script: "unit", args: []string{"log"}})
+	return lastLines(strings.Join(told["log"], "\n"))
+}
+
+// Start starts the gateway, and does not wait for it.
+func (s *Session) Start(ctx context.Context) error {
+	_, err := s.run(ctx, step{script: "unit", args: []string{"start"}})
+	return err
+}
+
+// Stop lets the gateway finish its runs, stops it and takes its secrets off the volume.
+func (s *Session) Stop(ctx context.Context) error {
+	_, err := s.run(ctx, step{script: "unit", args: []string{"stop"}, limit: longStep})
+	return err
+}

@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Tells what the host holds. It changes nothing.
+
+tell arch "$HOSTTYPE"
+tell_file setup "$ETC/setup"
+tell_file runtime "$ETC/live/runtime"
+if [[ -e $ETC/live/openclaw.json ]]; then
+  printf 'config\t'
+  sha256sum <"$ETC/live/openclaw.json"
+fi
+
+if mountpoint -q "$VOLUME"; then
+  tell mounted yes
+  tell_file record "$RECORD/record.json"
+  tell_file spent "$RECORD/spent-seeds"
+  [[ ! -e $PENDING/record.json ]] || tell pending yes
+  [[ ! -e $RECORD/schedules-due ]] || tell schedules-due yes
+fi

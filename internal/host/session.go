@@ -1,0 +1,154 @@
+package host
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// How long a step may take before the host counts as lost.
+const (
+	shortStep = 2 * time.Minute
+	longStep  = 30 * time.Minute // covers a download, or a gateway that lets its runs finish
+)
+
+// bootstrap is the only command line that the controller sends. All else comes on standard input.
+const bootstrap = `exec sudo -n bash -c 'read -r n && read -r -N "$n" script && eval "$script"'`
+
+// ErrLost means that the session has ended. A step that was under way may have finished.
+var ErrLost = errors.New("the connection to the host was lost")
+
+// Intent says what a session is for.
+type Intent string
+
+// The intents.
+const (
+	Look Intent = "look"
+	Act  Intent = "act" // when the session ends, the host settles any switch that is pending
+)
+
+// Session is one root shell on a machine, which runs one step at a time.
+type Session struct {
+	client   *ssh.Client
+	requests io.Writer
+	replies  *bufio.Reader
+	ended    func() string // waits for the shell to end, and returns its standard error
+}
+
+// StepError is a script's failure.
+type StepError struct {
+	Script string
+	Reason string // in clawup's own words, so fit to publish; may be empty
+	Output string // may hold addresses and what an agent wrote
+}
+
+func (e *StepError) Error() string { return e.Script + ".sh failed: " + e.Output }
+
+type step struct {
+	script string
+	args   []string
+	input  []byte
+	limit  time.Duration // shortStep if zero
+}
+
+// facts are the "name<TAB>value" lines of a script's output.
+type facts map[string][]string
+
+func (f facts) last(name string) string {
+	if values := f[name]; len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
+}
+
+func start(ctx context.Context, client *ssh.Client, intent Intent) (*Session, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { client.Close() })()
+	shell, err := client.NewSession()
+	if err != nil {
+		return nil, fmt.Errorf("opening a shell: %w", err)
+	}
+	var stderr bytes.Buffer
+	shell.Stderr = &stderr
+	s := &Session{client: client, requests: must(shell.StdinPipe()), replies: bufio.NewReader(must(shell.StdoutPipe()))}
+	s.ended = func() string {
+		client.Close()
+		_ = shell.Wait() // the caller has the cause already
+		s.ended = stderr.String
+		return stderr.String()
+	}
+	program := setArgs(string(intent)) + script("lib") + script("session")
+	if err = shell.Start(bootstrap); err == nil {
+		_, err = fmt.Fprintf(s.requests, "%d\n%s", len(program), program)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting a shell: %w", err)
+	}
+	return s, nil
+}
+
+// Close ends the session. The host frees the lock once the step under way, if any, is over.
+func (s *Session) Close() { s.client.Close() }
+
+func setArgs(args ...string) string {
+	line := "set --"
+	for _, arg := range args {
+		line += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	}
+	return line + "\n"
+}
+
+// run returns the step's facts also if it fails. If ctx ends first, so does the session.
+func (s *Session) run(ctx context.Context, st step) (facts, error) {
+	ctx, cancel := context.WithTimeout(ctx, max(st.limit, shortStep))
+	defer cancel()
+	defer context.AfterFunc(ctx, s.Close)()
+
+	program := setArgs(st.args...) + script(st.script)
+	request := append(fmt.Appendf(nil, "%d %d\n%s", len(program), len(st.input), program), st.input...)
+	var reply string
+	_, err := s.requests.Write(request)
+	if err == nil {
+		reply, err = s.replies.ReadString(0)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w during %s.sh: %w %s", ErrLost, st.script, errors.Join(ctx.Err(), err), s.ended())
+	}
+	status, output, _ := strings.Cut(strings.TrimSuffix(reply, "\x00"), "\n")
+	told := facts{}
+	var name, value string
+	for line := range strings.SplitSeq(output, "\n") {
+		name, value, _ = strings.Cut(line, "\t")
+		told[name] = append(told[name], value)
+	}
+	if status == "0" {
+		return told, nil
+	}
+	failure := &StepError{Script: st.script, Output: lastLines(output)}
+	// Only the last line is sure to be the script's own.
+	if name == "reason" {
+		failure.Reason = value
+	}
+	return told, failure
+}
+
+func lastLines(output string) string {
+	const most = 4000
+	return strings.ToValidUTF8(strings.TrimSpace(output[max(0, len(output)-most):]), "")
+}
+
+// Lock takes the host's lock until the session ends. If it is still held after wait, Lock returns by whom.
+func (s *Session) Lock(ctx context.Context, who string, wait time.Duration) (locked bool, holder string, err error) {
+	seconds := strconv.FormatFloat(wait.Seconds(), 'f', 1, 64)
+	told, err := s.run(ctx, step{script: "lock", args: []string{who, seconds}, limit: wait + shortStep})
+	return told.last("locked") != "", told.last("holder"), err
+}

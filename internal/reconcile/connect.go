@@ -1,0 +1,138 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/clawup/clawup/internal/host"
+)
+
+// connect leaves the apply with a locked session and the host's state, or with no session if a resize is to follow.
+func (h *hostApply) connect(ctx context.Context) error {
+	nonce := h.machine.BootNonce
+	if h.booting = h.booting || nonce != ""; h.booting {
+		h.step("waiting for the machine to boot")
+	}
+	if nonce != "" {
+		err := h.persist(ctx, func() error { return h.target(h.machine).ReplaceBootKey(ctx, h.Keys.BootKey(h.name, nonce)) })
+		if err != nil {
+			return unreachable(err)
+		}
+	}
+	if err := h.open(ctx); err != nil {
+		if ctx.Err() == nil && !h.retyped && h.machine.Type != h.want.Machine.Type && !errors.Is(err, host.ErrWrongKey) {
+			return nil
+		}
+		return unreachable(err)
+	}
+	if nonce != "" {
+		// The session proves the lasting key, so the boot key is never accepted again.
+		if err := h.Cloud.ForgetBootKey(ctx, *h.machine); err != nil {
+			return cloudFailure("labelling the machine", err)
+		}
+		h.machine.BootNonce = ""
+	}
+	if err := h.lock(ctx); err != nil {
+		return err
+	}
+	return h.probe(ctx)
+}
+
+func unreachable(err error) error {
+	f := hostFailure("reaching the host over SSH", err)
+	if _, ran := errors.AsType[*host.StepError](err); !ran && !errors.Is(err, host.ErrWrongKey) {
+		f.next = "Check at the provider that the machine runs, and that the controller may reach its port 22. Then apply again. " +
+			"A machine that stays out of reach can be deleted there: the next apply makes a new one on the same volume."
+	}
+	return f
+}
+
+func (h *hostApply) open(ctx context.Context) error {
+	return h.persist(ctx, func() (err error) {
+		h.session, err = h.target(h.machine).Open(ctx, host.Act)
+		return err
+	})
+}
+
+// persist repeats a login. A booting machine may show a key of its image's until cloud-init has set the right one.
+func (h *hostApply) persist(ctx context.Context, login func() error) error {
+	deadline := time.Now().Add(h.patience.Reach)
+	if h.booting {
+		deadline = time.Now().Add(h.patience.Boot)
+	}
+	for attempt := 0; ; attempt++ {
+		err := login()
+		if err == nil || !h.booting && errors.Is(err, host.ErrWrongKey) || time.Now().After(deadline) {
+			return err
+		}
+		if !pause(ctx, attempt, 2*time.Second) {
+			return errors.Join(ctx.Err(), err)
+		}
+	}
+}
+
+func (h *hostApply) disconnect() {
+	if h.session != nil {
+		h.session.Close()
+		h.session = nil
+	}
+}
+
+func (h *hostApply) lock(ctx context.Context) error {
+	who := fmt.Sprintf("an apply of %s that began at %s", releaseName(h.run.Commit, h.run.WorkingTree), time.Now().UTC().Format(time.RFC3339))
+	locked, holder, err := h.session.Lock(ctx, who, 0)
+	if err == nil && !locked {
+		h.step("waiting for %s", holder)
+		if locked, holder, err = h.session.Lock(ctx, who, h.patience.Lock); locked {
+			// The other controller may have deployed a later commit.
+			return h.confirmTip(ctx)
+		}
+	}
+	switch {
+	case err != nil:
+		return hostFailure("locking the host", err)
+	case !locked:
+		return &failure{what: "the host is still locked by " + holder, next: "Wait for that apply to end, or end it, and apply again."}
+	}
+	return nil
+}
+
+func (h *hostApply) probe(ctx context.Context) (err error) {
+	if h.state, err = h.session.Probe(ctx); err != nil {
+		return hostFailure("reading the host", err)
+	}
+	if h.state.Installed() {
+		h.running = h.previous() + ", as this apply found it."
+	} else if h.state.Mounted {
+		h.running = runsNoRelease
+	}
+	return nil
+}
+
+// prepare sets the machine up, and settles a switch that a dead controller left.
+func (h *hostApply) prepare(ctx context.Context) error {
+	if volume := (host.Volume{Device: h.volume.Device, SizeGB: h.volume.SizeGB}); !h.state.SetUp(volume) {
+		h.step("setting up the machine")
+		h.changed()
+		if err := h.session.Setup(ctx, volume); err != nil {
+			return hostFailure("setting up the machine", err)
+		}
+		if err := h.probe(ctx); err != nil {
+			return err
+		}
+	}
+	if !h.state.Pending {
+		return nil
+	}
+	h.step("settling a release that an earlier apply left half done")
+	h.changed()
+	edits, err := h.session.Settle(ctx)
+	h.addEdits(edits)
+	if err != nil {
+		h.running = "Unknown: an earlier release is half taken back."
+		return hostFailure("taking back an earlier release", err)
+	}
+	return h.probe(ctx)
+}

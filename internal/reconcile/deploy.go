@@ -1,0 +1,144 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/clawup/clawup/internal/gateway"
+	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/release"
+)
+
+// deploy checks the release on the host, switches it in and proves it live, or else takes it back.
+func (h *hostApply) deploy(ctx context.Context) error {
+	change := host.Compare(h.state, h.payload)
+	change.Commit, change.WorkingTree = h.run.Commit, h.run.WorkingTree
+	if !h.state.Installed() && !h.retyped {
+		h.report.Outcome = Created
+	}
+	if err := h.vet(ctx, change); err != nil {
+		return err
+	}
+	if err := h.listAgents(ctx); err != nil {
+		return err
+	}
+
+	gw := &watch{session: h.session, token: h.Keys.GatewayToken(h.name), patience: h.patience}
+	defer gw.close()
+	if !change.Restart && !gw.up(ctx, change.Config || change.Secrets || change.Schedules) {
+		change.Restart = true
+	}
+	// An equal release needs no write, unless that is to clear the mark of a working tree.
+	if change.Restart || !h.state.Holds(h.payload.Sealed) || h.state.Record.WorkingTree && !h.run.WorkingTree {
+		h.changed()
+		if err := h.switchIn(ctx, change, gw); err != nil {
+			return err
+		}
+	}
+	if change.Schedules || change.Restart {
+		h.changed()
+		return h.syncSchedules(ctx, gw)
+	}
+	return nil
+}
+
+// vet does all that can fail while the previous release is still untouched.
+func (h *hostApply) vet(ctx context.Context, change host.Change) error {
+	version := h.want.Runtime.OpenClawVersion
+	if change.Runtime {
+		h.step("installing OpenClaw %s", version)
+		if err := h.session.Install(ctx, h.want.Runtime); err != nil {
+			return hostFailure("installing OpenClaw "+version, err)
+		}
+	}
+	if change.Runtime || change.Config {
+		h.step("checking the config")
+		err := h.session.Validate(ctx, h.want)
+		if rejection, ok := errors.AsType[*gateway.ConfigError](err); ok {
+			return &failure{what: fmt.Sprintf("checked with OpenClaw %s, %v", version, rejection), next: nextFix}
+		}
+		if err != nil {
+			return hostFailure("checking the config with OpenClaw "+version, err)
+		}
+	}
+	return nil
+}
+
+func (h *hostApply) switchIn(ctx context.Context, change host.Change, gw *watch) error {
+	if change.Restart {
+		h.step("starting the gateway")
+		h.report.Restarted = h.report.Restarted || h.state.Installed()
+		gw.restarting()
+	} else {
+		h.step("switching the release in")
+	}
+	edits, err := h.session.Switch(ctx, change)
+	if err == nil {
+		err = gw.prove(ctx, change, agentNames(h.want))
+	}
+	if err == nil {
+		err = h.session.Commit(ctx)
+	}
+	if err != nil {
+		return h.rollBack(ctx, change, gw, edits, hostFailure("switching the release in", err))
+	}
+	h.addEdits(edits)
+	return nil
+}
+
+// rollBack takes the switch back, and finds out what runs then. It returns cause, with what that adds.
+func (h *hostApply) rollBack(ctx context.Context, change host.Change, gw *watch, edits []host.Edit, cause *failure) error {
+	h.step("rolling back")
+	edits, err := h.session.Undo(ctx, edits)
+	if errors.Is(err, host.ErrLost) {
+		h.running = runsUnsettled
+		return cause
+	}
+	h.addEdits(edits)
+	switch {
+	case err != nil:
+		h.running = "Unknown: the release could not be taken back in full. The host tries again twice a minute."
+		cause.cause = errors.Join(cause.cause, err)
+		return cause
+	case !h.state.Installed():
+		return cause
+	}
+
+	restarted := change.Restart || change.Secrets
+	h.report.Restarted = h.report.Restarted || restarted
+	if err = gw.proveBack(ctx, restarted); err == nil {
+		h.report.Outcome = RolledBack
+		h.running = h.previous() + ", put back and answering. Memory is as the agents left it."
+		return cause
+	}
+	cause.cause = errors.Join(cause.cause, fmt.Errorf("after the rollback: %w", errors.Join(err, errors.Unwrap(err))))
+	h.running = h.previous() + " was put back, but its gateway does not answer from it. Memory is on the volume."
+	if change.Upgrade {
+		tried, old := h.want.Runtime.OpenClawVersion, h.state.Record.Release.Runtime.OpenClawVersion
+		cause.next = fmt.Sprintf("OpenClaw %s may have migrated the state past what %s can open, and a revert would not undo that. "+
+			"Keep openclawVersion at %s or later, fix the cause and apply again.", tried, old, tried)
+	}
+	return cause
+}
+
+// syncSchedules follows the commit, because a host cannot take a schedule back by itself.
+// Until it has succeeded, a mark on the volume makes each apply try again.
+func (h *hostApply) syncSchedules(ctx context.Context, gw *watch) error {
+	jobs := make([]gateway.Job, len(h.want.Schedules))
+	for i, schedule := range h.want.Schedules {
+		jobs[i] = gateway.Job(schedule)
+	}
+	err := gw.call(ctx, func(ctx context.Context, client *gateway.Client) error {
+		_, err := client.SyncJobs(ctx, release.SchedulePrefix, jobs)
+		return err
+	})
+	if err == nil {
+		err = h.session.SchedulesDone(ctx)
+	}
+	if err != nil {
+		h.running = "The new release, with some or all of the previous schedules."
+		return hostFailure("setting the schedules", err)
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/release"
+)
+
+// Live returns the releases that the hosts hold, and set with the keyed stamps that compare with theirs.
+// A host with no machine or no release is left out. One that cannot be read is an error, or a plan would call it new.
+func (r *Reconciler) Live(ctx context.Context, set *release.Set) (live, wanted *release.Set, err error) {
+	secrets, err := r.resolveAll(set)
+	if err != nil {
+		return nil, nil, err
+	}
+	sites, err := r.observe(ctx, secrets.set)
+	if err != nil {
+		return nil, nil, err
+	}
+	type reading struct {
+		release *release.Release
+		err     error
+	}
+	readings := each(sites, func(s *site) (read reading) {
+		if s.machine == nil {
+			return read
+		}
+		read.err = r.look(ctx, s, func(session *host.Session, state host.State) (err error) {
+			if !state.Installed() {
+				return nil
+			}
+			if read.release, err = session.Release(ctx, state.Record, s.want, r.Keys); err == nil {
+				read.release.Machine = liveMachine(s, state)
+			}
+			return err
+		})
+		return read
+	})
+	live = &release.Set{FleetID: set.FleetID, Stack: set.Stack}
+	for i, read := range readings {
+		if read.err != nil {
+			err = errors.Join(err, fmt.Errorf("reading the host %s: %w", sites[i].name, read.err))
+		} else if read.release != nil {
+			live.Releases = append(live.Releases, read.release)
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return live, secrets.set, nil
+}
+
+// look hands read a session that holds no lock, and the host's state.
+// A machine that still has its boot key holds nothing, and read gets no session for it.
+func (r *Reconciler) look(ctx context.Context, s *site, read func(*host.Session, host.State) error) error {
+	switch {
+	case !s.machine.Running:
+		return errors.New("the machine is off")
+	case s.machine.BootNonce != "":
+		return read(nil, host.State{})
+	}
+	session, err := r.target(s.machine).Open(ctx, host.Look)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	state, err := session.Probe(ctx)
+	if err != nil {
+		return err
+	}
+	return read(session, state)
+}
+
+func liveMachine(s *site, state host.State) release.Machine {
+	machine := release.Machine{Provider: state.Record.Release.Machine.Provider, Region: s.machine.Region, Type: s.machine.Type, Arch: state.Arch}
+	if s.volume != nil {
+		machine.VolumeGB = s.volume.SizeGB
+	}
+	return machine
+}
