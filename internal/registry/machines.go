@@ -53,7 +53,7 @@ var Providers = Table[Provider]{
 		Name: "Hetzner", Deployable: true, Currency: "EUR",
 		MinVolumeGB: 10, MaxVolumeGB: 10240, VolumePerGB: 0.0572, Address: 0.50,
 		TypeShape:   regexp.MustCompile(`^(cx|cax|cpx|ccx)\d\d$`),
-		RegionShape: regexp.MustCompile(`^[a-z]{3}\d?$`),
+		RegionShape: regexp.MustCompile(`^(fsn|nbg|hel)\d$`),
 		ArmShape:    regexp.MustCompile(`^cax`),
 		Regions:     []Region{{"fsn1", "eu"}, {"nbg1", "eu"}, {"hel1", "eu"}, {"ash", "us"}, {"hil", "us"}, {"sin", "asia"}},
 		Withdrawn:   map[string]string{"cx22": "cx23", "cx32": "cx33", "cx42": "cx43", "cx52": "cx53"},

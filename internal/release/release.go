@@ -2,7 +2,11 @@
 // It is the only package that knows OpenClaw's config.
 package release
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/clawup/clawup/internal/yamlfile"
+)
 
 // Paths that the rendered config relies on, relative to the home of the agents' user.
 const (
@@ -27,6 +31,10 @@ type Set struct {
 	FleetID  string // empty while the repo has no secrets.yaml
 	Stack    string
 	Releases []*Release // sorted by host
+
+	// Sensitive lists values that the manifest holds in the clear and that may be credentials.
+	Sensitive []string
+	At        yamlfile.Place // of the manifest
 }
 
 // Release is all that one host should hold. Hosts store its JSON form, so that form is a stored format.
@@ -100,11 +108,32 @@ type Agent struct {
 	Name  string `json:"name"`
 	Files []File `json:"files"` // its workspace, sorted by path
 	Profile
+
+	At yamlfile.Place `json:"-"` // of its entry in the manifest
 }
 
 // Profile is what a plan tells of an agent beyond its files. Hosts store it and do not act on it.
 type Profile struct {
 	DisplayName string `json:"displayName"`
+	Role        string `json:"role,omitempty"`
+	Model       string `json:"model,omitempty"`
+	BackupModel string `json:"backupModel,omitempty"`
+	CodingAgent string `json:"codingAgent,omitempty"`
+	Disabled    bool   `json:"disabled,omitempty"`
+
+	Heartbeat        string `json:"heartbeat,omitempty"` // when, in words; empty for never
+	HeartbeatsPerDay int    `json:"heartbeatsPerDay,omitempty"`
+
+	Grants []Grant `json:"grants,omitempty"`
+	// Unpinned names the agent's remote identity if that can change with no change to the fleet repo.
+	Unpinned string `json:"unpinned,omitempty"`
+}
+
+// Grant is code that an agent runs, or a party that it trusts. A reviewer must see each new one.
+type Grant struct {
+	Kind   string `json:"kind"` // such as "plugin" or "hook"
+	Name   string `json:"name"`
+	Digest string `json:"digest,omitempty"` // of its config or script
 }
 
 // File is a workspace file from git. Files that no release has named are the agent's own.

@@ -4,6 +4,7 @@ package yamlfile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -17,6 +18,9 @@ import (
 // MaxSize is the largest file that Parse takes, in bytes.
 const MaxSize = 4 << 20
 
+// ErrTooLarge describes a file above MaxSize.
+var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
+
 // Document is a parsed file. It is safe for concurrent readers.
 type Document struct {
 	file string
@@ -26,7 +30,7 @@ type Document struct {
 // Parse reads one YAML document. It returns nil if it reported why it could not.
 func Parse(file string, data []byte, problems *problem.List) *Document {
 	if len(data) > MaxSize {
-		problems.Errorf(problem.Start(file), "the file is larger than the limit of %d MiB", MaxSize>>20)
+		problems.Errorf(problem.Start(file), "cannot read this file: %v", ErrTooLarge)
 		return nil
 	}
 	text, ok := Text(file, data, problems)

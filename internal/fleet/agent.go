@@ -1,0 +1,132 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/clawup/clawup/internal/identity"
+	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/registry"
+	"github.com/clawup/clawup/internal/yamlfile"
+)
+
+// settle lays the i-th entry over its identity. It returns nil if the identity could not be read.
+func (l *loading) settle(i int, src *source) *Agent {
+	e, at := &l.Agents[i], l.At.In("agents", i)
+	id := l.identityOf(e, at, src)
+	readable := id != nil
+	if !readable {
+		id = &identity.Identity{} // the entry's own faults are still worth reporting
+	}
+	a := &Agent{
+		At: at, Identity: id, entry: e,
+		DisplayName: strings.TrimSpace(cmp.Or(e.DisplayName, id.DisplayName)),
+		Role:        strings.TrimSpace(cmp.Or(e.Role, id.Role)),
+		Enabled:     e.Enabled == nil || *e.Enabled,
+	}
+	if remote, ok := e.remote(); ok {
+		a.Remote = &remote
+	} else if e.IdentityVersion != "" {
+		l.warnf(at.In("identityVersion"), "identityVersion has no effect on an identity that is not a Git URL; remove it")
+	}
+	if e.Name != "" {
+		a.Name = l.name(e.Name, "the name", at.In("name"))
+	} else if id.Name != "" {
+		a.Name = l.name("agent-"+id.Name, "the agent's default name", at)
+	}
+	if e.RenamedFrom != "" {
+		l.errorf(at.In("renamedFrom"), "clawup cannot carry memory over to a new name; keep the name %q and change displayName instead", e.RenamedFrom)
+	}
+
+	a.Model = l.model(first(setting{e.Model, at.In("model")}, setting{id.Model, id.At.In("model")},
+		setting{l.DefaultModel, l.At.In("defaultModel")}, setting{value: registry.DefaultModel}))
+	a.BackupModel = l.model(first(setting{e.BackupModel, at.In("backupModel")}, setting{id.BackupModel, id.At.In("backupModel")}))
+	a.Schedule = l.schedule(e.Schedule, at.In("schedule"))
+	if !readable {
+		return nil
+	}
+	l.settleTools(a)
+	l.settleVariables(a)
+	secrets := &secretSet{loading: l, agent: a, claimed: map[string]bool{}}
+	l.settlePlugins(a, secrets)
+	secrets.settle()
+	l.settleHooks(a)
+	return a
+}
+
+// identityOf returns the entry's identity with the files that the entry writes itself, or nil.
+func (l *loading) identityOf(e *Entry, at yamlfile.Place, src *source) *identity.Identity {
+	switch {
+	case e.Identity != "" && e.Preset != "":
+		l.errorf(at.In("preset"), "an agent has a preset or an identity, not both; remove one")
+	case e.Identity == "" && e.Preset == "" && (e.SoulContent == "" || e.Name == ""):
+		l.errorf(at, "this agent has no identity; add identity: ./folder, a preset, or a name and soulContent")
+		return nil
+	case src.err != nil && e.Identity != "":
+		l.errorf(at.In("identity"), "%v", src.err)
+	case src.err != nil:
+		l.errorf(at.In("preset"), "%v", src.err)
+	}
+	var written []identity.File
+	for name, text := range map[string]string{"SOUL.md": e.SoulContent, "IDENTITY.md": e.IdentityContent} {
+		if text != "" {
+			written = append(written, identity.File{Path: name, Origin: at.Position().File, Data: text})
+		}
+	}
+	if src.identity == nil || written == nil {
+		return src.identity
+	}
+	id := *src.identity
+	id.Files = written
+	return id.Over(src.identity.Files)
+}
+
+func (l *loading) settleTools(a *Agent) {
+	id := a.Identity
+	a.CodingAgent = cmp.Or(lower(id.CodingAgent), registry.DefaultCodingAgent)
+	if !slices.Contains(registry.CodingAgents, a.CodingAgent) {
+		l.warnf(id.At.In("codingAgent"), "unknown coding agent %q; %s", a.CodingAgent, problem.Suggest(a.CodingAgent, registry.CodingAgents))
+	}
+	deps, at := id.Deps, id.At.In("deps")
+	if a.entry.Deps != nil {
+		deps, at = a.entry.Deps, a.At.In("deps")
+	}
+	for i, name := range deps {
+		if _, known := registry.Deps[lower(name)]; known {
+			a.Deps = append(a.Deps, lower(name))
+		} else {
+			l.errorf(at.In(i), "unknown dep %q; %s", name, problem.Suggest(name, registry.Deps.Names()))
+		}
+	}
+	slices.Sort(a.Deps)
+	a.Deps = slices.Compact(a.Deps)
+}
+
+func (l *loading) settleHooks(a *Agent) {
+	add := func(owner string, hooks registry.Hooks, vars map[string]string) {
+		hook := func(kind, script string) {
+			if script != "" {
+				template := identity.File{Data: script, Placeholders: identity.FindPlaceholders(script)}
+				if template.FilledSize(vars) > identity.MaxFileSize {
+					l.errorf(a.At, "the %s %s hook is larger than the limit of %d MiB once its variables are filled in", owner, kind, identity.MaxFileSize>>20)
+					return
+				}
+				a.Hooks = append(a.Hooks, Hook{owner + " " + kind, template.Fill(vars)})
+			}
+		}
+		for _, name := range registry.Table[string](hooks.Resolve).Names() {
+			hook("resolve "+name, hooks.Resolve[name])
+		}
+		if hooks.Onboard != nil {
+			hook("onboard", hooks.Onboard.Script)
+		}
+		hook("postProvision", hooks.PostProvision)
+		hook("preStart", hooks.PreStart)
+	}
+	add("fleet", l.Hooks, a.Vars)
+	add("identity", a.Identity.Hooks, a.Vars)
+	for _, p := range a.Plugins {
+		add(p.Name, p.Hooks, nil)
+	}
+}

@@ -1,0 +1,89 @@
+// Package fleet loads clawup.yaml and the identities that it names, settles every override, and checks the result.
+package fleet
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/clawup/clawup/internal/identity"
+	"github.com/clawup/clawup/internal/registry"
+	"github.com/clawup/clawup/internal/secret"
+	"github.com/clawup/clawup/internal/yamlfile"
+)
+
+// Fleet is all that one manifest describes. One that loaded with errors holds what could be read,
+// which is enough to compare with and never enough to deploy.
+type Fleet struct {
+	Manifest
+	At         yamlfile.Place
+	Missing    bool         // there is no manifest
+	SecretFile *secret.File // nil without secrets.yaml
+	Hosts      []*Host      // sorted by name
+	// Sensitive lists the values written in the clear that may be credentials.
+	Sensitive []string
+
+	dir   string
+	paths []string
+}
+
+// Host is a machine and the agents that share its gateway.
+type Host struct {
+	Name     string
+	Type     string
+	VolumeGB int
+	Agents   []*Agent // sorted by name
+}
+
+// Agent is an entry of the manifest with its identity, after overrides.
+type Agent struct {
+	Name, DisplayName, Role string
+	At                      yamlfile.Place
+	Identity                *identity.Identity
+	Remote                  *Remote // nil unless the identity is in another repo
+
+	Model, BackupModel string
+	CodingAgent        string
+	Enabled            bool
+	Schedule           Schedule
+	Deps               []string // sorted
+	Plugins            []Plugin // sorted by name
+	Hooks              []Hook
+
+	Vars    map[string]string // for templates
+	Env     map[string]string // the agent's own envVars
+	Secrets []Secret
+
+	entry *Entry
+}
+
+// Plugin is a plugin as one agent uses it.
+type Plugin struct {
+	registry.Plugin
+	// Config is ready for OpenClaw. A value is what JSON can hold, or a Secret.
+	Config map[string]any
+}
+
+// Hook is a script that an agent's files ask to have run.
+type Hook struct{ Name, Script string }
+
+// Reads reports whether a path of the repo is, or would be, one of the fleet's files.
+func (f *Fleet) Reads(name string) bool {
+	if rest, ok := within(f.dir, name); ok && slices.Contains(topFiles, strings.ToLower(rest)) {
+		return true
+	}
+	return slices.ContainsFunc(f.paths, func(read string) bool {
+		_, below := within(read, name)
+		_, above := within(name, read)
+		return below || above || name == read
+	})
+}
+
+func within(dir, name string) (string, bool) {
+	if dir == "." {
+		return name, true
+	}
+	if len(name) > len(dir) && name[len(dir)] == '/' && name[:len(dir)] == dir {
+		return name[len(dir)+1:], true
+	}
+	return "", false
+}

@@ -1,0 +1,147 @@
+package fleet
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/registry"
+	"github.com/clawup/clawup/internal/yamlfile"
+)
+
+var (
+	// Names become host names, cloud labels, folders and ids in the gateway; this is what all of them take.
+	nameShape    = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,58}[a-z0-9])?$`)
+	versionShape = regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?$`)
+	sha256Shape  = regexp.MustCompile(`^[0-9a-f]{64}$`)
+)
+
+// lower evens out a name in which letter case and outer spaces mean nothing.
+func lower(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// checkSettings checks the manifest's top level and fills in its defaults.
+func (l *loading) checkSettings() {
+	l.StackName = l.name(l.StackName, "stackName", l.At.In("stackName"))
+	l.Provider, l.Region, l.InstanceType = cmp.Or(lower(l.Provider), registry.DefaultProvider), lower(l.Region), lower(l.InstanceType)
+	provider, known := registry.Providers[l.Provider]
+	if !known {
+		l.errorf(l.At.In("provider"), "unknown provider %q; %s", l.Provider, problem.Suggest(l.Provider, registry.Providers.Names()))
+	} else if !provider.Deployable {
+		l.warnf(l.At.In("provider"), "clawup plans for the provider %s but cannot deploy to it; set provider: hetzner to apply", l.Provider)
+	}
+	l.checkListed("region", l.Region, provider.RegionNames(), provider.RegionShape, l.At.In("region"))
+	l.checkType(l.InstanceType, l.At.In("instanceType"))
+
+	l.OpenClawVersion = cmp.Or(strings.TrimPrefix(lower(l.OpenClawVersion), "v"), registry.OpenClawVersion)
+	if at := l.At.In("openclawVersion"); !versionShape.MatchString(l.OpenClawVersion) {
+		l.errorf(at, "openclawVersion must be one exact version, such as %s", registry.OpenClawVersion)
+	} else if registry.OpenClawIntegrity[l.OpenClawVersion] == "" {
+		l.warnf(at, "clawup has been tested with OpenClaw %s only; each host checks its config before it switches", strings.Join(registry.OpenClawIntegrity.Names(), ", "))
+	}
+
+	l.checkURL(l.Mirror.Node, l.At.In("mirror", "node"))
+	l.checkURL(l.Mirror.NPM, l.At.In("mirror", "npm"))
+	if l.Mirror.NodeSHA256 = lower(l.Mirror.NodeSHA256); l.Mirror.NodeSHA256 != "" && !sha256Shape.MatchString(l.Mirror.NodeSHA256) {
+		l.errorf(l.At.In("mirror", "nodeSha256"), "nodeSha256 must be 64 hexadecimal digits, as sha256sum prints them")
+	}
+	for name, endpoint := range l.ModelProviders {
+		at := l.At.In("modelProviders", name)
+		if !nameShape.MatchString(name) {
+			l.errorf(at, "a model provider's name is lower-case letters, digits and hyphens")
+		}
+		l.checkURL(endpoint.BaseURL, at.In("baseUrl"))
+		if endpoint.API != "" && !slices.Contains(registry.ModelAPIs, endpoint.API) {
+			l.errorf(at.In("api"), "unknown api %q; %s", endpoint.API, problem.Suggest(endpoint.API, registry.ModelAPIs))
+		}
+	}
+	l.model(setting{l.DefaultModel, l.At.In("defaultModel")})
+	for name := range l.TemplateVars {
+		l.checkVariable(name, l.At.In("templateVars", name))
+		if _, isReference := reference(l.TemplateVars[name]); isReference {
+			l.errorf(l.At.In("templateVars", name), "a template variable is written into files, so it cannot be a secret; move %s to an agent's envVars", name)
+		}
+	}
+}
+
+func (l *loading) name(written, what string, at yamlfile.Place) string {
+	name := lower(written)
+	if name != "" && !nameShape.MatchString(name) {
+		l.errorf(at, "%s %q must be at most 60 letters, digits and inner hyphens, since machines are named after it", what, written)
+	}
+	return name
+}
+
+func (l *loading) checkURL(text string, at yamlfile.Place) {
+	u, err := url.Parse(text)
+	switch {
+	case text == "":
+	case err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || strings.ContainsAny(text, " \t\n"):
+		l.errorf(at, "this must be a URL that starts with https:// or http://")
+	case u.User != nil || u.RawQuery != "":
+		l.errorf(at, "this URL holds a credential or a query; remove it, and treat a credential as leaked")
+	}
+}
+
+func (l *loading) checkType(machineType string, at yamlfile.Place) {
+	provider := registry.Providers[l.Provider]
+	sold := provider.TypeNames(l.Region)
+	if successor, withdrawn := provider.Withdrawn[machineType]; withdrawn {
+		l.warnf(at, "%s no longer sells %s, so a new host cannot be made; did you mean %q?", provider.Name, machineType, successor)
+	} else if !slices.Contains(sold, machineType) && slices.Contains(provider.TypeNames(""), machineType) {
+		l.warnf(at, "%s is not sold in %s, so a new host cannot be made; %s", machineType, l.Region, problem.Suggest(machineType, sold))
+	} else {
+		l.checkListed("server type", machineType, sold, provider.TypeShape, at)
+	}
+}
+
+// checkListed refuses a name that cannot be the provider's, and only doubts one that may be newer than the list.
+func (l *loading) checkListed(what, name string, known []string, shape *regexp.Regexp, at yamlfile.Place) {
+	if name == "" || shape == nil || slices.Contains(known, name) {
+		return
+	}
+	if !shape.MatchString(name) {
+		l.errorf(at, "unknown %s %q; %s", what, name, problem.Suggest(name, known))
+	} else {
+		l.warnf(at, "clawup does not know the %s %q or its price; %s", what, name, problem.Suggest(name, known))
+	}
+}
+
+// setting is a value and the place that gives it.
+type setting struct {
+	value string
+	at    yamlfile.Place
+}
+
+// first returns the first setting that has a value, in order of precedence.
+func first(settings ...setting) setting {
+	for _, s := range settings {
+		if s.value = strings.TrimSpace(s.value); s.value != "" {
+			return s
+		}
+	}
+	return setting{}
+}
+
+// model checks a model's name and returns it with its provider in lower case.
+func (l *loading) model(s setting) string {
+	if s.value == "" {
+		return ""
+	}
+	provider, name, _ := strings.Cut(s.value, "/")
+	provider = lower(provider)
+	_, builtIn := registry.ModelProviders[provider]
+	_, own := l.ModelProviders[provider]
+	switch {
+	case name == "" || strings.ContainsAny(name, " \t\n"):
+		l.errorf(s.at, "the model %q must be written as provider/model, such as %s", s.value, registry.DefaultModel)
+	case !builtIn && !own:
+		known := append(registry.ModelProviders.Names(), registry.Table[Endpoint](l.ModelProviders).Names()...)
+		l.errorf(s.at, "unknown model provider %q, which modelProviders does not describe; %s", provider, problem.Suggest(provider, known))
+	default:
+		return provider + "/" + name
+	}
+	return ""
+}

@@ -1,0 +1,134 @@
+package plan
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/secret"
+	"github.com/clawup/clawup/internal/yamlfile"
+)
+
+type comparison struct {
+	plan          *Plan
+	before, after indexed
+	manifest      yamlfile.Place
+	redactor      secret.Redactor
+	diffs         *diffSet
+}
+
+// compare adds the change for an agent of the new fleet, if it has one.
+func (c *comparison) compare(now placed) {
+	old, existed := c.before.agents[now.Name]
+	oldHost := c.before.hosts[now.on.Host]
+	change := Change{Agent: now.Name, Host: now.on.Host, Action: Update}
+	if now.Unpinned != "" {
+		c.plan.Unpinned = append(c.plan.Unpinned, c.redactor.Redact(now.Unpinned))
+	}
+	if oldHost != nil {
+		change.Action, change.Machine = c.machineChange(oldHost.Machine, now)
+		change.Restarts = change.Action == Replace || oldHost.Machine.Type != now.on.Machine.Type || now.on.NeedsRestart(oldHost)
+	}
+	if existed {
+		c.checkStays(old, now, &change)
+		change.Details = slices.Concat(settingChanges(old, now), grantChanges(old, now), hostChanges(old.on, now.on))
+	} else {
+		old = placed{&release.Agent{}, &release.Release{}}
+		change.Action, change.Details = Create, introduction(now)
+		if oldHost == nil {
+			change.Machine = newMachine(now.on.Machine)
+		} else {
+			change.Details = append(change.Details, "joins the host "+now.on.Host)
+		}
+	}
+	change.Access = newAccess(old, now)
+	change.Files = c.compareFiles(old, now, existed)
+
+	if oldHost != nil && !bytes.Equal(oldHost.Config, now.on.Config) {
+		c.diffs.add(now.Name, fileChange{path: "openclaw.json", old: string(oldHost.Config), new: string(now.on.Config), existed: true, exists: true}, c.redactor)
+		if len(now.on.Agents) == 1 && len(oldHost.Agents) == 1 && change.isEmpty() {
+			change.Details = []string{"gateway config"}
+		}
+	}
+	if change.isEmpty() {
+		return
+	}
+	for i, detail := range change.Details {
+		change.Details[i] = c.redactor.Redact(detail)
+	}
+	for i, access := range change.Access {
+		if access.Kind != accessSecret {
+			change.Access[i].Name = c.redactor.Redact(access.Name)
+		}
+	}
+	c.plan.Changes = append(c.plan.Changes, change)
+}
+
+func (c Change) isEmpty() bool {
+	return c.Action == Update && !c.Restarts && len(c.Access)+len(c.Details)+len(c.Files) == 0
+}
+
+func (c *comparison) retire(old placed) {
+	change := Change{Agent: old.Name, Host: old.on.Host, Action: Retire, Machine: "it stops; its memory stays on the host that it shared"}
+	if c.after.hosts[old.on.Host] == nil {
+		change.Machine = retiredMachine(old.on.Machine)
+	}
+	c.plan.Changes = append(c.plan.Changes, change)
+}
+
+// compareFiles names each file that changes, and records its diff.
+func (c *comparison) compareFiles(old, now placed, existed bool) (names []string) {
+	for before, after := old.Files, now.Files; len(before)+len(after) > 0; {
+		var was, is release.File
+		f := fileChange{
+			existed: len(after) == 0 || len(before) > 0 && before[0].Path <= after[0].Path,
+			exists:  len(before) == 0 || len(after) > 0 && after[0].Path <= before[0].Path,
+		}
+		if f.existed {
+			was, before, f.path = before[0], before[1:], before[0].Path
+		}
+		if f.exists {
+			is, after, f.path = after[0], after[1:], after[0].Path
+		}
+		if was == is {
+			continue
+		}
+		if f.old, f.new = was.Data, is.Data; f.old != f.new {
+			c.diffs.add(now.Name, f, c.redactor)
+		}
+		switch {
+		case !existed:
+		case f.existed && was.Seeded():
+			names = append(names, f.path+" (for new agents only)")
+		case !f.existed:
+			names = append(names, f.path+" (new)")
+		case !f.exists:
+			names = append(names, f.path+" (removed)")
+		case was.Executable != is.Executable:
+			names = append(names, f.path+" (run bit)")
+		default:
+			names = append(names, f.path)
+		}
+	}
+	return names
+}
+
+// noteRenames warns of a retirement and a creation that look like one agent under a new name.
+func (c *comparison) noteRenames() {
+	type likeness struct{ displayName, role string }
+	retired := map[likeness]string{}
+	for _, change := range c.plan.Changes { // retirements come first
+		switch change.Action {
+		case Retire:
+			old := c.before.agents[change.Agent]
+			retired[likeness{old.DisplayName, old.Role}] = old.Name
+		case Create:
+			now := c.after.agents[change.Agent]
+			if like := (likeness{now.DisplayName, now.Role}); retired[like] != "" {
+				c.plan.Problems.Warnf(now.At.In("name").Position(),
+					"%s looks like %s under a new name, and would start with no memory; to keep the memory, keep the name", now.Name, retired[like])
+				delete(retired, like)
+			}
+		}
+	}
+}

@@ -1,0 +1,169 @@
+// Package plan tells an operator what going from one fleet to another would do. It runs nothing.
+package plan
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/secret"
+)
+
+// Action is what happens to an agent.
+type Action string
+
+// The actions.
+const (
+	Create  Action = "create"
+	Update  Action = "update"  // in place
+	Resize  Action = "resize"  // the same machine, with another type or a larger volume
+	Replace Action = "replace" // a new machine, with the same memory
+	Retire  Action = "retire"  // the agent stops, and its memory stays
+)
+
+// byWeight orders the actions from the one that a reviewer must least of all miss.
+var byWeight = []Action{Retire, Replace, Resize, Create, Update}
+
+// Plan is the difference between two fleets. None of its text holds a secret.
+type Plan struct {
+	Changes []Change `json:"changes"` // the weightiest first, then by agent
+	Cost    Cost     `json:"cost"`
+	Diffs   []*Diff  `json:"diffs"`
+	// Unpinned lists the remote identities that every deploy fetches anew.
+	Unpinned []string     `json:"unpinned,omitempty"`
+	Notes    []string     `json:"notes,omitempty"`
+	Problems problem.List `json:"problems"` // of the new fleet, and of the step to it
+
+	known  problem.List // the problems that the base has too
+	fleets []*fleet.Fleet
+}
+
+// Change is what happens to one agent.
+type Change struct {
+	Agent  string `json:"agent"`
+	Action Action `json:"action"`
+	Host   string `json:"host"`
+	// Machine says what happens to the agent's machine and memory, if anything does.
+	Machine  string   `json:"machine,omitempty"`
+	Access   []Access `json:"newAccess,omitempty"`
+	Details  []string `json:"details,omitempty"` // the settings that change
+	Files    []string `json:"files,omitempty"`   // the workspace files that change
+	Restarts bool     `json:"restarts"`
+}
+
+// Access is something that an agent gains, or code that it runs which has changed.
+type Access struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	Note string `json:"note,omitempty"`
+}
+
+// Failed reports whether the new fleet cannot be deployed.
+func (p *Plan) Failed() bool { return p.Problems.Failed() }
+
+// Reads reports whether a path of the repo is a fleet file on either side of a plan that Trees made.
+func (p *Plan) Reads(path string) bool {
+	return slices.ContainsFunc(p.fleets, func(f *fleet.Fleet) bool { return f.Reads(path) })
+}
+
+// Planner plans between trees and remembers the identities that it has read. The zero value is ready.
+type Planner struct{ cache fleet.Cache }
+
+// Trees plans the step from base to head.
+func (pl *Planner) Trees(ctx context.Context, base, head fleet.Tree) *Plan {
+	var (
+		baseFleet    *fleet.Fleet
+		baseSet      *release.Set
+		baseProblems problem.List
+		loading      sync.WaitGroup
+	)
+	loading.Go(func() { baseFleet, baseSet, baseProblems = release.Load(ctx, base, &pl.cache) })
+	headFleet, headSet, problems := release.Load(ctx, head, &pl.cache)
+	loading.Wait()
+
+	p := Build(baseSet, headSet, problems)
+	p.known, p.fleets = baseProblems, []*fleet.Fleet{baseFleet, headFleet}
+	if baseProblems.Failed() && !baseFleet.Missing && !p.Failed() {
+		p.Notes = append(p.Notes, "The base has errors, so this compares with as much of it as could be read, and may overstate what is new. "+
+			"The first is "+baseProblems.Only(problem.Error)[0].String())
+	}
+	return p
+}
+
+// Build plans the step from one set of releases to another, whose loading met these problems.
+func Build(before, after *release.Set, problems problem.List) *Plan {
+	p := &Plan{Changes: []Change{}, Diffs: []*Diff{}, Problems: append(problem.List{}, problems...)}
+	if p.Failed() {
+		return p
+	}
+	c := &comparison{
+		plan: p, before: index(before), after: index(after), manifest: after.At,
+		redactor: secret.NewRedactor(sensitive(before, after)...), diffs: newDiffSet(),
+	}
+	c.checkFleet(before, after)
+	for _, r := range after.Releases {
+		for i := range r.Agents {
+			c.compare(c.after.agents[r.Agents[i].Name])
+		}
+	}
+	for name, old := range c.before.agents {
+		if _, stays := c.after.agents[name]; !stays {
+			c.retire(old)
+		}
+	}
+	slices.SortFunc(p.Changes, func(a, b Change) int {
+		if a.Action != b.Action {
+			return slices.Index(byWeight, a.Action) - slices.Index(byWeight, b.Action)
+		}
+		return strings.Compare(a.Agent, b.Agent)
+	})
+	c.noteRenames()
+	p.Diffs = c.diffs.sorted()
+	p.Cost = cost(c.before, c.after)
+	slices.Sort(p.Unpinned)
+	p.Unpinned = slices.Compact(p.Unpinned)
+	p.Problems = append(problem.List{}, p.Problems.Sorted()...)
+	return p
+}
+
+func sensitive(before, after *release.Set) []string {
+	values := slices.Concat(before.Sensitive, after.Sensitive)
+	if before.At.Position() == (problem.Position{}) {
+		// Live hosts have no manifest to tell which of their variables came from envVars.
+		for _, r := range before.Releases {
+			for _, v := range r.Env {
+				if fleet.MayBeSecret(v.Name, v.Value) {
+					values = append(values, v.Value)
+				}
+			}
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// placed is an agent with the release that holds it.
+type placed struct {
+	*release.Agent
+	on *release.Release
+}
+
+type indexed struct {
+	agents map[string]placed
+	hosts  map[string]*release.Release
+}
+
+func index(set *release.Set) indexed {
+	ix := indexed{map[string]placed{}, map[string]*release.Release{}}
+	for _, r := range set.Releases {
+		ix.hosts[r.Host] = r
+		for i := range r.Agents {
+			ix.agents[r.Agents[i].Name] = placed{&r.Agents[i], r}
+		}
+	}
+	return ix
+}

@@ -1,0 +1,15 @@
+package release
+
+import (
+	"context"
+
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/problem"
+)
+
+// Load reads a tree's fleet and renders it, with the problems of both steps. The cache may be nil.
+func Load(ctx context.Context, tree fleet.Tree, cache *fleet.Cache) (*fleet.Fleet, *Set, problem.List) {
+	f, loading := fleet.Load(ctx, tree, cache)
+	set, building := Build(f)
+	return f, set, append(loading, building...).Sorted()
+}

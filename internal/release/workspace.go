@@ -1,0 +1,124 @@
+package release
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/identity"
+	"github.com/clawup/clawup/internal/problem"
+)
+
+// OpenClaw's limits on what it puts into the prompt, in UTF-16 units. It cuts the rest without a word.
+const (
+	defaultFileChars  = 20_000
+	defaultTotalChars = 60_000
+	userFileChars     = 4_000   // cannot be raised
+	promptFileBytes   = 2 << 20 // above this it skips a file; cannot be raised
+	// Raised limits move in steps, so that most edits leave the config alone.
+	limitStep = 10_000
+)
+
+var promptFiles = []string{"AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md", "MEMORY.md"}
+
+// workspace is an agent's rendered files, and the limits that let all of them reach the model.
+type workspace struct {
+	files                 []File
+	origins               map[string]string // of the files at the top
+	fileChars, totalChars int               // zero where OpenClaw's default is enough
+}
+
+func (w *workspace) find(path string) (int, bool) {
+	return slices.BinarySearchFunc(w.files, path, func(f File, path string) int { return strings.Compare(f.Path, path) })
+}
+
+func (w *workspace) text(path string) string {
+	if i, ok := w.find(path); ok {
+		return w.files[i].Data
+	}
+	return ""
+}
+
+func (b *builder) workspace(a *fleet.Agent) *workspace {
+	w := &workspace{files: make([]File, 0, len(a.Identity.Files)+1), origins: map[string]string{}}
+	for _, f := range a.Identity.Files {
+		size := f.FilledSize(a.Vars)
+		if size > identity.MaxFileSize {
+			b.problems.Errorf(problem.Start(f.Origin), "the file passes the limit of %d MiB once its variables are filled in; shorten them", identity.MaxFileSize>>20)
+			continue
+		}
+		if b.size += size; b.size > fleet.MaxSize {
+			b.problems.Errorf(b.fleet.At.In("agents").Position(), "the agents' files pass the limit of %d MiB in all; have agents download large files instead", fleet.MaxSize>>20)
+			break
+		}
+		w.files = append(w.files, File{Path: f.Path, Data: f.Fill(a.Vars), Executable: f.Executable})
+		if !strings.Contains(f.Path, "/") {
+			w.origins[f.Path] = f.Origin
+		}
+	}
+	w.foldTools()
+	w.fitLimits(&b.problems)
+	return w
+}
+
+// foldTools copies TOOLS.md, which OpenClaw no longer reads, to the end of AGENTS.md.
+// The file itself stays, since skills refer to it.
+func (w *workspace) foldTools() {
+	tools := w.text("TOOLS.md")
+	if strings.TrimSpace(tools) == "" {
+		return
+	}
+	const heading = "<!-- From TOOLS.md -->\n\n"
+	if i, ok := w.find("AGENTS.md"); ok {
+		w.files[i].Data = strings.TrimRight(w.files[i].Data, "\n") + "\n\n" + heading + tools
+	} else {
+		w.files = slices.Insert(w.files, i, File{Path: "AGENTS.md", Data: heading + tools})
+	}
+}
+
+func (w *workspace) fitLimits(problems *problem.List) {
+	longest, total := 0, 0
+	for _, name := range promptFiles {
+		text := w.text(name)
+		at, chars := problem.Start(cmp.Or(w.origins[name], w.origins["TOOLS.md"])), length(text)
+		subject := name
+		if name == "AGENTS.md" && w.origins["TOOLS.md"] != "" {
+			subject = "AGENTS.md with TOOLS.md"
+		}
+		switch {
+		case name == "USER.md" && chars > userFileChars:
+			problems.Warnf(at, "USER.md has %d characters with its variables filled in, and OpenClaw cuts it to a fixed %d; shorten it, or move the rest to AGENTS.md", chars, userFileChars)
+			chars = userFileChars
+		case len(text) > promptFileBytes:
+			problems.Errorf(at, "%s has %d bytes, and OpenClaw skips a file above %d; move most of it into a skill", subject, len(text), promptFileBytes)
+		case chars > defaultFileChars:
+			problems.Warnf(at, "%s has %d characters with its variables filled in, above OpenClaw's usual cap of %d; clawup raises the cap, and every model call pays for the whole file", subject, chars, defaultFileChars)
+		}
+		longest = max(longest, chars)
+		if name != "MEMORY.md" {
+			total += chars
+		}
+	}
+	w.fileChars = raised(longest, defaultFileChars)
+	// MEMORY.md comes last and is the agent's to grow, so it keeps a whole file's room.
+	w.totalChars = raised(total+max(w.fileChars, defaultFileChars), defaultTotalChars)
+}
+
+// raised returns a limit with room for need, or zero if the default has it.
+func raised(need, usual int) int {
+	if need <= usual {
+		return 0
+	}
+	return (need/limitStep + 1) * limitStep
+}
+
+// length counts as OpenClaw does.
+func length(text string) (units int) {
+	for _, r := range strings.TrimRightFunc(text, unicode.IsSpace) {
+		units += utf16.RuneLen(r)
+	}
+	return units
+}
