@@ -1,0 +1,298 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"unique"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/config"
+)
+
+// Local is the repo around a directory. It reads the packs that the repo had when it was opened.
+type Local struct {
+	Root string // the top of the working tree, with symlinks resolved
+	Dir  string // the directory within Root, with slashes; "." for Root itself
+
+	gitDir, commonDir string // these differ in a linked worktree
+	origin            string
+	trustRunBits      bool
+	objects           *objects
+}
+
+// OpenLocal finds the repo around dir, or returns ErrNoRepo.
+func OpenLocal(dir string) (*Local, error) {
+	start, err := filepath.Abs(dir)
+	if err == nil {
+		start, err = filepath.EvalSymlinks(start)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l := &Local{Root: start}
+	for {
+		if l.gitDir, err = gitDirOf(l.Root); err != nil {
+			return nil, err
+		} else if l.gitDir != "" {
+			break
+		}
+		if l.Root == filepath.Dir(l.Root) {
+			return nil, fmt.Errorf("%s is %w", dir, ErrNoRepo)
+		}
+		l.Root = filepath.Dir(l.Root)
+	}
+	within, err := filepath.Rel(l.Root, start)
+	common, commonErr := readOptional(filepath.Join(l.gitDir, "commondir"))
+	l.Dir, l.commonDir = filepath.ToSlash(within), pathFrom(l.gitDir, common)
+	if err := cmp.Or(err, commonErr, l.readConfig(), l.openObjects()); err != nil {
+		return nil, fmt.Errorf("opening the Git repo at %s: %w", l.Root, err)
+	}
+	return l, nil
+}
+
+// gitDirOf returns "" if dir is not the top of a working tree.
+func gitDirOf(dir string) (string, error) {
+	gitDir := filepath.Join(dir, ".git")
+	info, err := os.Stat(gitDir)
+	if err == nil && !info.IsDir() {
+		link, err := readOptional(gitDir)
+		target := pathFrom(dir, strings.TrimPrefix(link, "gitdir: "))
+		if _, statErr := os.Stat(filepath.Join(target, "HEAD")); err != nil || statErr != nil {
+			return "", fmt.Errorf("%s leads to no Git repo: %w", gitDir, cmp.Or(err, statErr))
+		}
+		return target, nil
+	}
+	if _, err = os.Stat(filepath.Join(gitDir, "HEAD")); errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return gitDir, err
+}
+
+// readOptional returns "" for a file that is not there.
+func readOptional(name string) (string, error) {
+	data, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return string(bytes.TrimRight(data, "\r\n")), err
+}
+
+func pathFrom(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}
+
+func (l *Local) readConfig() error {
+	text, err := readOptional(filepath.Join(l.commonDir, "config"))
+	c := config.New()
+	if err := cmp.Or(err, config.NewDecoder(strings.NewReader(text)).Decode(c)); err != nil {
+		return fmt.Errorf("reading its config: %w", err)
+	}
+	for key, supported := range map[string]string{"objectFormat": "sha1", "refStorage": "files"} {
+		if value := c.Section("extensions").Option(key); value != "" && value != supported {
+			return fmt.Errorf("its extensions.%s is %s, and only %s is supported", key, value, supported)
+		}
+	}
+	l.trustRunBits = c.Section("core").Option("fileMode") != "false"
+	if urls := c.Section("remote").Subsection("origin").OptionAll("url"); len(urls) > 0 {
+		l.origin = urls[0]
+	}
+	return nil
+}
+
+func (l *Local) openObjects() error {
+	shallow, err := readOptional(filepath.Join(l.commonDir, "shallow"))
+	l.objects = &objects{
+		repo: unique.Make(l.commonDir), memo: &memo{}, shallow: map[plumbing.Hash]bool{},
+		damaged: func() string { return "run git fsck, or clone again without --filter" },
+	}
+	for id := range strings.FieldsSeq(shallow) {
+		l.objects.shallow[plumbing.NewHash(id)] = true
+	}
+	const maxAlternateDepth = 5 // as in Git
+	return cmp.Or(err, l.objects.addFolder(filepath.Join(l.commonDir, "objects"), maxAlternateDepth))
+}
+
+// addFolder adds a folder of objects, and those that it borrows from.
+func (s *objects) addFolder(dir string, depth int) error {
+	s.loose = append(s.loose, dir)
+	files, err := os.ReadDir(filepath.Join(dir, "pack"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, file := range files {
+		if stem, isIndex := strings.CutSuffix(file.Name(), ".idx"); isIndex && !strings.HasPrefix(stem, ".") {
+			if p, err := openPack(filepath.Join(dir, "pack", stem)); err == nil {
+				s.packs = append(s.packs, p)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("%w: %w; %s", ErrDamaged, err, s.damaged())
+			}
+		}
+	}
+	alternates, err := readOptional(filepath.Join(dir, "info", "alternates"))
+	for line := range strings.SplitSeq(alternates, "\n") {
+		if line != "" && line[0] != '#' && depth > 0 {
+			err = cmp.Or(err, s.addFolder(pathFrom(dir, line), depth-1))
+		}
+	}
+	return err
+}
+
+// Origin returns the URL of the remote "origin" without credentials, or "".
+func (l *Local) Origin() string {
+	if !strings.Contains(l.origin, "://") {
+		return l.origin
+	}
+	u, err := url.Parse(l.origin)
+	if err != nil {
+		return ""
+	}
+	return withoutCredentials(u).String()
+}
+
+// Head returns HEAD's commit, or ErrUnknownRevision before the first commit.
+func (l *Local) Head() (string, error) { return l.Commit("HEAD") }
+
+// Commit returns the commit of a branch, tag, remote branch or id, which steps such as ~1 and ^2 may follow.
+func (l *Local) Commit(rev string) (string, error) {
+	id, err := l.resolve(rev)
+	if err != nil {
+		return "", err
+	}
+	return id.String(), nil
+}
+
+// Tree returns the files of the whole repo at a revision.
+func (l *Local) Tree(rev string) (*Tree, error) {
+	id, err := l.resolve(rev)
+	if err != nil {
+		return nil, err
+	}
+	return l.objects.tree(id)
+}
+
+// MergeBase returns the newest commit that both a revision and HEAD hold.
+func (l *Local) MergeBase(rev string) (string, error) {
+	id, err := l.resolve(rev)
+	head, headErr := l.resolve("HEAD")
+	if err := cmp.Or(err, headErr); err != nil {
+		return "", err
+	}
+	bases, err := l.objects.mergeBases(id, head)
+	if err != nil {
+		return "", err
+	}
+	return bases[0].String(), nil
+}
+
+var (
+	revision     = regexp.MustCompile(`^([^~^]+)((?:[~^]\d{0,9})*)(?:\^\{(?:commit)?\})?$`)
+	revisionStep = regexp.MustCompile(`[~^]\d*`)
+)
+
+func (l *Local) resolve(rev string) (plumbing.Hash, error) {
+	parts := revision.FindStringSubmatch(rev)
+	if parts == nil {
+		return plumbing.ZeroHash, unknownRevision(rev)
+	}
+	id, err := l.resolveName(parts[1])
+	if err != nil {
+		return id, err
+	}
+	for _, step := range revisionStep.FindAllString(parts[2], -1) {
+		n, _ := strconv.Atoi(cmp.Or(step[1:], "1")) // at most nine digits
+		times, parent := n, 1
+		if step[0] == '^' {
+			times, parent = min(n, 1), n
+		}
+		for range times {
+			c, err := l.objects.commit(id)
+			switch {
+			case err != nil:
+				return id, err
+			case l.objects.shallow[id]:
+				return id, fmt.Errorf("%w: %q is beyond this shallow clone: run git fetch --unshallow", ErrUnknownRevision, rev)
+			case parent > len(c.parents):
+				return id, fmt.Errorf("%w: %q asks for a parent that commit %.7s does not have", ErrUnknownRevision, rev, id)
+			}
+			id = c.parents[parent-1]
+		}
+	}
+	return id, nil
+}
+
+func (l *Local) resolveName(name string) (plumbing.Hash, error) {
+	if isFullID(name) {
+		return l.objects.peel(plumbing.NewHash(name))
+	} else if name == "@" {
+		name = "HEAD"
+	}
+	for _, rule := range plumbing.RefRevParseRules {
+		if id, err := l.readRef(fmt.Sprintf(rule, name)); err != nil {
+			return id, err
+		} else if !id.IsZero() {
+			return l.objects.peel(id)
+		}
+	}
+	switch {
+	case isShortID(name):
+		return l.objects.expand(name)
+	case name == "HEAD":
+		return plumbing.ZeroHash, fmt.Errorf("%w: HEAD has no commit yet", ErrUnknownRevision)
+	}
+	return plumbing.ZeroHash, unknownRevision(name)
+}
+
+var worktreeRef = regexp.MustCompile(`^[A-Z_]*HEAD$`)
+
+// readRef returns zero for a ref that is not there.
+func (l *Local) readRef(name string) (plumbing.Hash, error) {
+	const maxSymbolicDepth = 5 // as in Git
+	for range maxSymbolicDepth {
+		dir := l.commonDir
+		if worktreeRef.MatchString(name) {
+			dir = l.gitDir
+		} else if !strings.HasPrefix(name, "refs/") || !validRef(name) {
+			break
+		}
+		file := filepath.Join(dir, name)
+		if info, err := os.Stat(file); errors.Is(err, fs.ErrPermission) {
+			return plumbing.ZeroHash, err
+		} else if err != nil || info.IsDir() {
+			return l.readPackedRef(name)
+		}
+		text, err := readOptional(file)
+		target, symbolic := strings.CutPrefix(text, "ref: ")
+		if id := text[:min(len(text), 2*idSize)]; !symbolic && isFullID(id) {
+			return plumbing.NewHash(id), nil
+		} else if !symbolic {
+			return plumbing.ZeroHash, cmp.Or(err, fmt.Errorf("%w: %s holds no commit id", ErrDamaged, file))
+		}
+		name = target
+	}
+	return plumbing.ZeroHash, nil
+}
+
+func (l *Local) readPackedRef(name string) (plumbing.Hash, error) {
+	text, err := readOptional(filepath.Join(l.commonDir, "packed-refs"))
+	if end := strings.Index(text+"\n", " "+name+"\n"); end >= 2*idSize {
+		return plumbing.NewHash(text[end-2*idSize : end]), nil
+	}
+	return plumbing.ZeroHash, err
+}
+
+var badInRef = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[/.]$`)
+
+// validRef follows git check-ref-format. go-git's check refuses some names that Git and GitHub take.
+func validRef(name string) bool { return len(name) <= 1024 && !badInRef.MatchString(name) }

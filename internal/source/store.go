@@ -1,0 +1,324 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unique"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/gofrs/flock"
+)
+
+const (
+	maxPacks       = 16
+	maxTips        = 64
+	incomingPrefix = "incoming-"
+	packList       = "objects/info/packs"
+)
+
+// store is one bare repo of the cache.
+//
+// Its list of packs is replaced whole, under a lock that is never held across a network call. A commit in a listed
+// pack has all its history and files there too. Nothing is synced to disk, because packs are verified when opened.
+type store struct {
+	dir      string
+	memo     *memo
+	maxSize  int64
+	turn     chan struct{} // taken before the file lock
+	cloning  chan struct{} // taken by a fetch into an empty repo
+	state    atomic.Pointer[state]
+	version0 atomic.Bool
+}
+
+// state is the store at one moment.
+type state struct {
+	*objects
+	tips []tip // the last fetched first
+}
+
+// tip is where a ref was when it was last fetched. The remote is told of tips, so that it sends only what is new.
+type tip struct {
+	ref string
+	id  plumbing.Hash
+}
+
+// tipName hashes the name, because a/b and a can both have been branches.
+func tipName(ref string) string { return fmt.Sprintf("refs/tips/%.8x", sha256.Sum256([]byte(ref))) }
+
+func take(ctx context.Context, turn chan struct{}) (release func(), err error) {
+	select {
+	case turn <- struct{}{}:
+		return func() { <-turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// update reads the store from disk and, if there is a change, applies that under the same lock.
+func (s *store) update(ctx context.Context, change func(*state) (*state, error)) (*state, error) {
+	release, err := take(ctx, s.turn)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if err := os.MkdirAll(filepath.Dir(s.dir), 0o700); err != nil {
+		return nil, fmt.Errorf("making the Git cache: %w", err)
+	}
+	lock := flock.New(s.dir + ".lock")
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("locking the Git cache: %w", err)
+	}
+	current, err := s.read()
+	if err != nil {
+		current, err = s.rebuild()
+	}
+	if err == nil && change != nil {
+		current, err = change(current)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.state.Store(current)
+	return current, nil
+}
+
+func (s *store) path(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *store) packStem(sum plumbing.Hash) string {
+	return s.path("objects/pack/pack-" + sum.String())
+}
+
+func (s *store) newState(packs []*pack, tips []tip) *state {
+	slices.SortStableFunc(packs, func(a, b *pack) int { return cmp.Compare(b.info.Size(), a.info.Size()) })
+	return &state{tips: tips, objects: &objects{repo: unique.Make(s.dir), memo: s.memo, packs: packs, damaged: func() string {
+		os.Remove(s.path(packList))
+		return "the cache is rebuilt on the next try"
+	}}}
+}
+
+func (s *store) read() (*state, error) {
+	list, err := os.ReadFile(s.path(packList))
+	refs, refsErr := os.ReadFile(s.path("packed-refs"))
+	if err := cmp.Or(err, refsErr); err != nil {
+		return nil, err
+	}
+	names, whole := strings.CutSuffix("\n"+string(list), "\n\n")
+	if !whole {
+		return nil, ErrDamaged
+	}
+	var packs []*pack
+	for name := range strings.FieldsSeq(strings.NewReplacer("P pack-", "", ".pack", "").Replace(names)) {
+		p, err := s.open(plumbing.NewHash(name))
+		if err != nil {
+			return nil, err
+		}
+		packs = append(packs, p)
+	}
+	var tips []tip
+	for line := range strings.Lines(string(refs)) {
+		id, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
+		tips = append(tips, tip{ref, plumbing.NewHash(id)})
+	}
+	current := s.newState(packs, tips)
+	if slices.ContainsFunc(tips, func(t tip) bool { return !current.has(t.id) }) {
+		return nil, ErrDamaged
+	}
+	return current, nil
+}
+
+// open verifies a pack, unless it is open already and its file is untouched.
+func (s *store) open(sum plumbing.Hash) (*pack, error) {
+	stem := s.packStem(sum)
+	info, err := os.Stat(stem + ".pack")
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range s.state.Load().packs {
+		if os.SameFile(p.info, info) && p.info.Size() == info.Size() && p.info.ModTime().Equal(info.ModTime()) {
+			return p, nil
+		}
+	}
+	if err := cmp.Or(verifySum(stem+".pack"), verifySum(stem+".idx")); err != nil {
+		return nil, err
+	}
+	return openPack(stem)
+}
+
+// rebuild makes the store an empty repo.
+func (s *store) rebuild() (*state, error) {
+	empty := s.newState(nil, nil)
+	err := cmp.Or(
+		os.RemoveAll(s.dir),
+		os.MkdirAll(s.path("objects/info"), 0o700),
+		os.Mkdir(s.path("objects/pack"), 0o700),
+		os.Mkdir(s.path("refs"), 0o700),
+		s.write("HEAD", "ref: refs/heads/main\n"),
+		s.write("config", "[core]\n\tbare = true\n"),
+		s.save(empty),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("making the Git cache: %w", err)
+	}
+	return empty, nil
+}
+
+func (s *store) write(name, text string) error {
+	if err := os.WriteFile(s.path(name+".new"), []byte(text), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(s.path(name+".new"), s.path(name))
+}
+
+func (s *store) save(next *state) error {
+	var list, refs strings.Builder
+	for _, p := range next.packs {
+		fmt.Fprintf(&list, "P pack-%s.pack\n", p.sum)
+	}
+	for _, t := range next.tips {
+		fmt.Fprintf(&refs, "%s %s\n", t.id, t.ref)
+	}
+	if err := s.write(packList, list.String()+"\n"); err != nil {
+		return err
+	}
+	return s.write("packed-refs", refs.String())
+}
+
+// errRebuilt means that the store lost what a download builds on while that was under way.
+var errRebuilt = errors.New("the Git cache was rebuilt meanwhile")
+
+// install adds a download, which holds what wanted has beyond haves.
+func (s *store) install(ctx context.Context, in *incoming, wanted map[string]plumbing.Hash, haves []plumbing.Hash) (*state, error) {
+	return s.update(ctx, func(current *state) (*state, error) {
+		packs := slices.Clone(current.packs)
+		if len(current.lacking(wanted)) > 0 { // or another fetch was quicker
+			if slices.ContainsFunc(haves, func(id plumbing.Hash) bool { return !current.has(id) }) {
+				return nil, errRebuilt
+			}
+			added, err := s.place(in)
+			if err != nil {
+				return nil, err
+			}
+			packs = append(packs, added)
+		}
+		next := s.newState(packs, nil)
+		if missing := next.lacking(wanted); len(missing) > 0 {
+			s.sweep(current)
+			return nil, fmt.Errorf("the remote did not send %s", missing[0])
+		}
+		if next.size() > s.maxSize && len(packs) > 1 {
+			// Nothing else frees the commits of closed pull requests and rewritten branches.
+			_, err := s.rebuild()
+			return nil, cmp.Or(err, errRebuilt)
+		}
+		next.tips = newTips(wanted, current.tips)
+		next, err := s.compact(next)
+		if err == nil {
+			err = s.save(next)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("writing the Git cache: %w", err)
+		}
+		s.sweep(next)
+		return next, nil
+	})
+}
+
+func newTips(wanted map[string]plumbing.Hash, old []tip) (tips []tip) {
+	for ref, id := range wanted {
+		tips = append(tips, tip{tipName(ref), id})
+	}
+	fresh := slices.Clone(tips)
+	for _, t := range old {
+		if !slices.ContainsFunc(fresh, func(f tip) bool { return f.ref == t.ref }) {
+			tips = append(tips, t)
+		}
+	}
+	return tips[:min(len(tips), maxTips)]
+}
+
+func (s *store) place(in *incoming) (*pack, error) {
+	stem := s.packStem(in.sum)
+	err := cmp.Or(os.WriteFile(stem+".idx", encodeIndex(in.entries, in.sum), 0o600), os.Rename(in.file.Name(), stem+".pack"))
+	if err != nil {
+		return nil, fmt.Errorf("writing the Git cache: %w", err)
+	}
+	return openPack(stem)
+}
+
+// compact joins the smaller packs once there are many, so that each is over twice the size of all that are smaller.
+// A byte is then copied only a few times, however many fetches follow.
+func (s *store) compact(current *state) (*state, error) {
+	if len(current.packs) <= maxPacks {
+		return current, nil
+	}
+	keep, smaller := 0, current.size()
+	for ; keep < maxPacks/2; keep++ {
+		size := current.packs[keep].info.Size()
+		if smaller -= size; size <= 2*smaller {
+			break
+		}
+	}
+	in, err := newIncoming(filepath.Dir(s.dir))
+	if err != nil {
+		return nil, err
+	}
+	defer in.discard()
+	if err := in.concatenate(current.packs[keep:]); err != nil {
+		return nil, err
+	}
+	joined, err := s.place(in)
+	if err != nil {
+		return nil, err
+	}
+	return s.newState(append(current.packs[:keep:keep], joined), current.tips), nil
+}
+
+// sweep removes packs that are not listed, and the downloads of processes that died. What it misses waits for the next.
+func (s *store) sweep(current *state) {
+	remove := func(dir string, unused func(fs.DirEntry) bool) {
+		files, _ := os.ReadDir(dir)
+		for _, file := range files {
+			if unused(file) {
+				os.Remove(filepath.Join(dir, file.Name()))
+			}
+		}
+	}
+	remove(s.path("objects/pack"), func(file fs.DirEntry) bool {
+		return !slices.ContainsFunc(current.packs, func(p *pack) bool { return strings.Contains(file.Name(), p.sum.String()) })
+	})
+	remove(filepath.Dir(s.dir), func(file fs.DirEntry) bool {
+		if !strings.HasPrefix(file.Name(), incomingPrefix) {
+			return false
+		}
+		info, err := file.Info()
+		return err == nil && time.Since(info.ModTime()) > 2*fetchTimeout
+	})
+}
+
+func (s *state) size() (total int64) {
+	for _, p := range s.packs {
+		total += p.info.Size()
+	}
+	return total
+}
+
+func (s *state) lacking(wanted map[string]plumbing.Hash) (ids []plumbing.Hash) {
+	for _, id := range wanted {
+		if !s.has(id) {
+			ids = append(ids, id)
+		}
+	}
+	plumbing.HashesSort(ids)
+	return slices.Compact(ids)
+}
