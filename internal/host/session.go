@@ -21,7 +21,7 @@ const (
 )
 
 // bootstrap is the only command line that the controller sends. All else comes on standard input.
-const bootstrap = `exec sudo -n bash -c 'read -r n && read -r -N "$n" script && eval "$script"'`
+const bootstrap = `sudo -n bash -c 'read -r n && read -r -N "$n" script && eval "$script"'`
 
 // ErrLost means that the session has ended. A step that was under way may have finished.
 var ErrLost = errors.New("the connection to the host was lost")

@@ -103,7 +103,7 @@ func (a *apply) applyHost(ctx context.Context, s *site) HostReport {
 func (h *hostApply) converge(ctx context.Context) error {
 	h.report.Outcome = Unchanged
 	for _, step := range []func(context.Context) error{
-		h.check, h.ensureMachine, h.connect, h.keepMovingAgents, h.ensureType, h.ensureVolumeSize, h.prepare, h.deploy,
+		h.check, h.ensureMachine, h.connect, h.ensureType, h.ensureVolumeSize, h.prepare, h.keepMovingAgents, h.deploy,
 	} {
 		if err := step(ctx); err != nil {
 			return err

@@ -76,7 +76,7 @@ func (h *hostApply) check(context.Context) (err error) {
 func (h *hostApply) keepMovingAgents(context.Context) error {
 	for _, m := range h.moves {
 		if m.from == h.name && h.state.Installed() && slices.Contains(agentNames(h.state.Record.Release), m.agent) {
-			return m.failure("this host was left as it is")
+			return m.failure("this host keeps its previous release")
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ fi
 
 if mountpoint -q "$VOLUME"; then
   tell mounted yes
+  [[ ! -e $RECORD/record.json ]] || tell record "" # so that an empty record does not pass for none
   tell_file record "$RECORD/record.json"
   tell_file spent "$RECORD/spent-seeds"
   [[ ! -e $PENDING/record.json ]] || tell pending yes
