@@ -146,3 +146,11 @@ func (f *File) Marshal() []byte {
 	}
 	return b.Bytes()
 }
+
+// CheckKey fails unless key is the one that the file was made with.
+func (f *File) CheckKey(key *Key) error {
+	if key.Recipient() != f.Recipient {
+		return fmt.Errorf("%s is not the key of this fleet: set it to the key whose recipient is in %s", KeyVariable, FileName)
+	}
+	return nil
+}
