@@ -266,3 +266,36 @@ func TestFetch_MasksCredentialsThatTheServerEchoes(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter22")
 	}
 }
+
+func TestFetch_ListsAgainWhenARefIsRewrittenBeforeItsDownload(t *testing.T) {
+	var rewritten *fake.Repo
+	var once sync.Once
+	w := newWorldBehind(t, text("a", "1"), func(h http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			once.Do(func() { r.URL.Path = "/" + rewritten.FullName + "/git-upload-pack" })
+			h.ServeHTTP(w, r)
+		})
+	})
+	// The first listing names a commit that the repo does not have.
+	rewritten = w.github.NewRepo("acme/before", fake.RepoOptions{})
+	rewritten.Commit("main", "lost", text("a", "0"))
+
+	assert.Equal(t, 4, w.calls(func() { assert.Equal(t, text("a", "1"), filesOf(t, w.tree("main"))) }))
+}
+
+func TestFetch_AStalledFirstFetchHoldsUpOthersOnlyForAWhile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, text("a", "1"))
+	stall := w.github.Inject(fake.Fault{Match: isDownload, Times: 1, Stall: true})
+	result := make(chan error)
+	go func() {
+		_, err := w.repo.Fetch(t.Context(), mainRef)
+		result <- err
+	}()
+	<-stall.Hit()
+
+	assert.Equal(t, text("a", "1"), filesOf(t, w.tree("main")))
+	stall.Clear()
+	assert.NoError(t, <-result)
+	assert.Len(t, w.packFiles(".pack"), 1, "the slower download is dropped")
+}

@@ -103,7 +103,7 @@ func (m *merger) merge(name string, old, base, head node) (node, error) {
 		return head, m.contest(name, old, base, head, base, head)
 	}
 	merged, err := m.mergeFolder(name, old, base, head)
-	if err == nil && !(base.exists() && head.exists()) {
+	if err == nil && (!base.exists() || !head.exists()) {
 		// What one side adds to a folder that the other renamed may move with it.
 		err = m.contest(name, old, base, head, node{}, merged)
 	}

@@ -119,6 +119,7 @@ func (w *world) change(r *rand.Rand, branch string, count int) fake.Files {
 }
 
 func TestMerge_AgreesWithAMergeFileByFile(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	clean := 0
 	const seeds = 100

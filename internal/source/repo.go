@@ -36,7 +36,7 @@ func PullMergeRef(number int) string { return fmt.Sprintf("refs/pull/%d/merge", 
 // A ref that the remote lacks is left out.
 func (r *Repo) Fetch(ctx context.Context, refs ...string) (map[string]string, error) {
 	for _, ref := range refs {
-		if ref != "HEAD" && !(strings.HasPrefix(ref, "refs/") && validRef(ref)) {
+		if ref != "HEAD" && (!strings.HasPrefix(ref, "refs/") || !validRef(ref)) {
 			return nil, fmt.Errorf("%q is not the full name of a ref, such as refs/heads/main", ref)
 		}
 	}

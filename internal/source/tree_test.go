@@ -53,6 +53,7 @@ func TestTree_NeverFollowsASymlink(t *testing.T) {
 }
 
 func TestTree_RefusesALargeFileButGivesItsSize(t *testing.T) {
+	t.Parallel()
 	packed := newWorld(t, text("large", strings.Repeat("x", MaxFileSize+1))).tree("main")
 	d := newDisk(t)
 	loose := d.treeOf(rawEntry(filemode.Regular, "large", d.store(plumbing.BlobObject, strings.Repeat("x", MaxFileSize+1))))
