@@ -19,9 +19,10 @@ import (
 	"github.com/clawup/clawup/internal/github"
 )
 
-func sign(algorithm func() hash.Hash, secret, body string) string {
+// sign signs the body {}.
+func sign(algorithm func() hash.Hash, secret string) string {
 	mac := hmac.New(algorithm, []byte(secret))
-	mac.Write([]byte(body))
+	mac.Write([]byte("{}"))
 	return fmt.Sprintf("%x", mac.Sum(nil))
 }
 
@@ -33,13 +34,13 @@ func TestOnlyASHA256SignatureByTheSecretPasses(t *testing.T) {
 		secret, header, signature, body string
 		want                            error
 	}{
-		"right":                   {"s3cret", modern, "sha256=" + sign(sha256.New, "s3cret", "{}"), "{}", nil},
-		"another secret":          {"s3cret", modern, "sha256=" + sign(sha256.New, "other", "{}"), "{}", github.ErrSignature},
-		"another body":            {"s3cret", modern, "sha256=" + sign(sha256.New, "s3cret", "{}"), "{ }", github.ErrSignature},
+		"right":                   {"s3cret", modern, "sha256=" + sign(sha256.New, "s3cret"), "{}", nil},
+		"another secret":          {"s3cret", modern, "sha256=" + sign(sha256.New, "other"), "{}", github.ErrSignature},
+		"another body":            {"s3cret", modern, "sha256=" + sign(sha256.New, "s3cret"), "{ }", github.ErrSignature},
 		"unsigned":                {"s3cret", modern, "", "{}", github.ErrSignature},
-		"SHA-1":                   {"s3cret", old, "sha1=" + sign(sha1.New, "s3cret", "{}"), "{}", github.ErrSignature},
-		"SHA-1 in the new header": {"s3cret", modern, "sha1=" + sign(sha1.New, "s3cret", "{}"), "{}", github.ErrSignature},
-		"empty secret":            {"", modern, "sha256=" + sign(sha256.New, "", "{}"), "{}", github.ErrSignature},
+		"SHA-1":                   {"s3cret", old, "sha1=" + sign(sha1.New, "s3cret"), "{}", github.ErrSignature},
+		"SHA-1 in the new header": {"s3cret", modern, "sha1=" + sign(sha1.New, "s3cret"), "{}", github.ErrSignature},
+		"empty secret":            {"", modern, "sha256=" + sign(sha256.New, ""), "{}", github.ErrSignature},
 		"too large":               {"s3cret", modern, "sha256=00", huge, github.ErrTooLarge},
 	} {
 		r := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(c.body))

@@ -44,7 +44,15 @@ type Options struct {
 // A job that returns an error runs again later, and the error's text is stored.
 func Handle[T Job](s *Store, work func(context.Context, T) error) {
 	river.AddWorker(s.workers, river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
-		return work(ctx, job.Args)
+		if err := work(ctx, job.Args); err != nil {
+			return err
+		}
+		// River notes completions in batches, and a crash before the next one would repeat the job.
+		ctx = context.WithoutCancel(ctx)
+		return s.transact(ctx, func(tx *sql.Tx) error {
+			_, err := river.JobCompleteTx[*driver](ctx, tx, job)
+			return err
+		})
 	}))
 }
 

@@ -44,6 +44,8 @@ func (s *Server) serveGit(w *recording, q *http.Request) {
 		} else {
 			r.uploadPack(packets{&w.body}, args, v2)
 		}
+	case q.Method == http.MethodGet && q.URL.Query().Get("service") == "git-receive-pack":
+		r.offerPush(w, t)
 	default:
 		http.Error(w, "The stand-in serves only fetches.", http.StatusForbidden)
 	}

@@ -20,6 +20,7 @@ func (s *Server) route() {
 
 	s.forRepo("GET", "", "metadata", Read, (*Repo).get)
 	s.forRepo("GET", "/collaborators/{user}/permission", "metadata", Read, (*Repo).getPermission)
+	s.forRepo("GET", "/collaborators", "metadata", Read, (*Repo).listCollaborators)
 	s.forRepo("GET", "/branches/{branch...}", "contents", Read, (*Repo).getBranch)
 	s.forRepo("GET", "/git/ref/{ref...}", "contents", Read, (*Repo).getRef)
 

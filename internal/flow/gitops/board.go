@@ -1,0 +1,206 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/source"
+)
+
+// How many commits an apply looks back for the one before it. Each costs a call.
+const lookBack = 30
+
+// board is where the apply of one commit is shown: its check run, its deployment and the merged pull requests.
+// It finds what earlier attempts posted, so that a restart adds nothing twice and leaves nothing open.
+type board struct {
+	gh             *github.Client
+	clone          *source.Repo
+	branch, commit string
+	again          bool // a person asked, and is owed a new check run
+
+	known      bool // check and deployment are as on GitHub
+	check      github.Check
+	deployment github.Deployment // the newest, of whatever commit
+	started    bool              // this apply has posted to the check run
+	deploying  bool              // the deployment is this apply's
+	resumed    bool              // an unfinished apply may have left a comment that says so
+	commits    []string          // those that this apply is the first to cover, newest first
+	comments   []*github.Comment
+}
+
+func (b *board) read(ctx context.Context) error {
+	if b.known {
+		return nil
+	}
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		b.check, err = b.gh.LatestCheck(ctx, ApplyCheck, b.commit)
+		return err
+	})
+	group.Go(func() (err error) {
+		b.deployment, err = b.gh.LatestDeployment(ctx)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	b.known = true
+	b.deploying = b.deployment.Commit == b.commit && (b.deploying || b.deployment.Unfinished())
+	b.resumed = b.resumed || b.deployment.Unfinished()
+	return nil
+}
+
+// failedBefore reports whether the last thing tried on the hosts was this commit, and it failed.
+func (b *board) failedBefore() bool {
+	return b.check.Conclusion == github.Failure && b.deployment.Commit == b.commit && b.deployment.State == github.Failed
+}
+
+// show brings GitHub up to date with the outcome. Each part is tried even if another fails.
+func (b *board) show(ctx context.Context, o *outcome) error {
+	if err := b.read(ctx); err != nil {
+		return err
+	}
+	// A doubled event finds nothing to do, and must not replace the account of what was done.
+	if b.check.Conclusion == github.Success && !b.started && !b.again && !b.resumed && !o.acted() && !o.failed() {
+		return nil
+	}
+	err := errors.Join(b.closeEarlier(ctx), b.showComments(ctx, o), b.showDeployment(ctx, o), b.showCheck(ctx, o))
+	if err != nil {
+		b.known, b.comments = false, nil // a call that failed may have had its effect
+	}
+	return err
+}
+
+// closeEarlier finds the commits since the last apply that ended, and closes what the others left open.
+func (b *board) closeEarlier(ctx context.Context) error {
+	if b.commits != nil {
+		return nil
+	}
+	superseded := fmt.Sprintf("Superseded by %s", short(b.commit))
+	// supersede reports whether the commit had an apply, and whether that one ran to its end.
+	supersede := func(commit string) (github.Check, error) {
+		check, err := b.gh.LatestCheck(ctx, ApplyCheck, commit)
+		if err != nil || check.ID == 0 || (check.Conclusion != github.InProgress && check.Conclusion != github.Cancelled) {
+			return check, err
+		}
+		check.Conclusion, check.Title = github.Neutral, superseded
+		check.Summary = fmt.Sprintf("The branch moved on before this commit was fully deployed. See the check on %s.", b.commit)
+		return check, b.gh.PostCheck(ctx, &check)
+	}
+	if b.deployment.Unfinished() && b.deployment.Commit != b.commit {
+		// After a force-push, that commit is no ancestor of this one.
+		if _, err := supersede(b.deployment.Commit); err != nil {
+			return err
+		}
+		if err := b.gh.PostDeployment(ctx, &b.deployment, github.Superseded, superseded); err != nil {
+			return err
+		}
+	}
+	commits, covered := []string{b.commit}, 1
+	for len(commits) <= lookBack {
+		parents, err := b.clone.Parents(commits[len(commits)-1])
+		if err != nil || len(parents) == 0 {
+			break // the history that is at hand ends here
+		}
+		check, err := supersede(parents[0])
+		if err != nil {
+			return err
+		}
+		if check.Conclusion == github.Success || check.Conclusion == github.Failure {
+			covered = len(commits)
+			break
+		}
+		if commits = append(commits, parents[0]); check.ID != 0 {
+			covered = len(commits)
+		}
+	}
+	b.commits = commits[:covered] // what lies further back was merged before clawup came
+	return nil
+}
+
+func (b *board) showComments(ctx context.Context, o *outcome) error {
+	news := o.acted() || o.failed()
+	mends := b.resumed || (o.ended && b.check.ExternalID == retryOfFailure)
+	if !news && !mends {
+		return nil
+	}
+	if len(b.comments) == 0 { // also if none was found before: GitHub links a commit to its pull request a moment after the push
+		if err := b.findComments(ctx, o.acted()); err != nil {
+			return err
+		}
+	}
+	var errs []error
+	for _, comment := range b.comments {
+		if news || comment.Exists() {
+			errs = append(errs, b.gh.Write(ctx, comment, o.markdown(comment.Room())))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// findComments picks the merged pull requests that touched the fleet, as a comment of clawup's on them shows.
+// If hosts changed and there is no such one, the plan was too late or the cause lies elsewhere, so it picks them all.
+func (b *board) findComments(ctx context.Context, acted bool) error {
+	var numbers []int
+	for _, commit := range b.commits {
+		merged, err := b.gh.MergedPulls(ctx, commit, b.branch)
+		if err != nil {
+			return err
+		}
+		numbers = append(numbers, merged...)
+	}
+	slices.Sort(numbers)
+	var all, concerned []*github.Comment
+	for _, number := range slices.Compact(numbers) {
+		comment, err := b.gh.Comment(ctx, number, applyComment)
+		if err != nil {
+			return err
+		}
+		planned, err := b.gh.Comment(ctx, number, planComment)
+		if err != nil {
+			return err
+		}
+		if all = append(all, comment); comment.Exists() || planned.Exists() {
+			concerned = append(concerned, comment)
+		}
+	}
+	if b.comments = concerned; len(concerned) == 0 && acted {
+		b.comments = all
+	}
+	return nil
+}
+
+func (b *board) showDeployment(ctx context.Context, o *outcome) error {
+	if !b.deploying {
+		if !o.acted() {
+			return nil
+		}
+		b.deployment, b.deploying = github.Deployment{Commit: b.commit}, true
+	}
+	_, state := o.states()
+	return b.gh.PostDeployment(ctx, &b.deployment, state, o.title())
+}
+
+// retryOfFailure tags the check run of an apply whose commit has a failure on show, which success must take down.
+const retryOfFailure = "retry"
+
+func (b *board) showCheck(ctx context.Context, o *outcome) error {
+	conclusion, _ := o.states()
+	title, summary := o.title(), o.markdown(github.MaxText)
+	if b.started && b.check.Conclusion == conclusion && b.check.Summary == summary {
+		return nil
+	}
+	if b.check.Conclusion == github.Failure {
+		b.check.ExternalID = retryOfFailure
+	}
+	if b.check.Conclusion != github.InProgress {
+		b.check.ID = 0 // one that has ended stays as history
+	}
+	b.started, b.check.Conclusion, b.check.Title, b.check.Summary = true, conclusion, title, summary
+	return b.gh.PostCheck(ctx, &b.check)
+}

@@ -1,0 +1,53 @@
+// Package gitops turns pull requests into plans and pushes into applies, and tells GitHub how they went.
+// It keeps its state on GitHub, so it needs a client and no database.
+package gitops
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/plan"
+	"github.com/clawup/clawup/internal/source"
+)
+
+// The names of the check runs, and the kinds of comment.
+const (
+	PlanCheck  = "clawup/plan"
+	ApplyCheck = "clawup/apply"
+
+	planComment  = "plan"
+	applyComment = "apply"
+)
+
+// Config is what a Flow needs.
+type Config struct {
+	CacheDir   string
+	Controller controller.Config
+	Log        *slog.Logger
+	// Claim, if set, is asked before a repo deploys the fleet with this id. If it says no, another repo deploys that fleet.
+	Claim func(ctx context.Context, fleetID, repo string) (bool, error)
+}
+
+// Flow does the jobs. Keep one: it caches. A job that returns an error should be run again later.
+type Flow struct {
+	Config
+	cache      *source.Cache
+	planner    plan.Planner
+	turns      turns
+	shareable  sync.Map // by [2]string{fleet repo, identity repo}: until when the readers need no new comparison
+	unreported sync.Map // by repo: the *outcome that GitHub has not taken yet
+}
+
+// New returns a Flow.
+func New(config Config) *Flow {
+	return &Flow{Config: config, cache: source.NewCache(config.CacheDir, source.CacheOptions{})}
+}
+
+func (f *Flow) clone(gh *github.Client) (*source.Repo, error) {
+	return f.cache.Repo(gh.CloneURL(gh.Repo()), gh.Token)
+}
+
+func short(commit string) string { return commit[:min(len(commit), 7)] }

@@ -1,0 +1,57 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+
+	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/source"
+)
+
+func (f *Flow) planMergeGroup(ctx context.Context, gh *github.Client, job PlanMergeGroup) error {
+	v, planErr := f.mergeGroupVerdict(ctx, gh, job)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	} else if planErr != nil {
+		f.Log.Warn("could not plan a merge group", "repo", gh.Repo(), "commit", job.Head, "error", planErr)
+		v = couldNotPlan(planErr)
+	}
+	check := v.check(job.Head, tag{base: job.Base})
+	if err := gh.PostCheck(ctx, &check); err != nil {
+		return errors.Join(planErr, err)
+	}
+	// A failed check takes the commit out of the queue, so there is nothing to try again.
+	return nil
+}
+
+// mergeGroupVerdict withholds no source: only a writer can queue a pull request.
+func (f *Flow) mergeGroupVerdict(ctx context.Context, gh *github.Client, job PlanMergeGroup) (verdict, error) {
+	settings, err := gh.Settings(ctx)
+	if err != nil {
+		return verdict{}, err
+	}
+	if job.Branch != settings.DefaultBranch {
+		return otherBranch(job.Branch, settings.DefaultBranch), nil
+	}
+	clone, err := f.clone(gh)
+	if err != nil {
+		return verdict{}, err
+	}
+	head, err := fetchTree(ctx, clone, job.Head)
+	if err != nil {
+		return verdict{}, err
+	}
+	base, err := fetchTree(ctx, clone, job.Base)
+	if err != nil {
+		return verdict{}, err
+	}
+	v, _, err := comparison{planner: &f.planner, remotes: f.remotes(gh, settings), base: base, head: head, commit: job.Head}.with(ctx, head, nil)
+	return v, err
+}
+
+func fetchTree(ctx context.Context, clone *source.Repo, commit string) (*source.Tree, error) {
+	if err := clone.FetchCommit(ctx, commit); err != nil {
+		return nil, err
+	}
+	return clone.Tree(commit)
+}

@@ -1,0 +1,225 @@
+package gitops
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/reconcile"
+	"github.com/clawup/clawup/internal/secret"
+	"github.com/clawup/clawup/internal/words"
+)
+
+const (
+	maxRows    = 30 // with more, agents are grouped by their result
+	maxMessage = 1000
+	maxDetail  = 4000
+	tryAgain   = "To try again, push a fix or re-run the `" + ApplyCheck + "` check."
+)
+
+// Outcomes in the order in which a reader needs them.
+var outcomeOrder = []reconcile.Outcome{
+	reconcile.Failed, reconcile.RolledBack, reconcile.Working, reconcile.Retired, reconcile.Created, reconcile.Updated, reconcile.Unchanged,
+}
+
+// title is the outcome as one line of plain text.
+func (o *outcome) title() string {
+	agents := map[reconcile.Outcome]int{}
+	for _, host := range o.hosts {
+		agents[host.Outcome] += len(agentsOf(host))
+	}
+	var counts []string
+	for _, kind := range outcomeOrder {
+		if agents[kind] == 0 || kind == reconcile.Unchanged {
+			continue
+		}
+		number, word := fmt.Sprint(agents[kind]), string(kind)
+		if len(counts) == 0 {
+			number = words.Count(agents[kind], "agent")
+		}
+		if kind == reconcile.Working && o.running() {
+			word = "under way"
+		} else if kind == reconcile.Working {
+			word = "unfinished"
+		}
+		counts = append(counts, number+" "+word)
+	}
+	lead := "Deployed"
+	switch {
+	case o.running():
+		lead = "Deploying"
+	case o.postponed != "":
+		lead = "Deploy paused"
+	case o.failed() && len(counts) == 0:
+		lead = "Not deployed"
+	case o.failed():
+		lead = "Deploy failed"
+	case len(counts) == 0:
+		lead = "The fleet is up to date"
+	}
+	if len(counts) == 0 {
+		return lead
+	}
+	return lead + ": " + strings.Join(counts, ", ")
+}
+
+func (o *outcome) running() bool { return !o.ended && o.postponed == "" }
+
+// markdown is the outcome in at most limit bytes.
+func (o *outcome) markdown(limit int) string {
+	icon, timing := "✅", ""
+	switch {
+	case o.running():
+		icon = "⏳"
+	case o.postponed != "":
+		icon = "⏸️"
+	case o.failed():
+		icon = "❌"
+	}
+	if o.ended && o.acted() {
+		timing = ", in " + duration(o.took)
+	}
+	hosts := o.sorted()
+	var page strings.Builder
+	fmt.Fprintf(&page, "### %s %s\n\n", icon, o.title())
+	if o.postponed != "" {
+		page.WriteString(o.postponed + "\n\n")
+	}
+	if o.err != nil {
+		page.WriteString(o.stopped(limit / 8))
+	}
+	page.WriteString(fit(o.failures(hosts), limit/3, "failure"))
+	page.WriteString(savedEdits(hosts, limit/8))
+	page.WriteString(o.results(hosts, limit/3))
+	if o.failed() {
+		page.WriteString(tryAgain + "\n\n")
+	}
+	fmt.Fprintf(&page, "<sub>Commit %s%s</sub>\n", o.commit, timing)
+	return page.String()
+}
+
+func (o *outcome) stopped(limit int) string {
+	running := "No host was touched: the agents run as before."
+	if o.acted() {
+		running = "The hosts that are not listed below run as before."
+	}
+	return errorBlock(o.err, limit) + "\n" + running + "\n\n"
+}
+
+// errorBlock quotes an error in at most limit bytes, though its fence may have to be as long as its text.
+func errorBlock(err error, limit int) string {
+	return markdown.Fence("text", markdown.Cut(markdown.Printable(secret.Redactor{}.Redact(err.Error())), limit/3-8))
+}
+
+// failures has one block for each kind of failure, since a bad release fails the same way on every host.
+func (o *outcome) failures(hosts []reconcile.HostReport) []string {
+	failed := slices.DeleteFunc(slices.Clone(hosts), func(h reconcile.HostReport) bool { return h.Failure == nil })
+	var blocks []string
+	for _, group := range groupBy(failed, func(h reconcile.HostReport) string {
+		return h.Failure.What + "\x00" + h.Failure.Running + "\x00" + h.Failure.Next
+	}) {
+		f := group[0].Failure
+		block := fmt.Sprintf("#### %s\n\n- **What failed:** %s\n- **What runs now:** %s\n- **What to do:** %s\n",
+			names(agentsOf(group...), 400), sentence(f.What), sentence(f.Running), sentence(f.Next))
+		if o.private && f.Detail != "" {
+			block += fold("Details from "+markdown.Text(group[0].Host), markdown.Fence("text", markdown.Cut(markdown.Printable(f.Detail), maxDetail)))
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+func savedEdits(hosts []reconcile.HostReport, limit int) string {
+	var lines []string
+	for _, host := range hosts {
+		for _, edit := range host.Edits {
+			lines = append(lines, fmt.Sprintf("- %s edited %s, saved as %s", markdown.Code(edit.Agent), markdown.Code(edit.Path), markdown.Code(edit.SavedAs)))
+		}
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	return "#### 📝 Edits by agents were set aside\n\nThe repo's version is live. To keep an edit, copy it from the host and commit it.\n\n" +
+		fit(lines, limit, "edit") + "\n"
+}
+
+// results has a row for each agent that changed, or for each result if they are many.
+func (o *outcome) results(hosts []reconcile.HostReport, limit int) string {
+	changed := slices.DeleteFunc(slices.Clone(hosts), func(h reconcile.HostReport) bool { return h.Outcome == reconcile.Unchanged })
+	slices.SortStableFunc(changed, func(a, b reconcile.HostReport) int {
+		return cmp.Compare(slices.Index(outcomeOrder, a.Outcome), slices.Index(outcomeOrder, b.Outcome))
+	})
+	var text strings.Builder
+	busy := len(agentsOf(changed...))
+	switch {
+	case busy > maxRows:
+		groups := groupBy(changed, o.result)
+		var blocks []string
+		for _, group := range groups {
+			agents := agentsOf(group...)
+			blocks = append(blocks, fmt.Sprintf("%s: **%s**\n", o.result(group[0]), words.Count(len(agents), "agent"))+
+				fold("Which", names(agents, limit/len(groups)-500)+"\n"))
+		}
+		text.WriteString(fit(blocks, limit, "result"))
+	case busy > 0:
+		text.WriteString("| Agent | Result | Time |\n| --- | --- | ---: |\n")
+		for _, host := range changed {
+			for _, agent := range agentsOf(host) {
+				fmt.Fprintf(&text, "| %s | %s | %s |\n", markdown.Code(agent), o.result(host), duration(host.Took))
+			}
+		}
+		text.WriteString("\n")
+	}
+	if same := len(agentsOf(hosts...)) - busy; same > 0 && busy > 0 {
+		fmt.Fprintf(&text, "%s needed no change.\n\n", words.Count(same, "other agent"))
+	} else if same > 0 && o.ended {
+		fmt.Fprintf(&text, "%s needed no change.\n\n", words.Count(same, "agent"))
+	}
+	return text.String()
+}
+
+func (o *outcome) result(host reconcile.HostReport) string {
+	switch host.Outcome {
+	case reconcile.Working:
+		if !o.running() {
+			return "⏸️ Unfinished"
+		}
+		return "⏳ " + sentence(markdown.Cut(cmp.Or(host.Step, "working"), 80))
+	case reconcile.Created:
+		return "✅ Created"
+	case reconcile.Updated:
+		if host.Restarted {
+			return "✅ Updated and restarted"
+		}
+		return "✅ Updated, no restart"
+	case reconcile.Retired:
+		return "💤 Retired, memory kept"
+	case reconcile.RolledBack:
+		return "↩️ Rolled back"
+	}
+	return "❌ Failed"
+}
+
+// agentsOf falls back on the host's name, for a machine whose agents could not be read.
+func agentsOf(hosts ...reconcile.HostReport) []string {
+	var agents []string
+	for _, host := range hosts {
+		if agents = append(agents, host.Agents...); len(host.Agents) == 0 {
+			agents = append(agents, host.Host)
+		}
+	}
+	return agents
+}
+
+func duration(d time.Duration) string {
+	switch {
+	case d == 0:
+		return ""
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", max(d.Seconds(), 0.1))
+	}
+	return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+}

@@ -1,0 +1,76 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/clawup/clawup/internal/flow/gitops"
+	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/store"
+)
+
+// Anyone can send a payload, and it is all in memory before its signature can be checked. Few real ones are larger than this.
+const largePayload = 1 << 20
+
+// reply is the answer to a webhook. GitHub shows its text in the App's list of deliveries.
+type reply struct {
+	status int
+	result string // for metrics
+	text   string
+}
+
+func (s *server) hook(w http.ResponseWriter, r *http.Request) {
+	answer := s.receive(r)
+	s.metrics.webhooks.WithLabelValues(answer.result).Inc()
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(answer.status)
+	fmt.Fprintln(w, answer.text)
+}
+
+func (s *server) receive(r *http.Request) reply {
+	if r.ContentLength < 0 || r.ContentLength > largePayload {
+		select {
+		case s.large <- struct{}{}:
+			defer func() { <-s.large }()
+		case <-r.Context().Done():
+			return reply{http.StatusServiceUnavailable, "error", "too many large payloads at once"}
+		}
+	}
+	delivery, err := github.Verify(r, s.WebhookSecret)
+	switch {
+	case errors.Is(err, github.ErrSignature):
+		return reply{http.StatusUnauthorized, "bad_signature", err.Error()}
+	case errors.Is(err, github.ErrTooLarge):
+		return reply{http.StatusRequestEntityTooLarge, "malformed", err.Error()}
+	case err != nil:
+		return reply{http.StatusBadRequest, "malformed", err.Error()}
+	}
+
+	event, err := github.Parse(delivery.Event, delivery.Payload)
+	if err != nil && !errors.Is(err, github.ErrIgnored) {
+		return reply{http.StatusBadRequest, "malformed", err.Error()}
+	}
+	jobs := gitops.JobsFor(event)
+	switch {
+	case len(jobs) == 0:
+		return reply{http.StatusOK, "ignored", github.ErrIgnored.Error()}
+	case !s.serves(event.From().Repo):
+		// The App is also installed where identities live, so this is no fault of the sender's.
+		s.Log.Info("ignored an event of a repo that is not in CLAWUP_REPOS", "repo", event.From().Repo)
+		return reply{http.StatusOK, "foreign_repo", "ignored: this repo is not in CLAWUP_REPOS"}
+	case event.From().Installation == 0:
+		return reply{http.StatusBadRequest, "malformed", "this webhook is not the App's: set the URL in the App's settings, not the repo's"}
+	}
+
+	// If GitHub has stopped waiting, the job is still wanted.
+	switch err := s.store.Deliver(context.WithoutCancel(r.Context()), delivery.ID, entries(jobs)...); {
+	case errors.Is(err, store.ErrDuplicate):
+		return reply{http.StatusOK, "duplicate", err.Error()}
+	case err != nil:
+		s.Log.Error("could not store a webhook", "delivery", delivery.ID, "error", err)
+		return reply{http.StatusServiceUnavailable, "error", "could not store the job: see the App's log, then redeliver"}
+	}
+	return reply{http.StatusAccepted, "queued", "queued"}
+}

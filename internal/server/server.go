@@ -1,0 +1,128 @@
+// Package server is the GitHub App: it takes webhooks, stores their jobs and runs them.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawup/clawup/internal/flow/gitops"
+	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/secret"
+	"github.com/clawup/clawup/internal/store"
+)
+
+// HookPath is where GitHub sends webhooks.
+const HookPath = "/api/github/hook"
+
+// With the last words of an interrupted apply, this stays within the 30 s that container platforms allow.
+const defaultGrace = 20 * time.Second
+
+type server struct {
+	Config
+	app      *github.App
+	store    *store.Store
+	flow     *gitops.Flow
+	metrics  *metrics
+	redactor secret.Redactor
+	large    chan struct{} // a place for each large payload that is being read
+}
+
+// Run serves until ctx ends. It then finishes the requests and jobs under way; those that outlast the grace resume at the next start.
+func Run(ctx context.Context, config Config) (err error) {
+	if config.Listener != nil {
+		defer config.Listener.Close()
+	}
+	if config.WebhookSecret == "" || len(config.Repos) == 0 {
+		return errors.New("the App needs a webhook secret and at least one repo")
+	}
+	s := &server{Config: config, redactor: secret.NewRedactor(config.WebhookSecret), large: make(chan struct{}, 2)}
+	s.Log, s.Grace = cmp.Or(s.Log, slog.Default()), cmp.Or(s.Grace, defaultGrace)
+	if s.GitHub, err = github.NewEndpoints(s.GitHub.API, s.GitHub.Server); err != nil {
+		return err
+	}
+	s.Controller.GitHubAPI, s.Controller.Log = s.GitHub.API, cmp.Or(s.Controller.Log, s.Log)
+	if s.app, err = github.NewApp(s.GitHub, s.AppID, s.PrivateKey); err != nil {
+		return fmt.Errorf("the App's private key: %w", err)
+	}
+	if s.store, err = store.Open(ctx, s.DataDir, s.Log); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.store.Close()) }()
+	if s.Listener == nil {
+		if s.Listener, err = net.Listen("tcp", s.Listen); err != nil {
+			return fmt.Errorf("%w: set CLAWUP_LISTEN to a free address", err)
+		}
+		defer s.Listener.Close()
+	}
+	s.metrics = newMetrics(s.store)
+	s.flow = gitops.New(gitops.Config{CacheDir: filepath.Join(s.DataDir, "cache"), Controller: s.Controller, Log: s.Log, Claim: s.claim})
+	if err := s.startJobs(ctx); err != nil {
+		return err
+	}
+	return s.serve(ctx)
+}
+
+func (s *server) serve(ctx context.Context) error {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST "+HookPath, s.hook)
+	mux.HandleFunc("GET /healthz", s.health)
+	mux.Handle("GET /metrics", s.metrics.handler)
+	web := &http.Server{
+		Handler:           mux,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second, // by then even an Enterprise Server has given up
+		WriteTimeout:      40 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(s.Listener) }()
+	s.Log.Info("serving", "address", s.Listener.Addr().String(), "repos", strings.Join(s.Repos, ","))
+
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+		s.Log.Info("shutting down")
+	}
+	// GitHub repeats no webhook, so they are still taken, and stored for the next start, while the jobs finish.
+	ctx = context.WithoutCancel(ctx)
+	err = errors.Join(err, s.store.Stop(ctx))
+	closing, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if web.Shutdown(closing) != nil {
+		return errors.Join(err, web.Close())
+	}
+	return err
+}
+
+func (s *server) health(w http.ResponseWriter, r *http.Request) {
+	if err := s.store.Ping(r.Context()); err != nil {
+		s.Log.Error("the database does not answer", "error", err)
+		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+func (s *server) serves(repo string) bool {
+	return slices.ContainsFunc(s.Repos, func(served string) bool { return strings.EqualFold(served, repo) })
+}
+
+func (s *server) claim(ctx context.Context, fleetID, repo string) (bool, error) {
+	err := s.store.ClaimFleet(ctx, fleetID, repo, s.Repos)
+	if errors.Is(err, store.ErrFleetTaken) {
+		return false, nil
+	}
+	return err == nil, err
+}
