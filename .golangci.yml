@@ -22,7 +22,7 @@ linters:
       rules:
         pure:
           files:
-            - "**/internal/{problem,yamlfile,markdown,registry,identity,fleet,release,plan}/*.go"
+            - "**/internal/{problem,yamlfile,markdown,words,registry,identity,fleet,release,plan}/*.go"
             - "!$test"
           list-mode: lax
           deny:
@@ -35,13 +35,14 @@ linters:
             - github.com/clawup/clawup/internal/problem
             - github.com/clawup/clawup/internal/yamlfile
             - github.com/clawup/clawup/internal/markdown
+            - github.com/clawup/clawup/internal/words
             - github.com/clawup/clawup/internal/registry
             - github.com/clawup/clawup/internal/secret
             - github.com/clawup/clawup/internal/identity
             - github.com/clawup/clawup/internal/fleet
             - github.com/clawup/clawup/internal/release
         leaves:
-          files: ["**/internal/{problem,yamlfile,markdown,registry,secret,source,store,gateway,github,cloud}/**", "!$test"]
+          files: ["**/internal/{problem,yamlfile,markdown,words,registry,secret,source,store,gateway,github,cloud}/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/clawup/clawup/internal/, desc: a leaf knows nothing of the layers above it}

@@ -2,6 +2,7 @@
 package fleet
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -65,6 +66,11 @@ type Plugin struct {
 
 // Hook is a script that an agent's files ask to have run.
 type Hook struct{ Name, Script string }
+
+// Paths lists the files and folders of the repo that the fleet was read from.
+func (f *Fleet) Paths() []string {
+	return append([]string{f.At.Position().File, path.Join(f.dir, secret.FileName)}, f.paths...)
+}
 
 // Reads reports whether a path of the repo is, or would be, one of the fleet's files.
 func (f *Fleet) Reads(name string) bool {

@@ -17,8 +17,31 @@ type comparison struct {
 	diffs         *diffSet
 }
 
-// compare adds the change for an agent of the new fleet, if it has one.
-func (c *comparison) compare(now placed) {
+// compareHost adds the changes for the agents of one new release.
+func (c *comparison) compareHost(r *release.Release) {
+	changes := make([]Change, len(r.Agents))
+	for i := range r.Agents {
+		changes[i] = c.compare(placed{&r.Agents[i], r})
+	}
+	old := c.before.hosts[r.Host]
+	newConfig := old != nil && !bytes.Equal(old.Config, r.Config)
+	// The config is the host's. It is listed under the agents that explain it, or else under all.
+	unexplained := newConfig && len(old.Agents) == len(r.Agents) && !slices.ContainsFunc(changes, Change.changes)
+	for _, change := range changes {
+		if unexplained {
+			change.Details = []string{"gateway config"}
+		}
+		if !change.changes() {
+			continue
+		}
+		if newConfig {
+			c.diffs.add(change.Agent, fileChange{path: "openclaw.json", old: string(old.Config), new: string(r.Config), existed: true, exists: true}, c.redactor)
+		}
+		c.plan.Changes = append(c.plan.Changes, change)
+	}
+}
+
+func (c *comparison) compare(now placed) Change {
 	old, existed := c.before.agents[now.Name]
 	oldHost := c.before.hosts[now.on.Host]
 	change := Change{Agent: now.Name, Host: now.on.Host, Action: Update}
@@ -44,15 +67,6 @@ func (c *comparison) compare(now placed) {
 	change.Access = newAccess(old, now)
 	change.Files = c.compareFiles(old, now, existed)
 
-	if oldHost != nil && !bytes.Equal(oldHost.Config, now.on.Config) {
-		c.diffs.add(now.Name, fileChange{path: "openclaw.json", old: string(oldHost.Config), new: string(now.on.Config), existed: true, exists: true}, c.redactor)
-		if len(now.on.Agents) == 1 && len(oldHost.Agents) == 1 && change.isEmpty() {
-			change.Details = []string{"gateway config"}
-		}
-	}
-	if change.isEmpty() {
-		return
-	}
 	for i, detail := range change.Details {
 		change.Details[i] = c.redactor.Redact(detail)
 	}
@@ -61,11 +75,11 @@ func (c *comparison) compare(now placed) {
 			change.Access[i].Name = c.redactor.Redact(access.Name)
 		}
 	}
-	c.plan.Changes = append(c.plan.Changes, change)
+	return change
 }
 
-func (c Change) isEmpty() bool {
-	return c.Action == Update && !c.Restarts && len(c.Access)+len(c.Details)+len(c.Files) == 0
+func (c Change) changes() bool {
+	return c.Action != Update || c.Restarts || len(c.Access)+len(c.Details)+len(c.Files) > 0
 }
 
 func (c *comparison) retire(old placed) {

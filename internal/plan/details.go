@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/words"
 )
 
 // introduction describes a new agent.
 func introduction(a placed) []string {
-	details := []string{fmt.Sprintf("%s (%s) on %s", a.DisplayName, a.Role, a.Model), count(len(a.Files), "file")}
+	details := []string{fmt.Sprintf("%s (%s) on %s", a.DisplayName, a.Role, a.Model), words.Count(len(a.Files), "file")}
 	if a.Heartbeat != "" {
 		details = append(details, heartbeat(a.Profile))
 	}
@@ -22,14 +23,7 @@ func heartbeat(p release.Profile) string {
 	if p.Heartbeat == "" {
 		return "heartbeat off: no model calls while idle"
 	}
-	return fmt.Sprintf("heartbeat %s: %s a day or more", p.Heartbeat, count(p.HeartbeatsPerDay, "model call"))
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprintf("heartbeat %s: %s a day or more", p.Heartbeat, words.Count(p.HeartbeatsPerDay, "model call"))
 }
 
 type details []string

@@ -8,6 +8,7 @@ import (
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/registry"
+	"github.com/clawup/clawup/internal/words"
 )
 
 // MarkdownOptions shape a comment.
@@ -48,7 +49,7 @@ func (p *Plan) Markdown(o MarkdownOptions) string {
 	if !p.Failed() {
 		p.writeDiffs(d)
 	}
-	d.section("earlier warning", "<details><summary>"+count(len(old), "warning")+" that the base has too</summary>\n\n", "\n</details>\n",
+	d.section("earlier warning", "<details><summary>"+words.Count(len(old), "warning")+" that the base has too</summary>\n\n", "\n</details>\n",
 		len(old), all, func(i int) string { return "- " + problemLine(old[i]) })
 	p.writeFooter(d, o.Commit)
 	return d.out.String()
@@ -71,11 +72,11 @@ func (p *Plan) writeDiffs(d *document) {
 		patch := diff.Patch()
 		if d.limit > 0 && len(patch) > maxPatch {
 			kept := markdown.Cut(patch, maxPatch)
-			patch = fmt.Sprintf("%s\n(cut: %s more)", kept, count(lineCount(patch)-lineCount(kept), "line"))
+			patch = fmt.Sprintf("%s\n(cut: %s more)", kept, words.Count(lineCount(patch)-lineCount(kept), "line"))
 		}
 		// Markdown is not parsed inside a summary, so this is HTML. GitHub mentions nobody from within code.
 		return fmt.Sprintf("<details><summary><code>%s</code> +%d −%d · %s</summary>\n\n%s\n</details>\n",
-			html.EscapeString(markdown.Line(markdown.Cut(diff.Path, 200))), diff.Added, diff.Removed, some(diff.Agents, 3, html.EscapeString), markdown.Fence("diff", patch))
+			html.EscapeString(markdown.Line(markdown.Cut(diff.Path, 200))), diff.Added, diff.Removed, words.Some(diff.Agents, 3, html.EscapeString), markdown.Fence("diff", patch))
 	}
 	edits := 0
 	for edits < len(p.Diffs) && !p.Diffs[edits].isNew {
@@ -86,7 +87,7 @@ func (p *Plan) writeDiffs(d *document) {
 	if len(added) <= maxFilesNamed {
 		d.section("new file", "", "", len(added), all, func(i int) string { return write(added[i]) })
 	} else {
-		d.section("new file", "<details><summary>"+count(len(added), "new file")+"</summary>\n\n", "\n</details>\n", len(added), all, func(i int) string { return write(added[i]) })
+		d.section("new file", "<details><summary>"+words.Count(len(added), "new file")+"</summary>\n\n", "\n</details>\n", len(added), all, func(i int) string { return write(added[i]) })
 	}
 }
 
@@ -136,7 +137,7 @@ func (d *document) section(noun, head, tail string, n, share int, item func(i in
 	for ; written < n; written++ {
 		next := item(written)
 		if d.limit > 0 && body.Len()+len(next) > room {
-			d.cut = append(d.cut, count(n-written, noun))
+			d.cut = append(d.cut, words.Count(n-written, noun))
 			break
 		}
 		body.WriteString(next)
@@ -148,7 +149,7 @@ func (d *document) section(noun, head, tail string, n, share int, item func(i in
 
 func (d *document) agents(names []string) string {
 	if d.limit == 0 {
-		return some(names, len(names), code)
+		return words.Some(names, len(names), code)
 	}
-	return some(names, maxNamed, code)
+	return words.Some(names, maxNamed, code)
 }

@@ -106,9 +106,7 @@ func Build(before, after *release.Set, problems problem.List) *Plan {
 	}
 	c.checkFleet(before, after)
 	for _, r := range after.Releases {
-		for i := range r.Agents {
-			c.compare(c.after.agents[r.Agents[i].Name])
-		}
+		c.compareHost(r)
 	}
 	for name, old := range c.before.agents {
 		if _, stays := c.after.agents[name]; !stays {

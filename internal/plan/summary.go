@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/words"
 )
 
 // Headline says in one line of plain text what changes and what it costs.
 func (p *Plan) Headline() string {
 	if p.Failed() {
-		return count(len(p.Problems.Only(problem.Error)), "error") + ", so nothing can be deployed"
+		return words.Count(len(p.Problems.Only(problem.Error)), "error") + ", so nothing can be deployed"
 	}
 	if len(p.Changes) == 0 {
 		return "No agent changes"
@@ -23,7 +24,7 @@ func (p *Plan) Headline() string {
 	var parts []string
 	for _, action := range byWeight {
 		if n := totals[action]; n > 0 && parts == nil {
-			parts = append(parts, fmt.Sprintf("%s to %s", count(n, "agent"), action))
+			parts = append(parts, fmt.Sprintf("%s to %s", words.Count(n, "agent"), action))
 		} else if n > 0 {
 			parts = append(parts, fmt.Sprintf("%d to %s", n, action))
 		}
@@ -146,7 +147,7 @@ func (c Change) summary() string {
 		parts = append(parts, c.Machine)
 	}
 	if len(c.Files) > 0 {
-		parts = append(parts, some(c.Files, maxFilesNamed, plain))
+		parts = append(parts, words.Some(c.Files, maxFilesNamed, plain))
 	}
 	parts = append(parts, c.Details...)
 	if len(c.Access) > 0 && c.Action != Create {
@@ -174,18 +175,6 @@ func (r row) restartText() string {
 
 func plain(s string) string { return s }
 
-// some lists at most limit names, and counts the rest.
-func some(names []string, limit int, format func(string) string) string {
-	shown := make([]string, min(len(names), limit))
-	for i := range shown {
-		shown[i] = format(names[i])
-	}
-	if rest := len(names) - len(shown); rest > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), rest)
-	}
-	return strings.Join(shown, ", ")
-}
-
 // splitWarnings tells the warnings that this change brings from those that the base has already.
 func (p *Plan) splitWarnings() (fresh, old problem.List) {
 	known := map[[2]string]bool{}
@@ -206,7 +195,7 @@ func (p *Plan) splitWarnings() (fresh, old problem.List) {
 func (p *Plan) notes(name func(string) string) []string {
 	var notes []string
 	if len(p.Unpinned) > 0 {
-		notes = append(notes, "Not pinned, and so fetched anew by every deploy: "+some(p.Unpinned, 50, name)+". Set identityVersion to pin.")
+		notes = append(notes, "Not pinned, and so fetched anew by every deploy: "+words.Some(p.Unpinned, 50, name)+". Set identityVersion to pin.")
 	}
 	if slices.ContainsFunc(p.Changes, func(c Change) bool {
 		return slices.ContainsFunc(c.Access, func(a Access) bool { return a.Note == notStored })

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/words"
 )
 
 // Text renders the whole plan for a terminal. It leaves the problems to the caller, who has a stream for them.
@@ -49,7 +50,7 @@ func (p *Plan) Text() string {
 
 	for _, d := range p.Diffs {
 		if !d.isNew || slices.ContainsFunc(d.Agents, func(agent string) bool { return !created[agent] }) {
-			block([]string{fmt.Sprintf("=== %s (%s)", d.Path, some(d.Agents, maxNamed, plain)), strings.TrimSuffix(d.Patch(), "\n")})
+			block([]string{fmt.Sprintf("=== %s (%s)", d.Path, words.Some(d.Agents, maxNamed, plain)), strings.TrimSuffix(d.Patch(), "\n")})
 		}
 	}
 	return markdown.Printable(out.String())

@@ -15,11 +15,11 @@ func Dir(i int) string { return "agents/" + Name(i) }
 
 // Files returns a repo by path: a manifest, and for each agent an identity of its own with 12 files, about 23 KB.
 // No two identities share a file, which is the worst case for every cache. There is no secrets.yaml.
-func Files(agents int) map[string]string {
+func Files(agents int) Repo {
 	var manifest strings.Builder
 	manifest.WriteString("stackName: bench\nprovider: hetzner\nregion: fsn1\ninstanceType: cpx22\nownerName: Owner\ntimezone: Europe/Berlin\n" +
 		"templateVars:\n  TEAM: platform\nagents:\n")
-	files := map[string]string{}
+	files := Repo{}
 	for i := range agents {
 		fmt.Fprintf(&manifest, "  - name: %s\n    displayName: Agent %d\n    identity: ./%s\n    volumeSize: 20\n", Name(i), i, Dir(i))
 		random := rand.New(rand.NewPCG(uint64(i), 1))

@@ -1,0 +1,104 @@
+// Package cli is the command line. Each command decodes its input, calls the core and prints the answer.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/secret"
+)
+
+// errReported ends a command that has already said why it failed.
+var errReported = errors.New("failed")
+
+// Main runs the command in os.Args and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	root := newRoot()
+	err := root.ExecuteContext(ctx)
+	if invalid, ok := errors.AsType[*controller.InvalidError](err); ok {
+		err = report(root, invalid.Problems)
+	}
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		fmt.Fprintln(root.ErrOrStderr(), "clawup: interrupted; the command is safe to run again")
+	default:
+		fmt.Fprintln(root.ErrOrStderr(), "clawup:", markdown.Printable(secret.Redactor{}.Redact(err.Error())))
+	}
+	return 1
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "clawup",
+		Short:         "Keep a fleet of AI agents equal to a Git repo",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().StringP("directory", "C", ".", "run as if started in `DIR`")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(newValidate(), newPlan(), newRender(), newApply(), newStatus(), newKey(), newSecrets(), newServe(), newVersion())
+	return root
+}
+
+// report prints problems, and fails if one is an error.
+func report(cmd *cobra.Command, problems problem.List) error {
+	for _, p := range problems {
+		fmt.Fprintln(cmd.ErrOrStderr(), markdown.Line(p.String()))
+	}
+	if problems.Failed() {
+		return errReported
+	}
+	return nil
+}
+
+// format is the value of --format. The first of its choices is the default.
+type format struct {
+	value   string
+	choices []string
+}
+
+func addFormat(cmd *cobra.Command, choices ...string) *format {
+	f := &format{choices[0], choices}
+	cmd.Flags().Var(f, "format", fmt.Sprintf("one of %v", choices))
+	return f
+}
+
+func (f *format) String() string { return f.value }
+func (f *format) Type() string   { return "FORMAT" }
+
+func (f *format) Set(value string) error {
+	if !slices.Contains(f.choices, value) {
+		return errors.New(problem.Suggest(value, f.choices))
+	}
+	f.value = value
+	return nil
+}
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/secret"
+)
+
+// credentials reads the environment, then the .env beside the manifest, then the key that `clawup key` kept.
+func (r *repo) credentials() (controller.Config, error) {
+	var dotenv map[string]string
+	if data, err := os.ReadFile(filepath.Join(r.dir, ".env")); err == nil {
+		var problems problem.List
+		if dotenv = secret.ParseDotenv(".env", data, &problems); problems.Failed() {
+			return controller.Config{}, problems.Err()
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return controller.Config{}, err
+	}
+	getenv := func(name string) string { return cmp.Or(os.Getenv(name), dotenv[name]) }
+	config, err := controller.FromEnv(getenv)
+	if err != nil {
+		return config, err
+	}
+	prefixed := config.Fallback
+	config.Fallback = func(name string) (string, error) {
+		value, err := prefixed(name)
+		return cmp.Or(value, getenv(name)), err
+	}
+	// A secrets.yaml that cannot be read is reported by whoever needs it.
+	if file, err := r.secretFile(); err == nil && config.Key == nil {
+		if config.Key, err = keptKey(file.FleetID); err != nil {
+			return config, err
+		}
+	}
+	return config, nil
+}
+
+// openFleet opens the working tree's fleet, to act on it or look at it.
+func (r *repo) openFleet(cmd *cobra.Command) (*controller.Fleet, error) {
+	config, err := r.credentials()
+	if err != nil {
+		return nil, err
+	}
+	return config.Open(cmd.Context(), r.tree, r.githubName())
+}
+
+func keyPath(fleetID string) (string, error) {
+	dir, err := os.UserConfigDir()
+	return filepath.Join(dir, "clawup", "keys", fleetID), err
+}
+
+// keptKey returns nil if this user has no key for the fleet.
+func keptKey(fleetID string) (*secret.Key, error) {
+	path, err := keyPath(fleetID)
+	if err != nil {
+		return nil, nil //nolint:nilerr // a user with no home has kept no key
+	}
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	key, err := secret.ParseKey(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return key, nil
+}
+
+func keepKey(fleetID string, key *secret.Key) (string, error) {
+	path, err := keyPath(fleetID)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err == nil {
+		err = os.WriteFile(path, []byte(key.Reveal()+"\n"), 0o600)
+	}
+	if err != nil {
+		return "", fmt.Errorf("keeping the new key: %w", err)
+	}
+	return path, nil
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawup/clawup/internal/secret"
+)
+
+func newKey() *cobra.Command {
+	return &cobra.Command{
+		Use:   "key",
+		Short: "Print the fleet key, after making it and secrets.yaml if the repo has none",
+		Long: `Print the fleet key. It opens secrets.yaml and every host, so treat it as a root password.
+
+In a repo without secrets.yaml, this starts the fleet: it writes that file with a new fleet id,
+for the key in CLAWUP_KEY or else a new one. A new key is kept in your user config folder,
+where other commands find it. It never replaces a key.`,
+		Example: "  clawup key > clawup.key   # for the App's CLAWUP_KEY_FILE; do not commit it",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			r, err := openRepo(cmd)
+			if err != nil {
+				return err
+			}
+			config, err := r.credentials()
+			if err != nil {
+				return err
+			}
+			key := config.Key
+			err = r.withSecretsLocked(func() error {
+				file, err := r.secretFile()
+				switch {
+				case errors.Is(err, errNoSecretFile):
+					key, err = r.startFleet(cmd, key)
+					return err
+				case err != nil:
+					return err
+				case key == nil:
+					return fmt.Errorf("this fleet has a key, but it is not on this computer: get it from whoever ran `clawup key` first, and set %s", secret.KeyVariable)
+				}
+				return file.CheckKey(key)
+			})
+			if err == nil {
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), key.Reveal())
+			}
+			return err
+		},
+	}
+}
+
+func (r *repo) startFleet(cmd *cobra.Command, given *secret.Key) (key *secret.Key, err error) {
+	if key = given; key == nil {
+		if key, err = secret.GenerateKey(); err != nil {
+			return nil, err
+		}
+	}
+	file, where := secret.NewFile(key), secret.KeyVariable
+	if given == nil {
+		// The key is kept first, so that there is never a secrets.yaml that nobody can open.
+		if where, err = keepKey(file.FleetID, key); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.writeSecretFile(file); err != nil {
+		return nil, err
+	}
+	cmd.PrintErrf("Wrote %s for the new fleet %s. Commit it.\nThe key is in %s. Back it up: without it, nobody can reach the hosts or read the secrets.\n",
+		secret.FileName, file.FleetID, where)
+	return key, nil
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/plan"
+	"github.com/clawup/clawup/internal/release"
+)
+
+func newPlan() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Show what the working tree would change",
+		Long: `Show what the working tree would change.
+
+With --base it compares with that commit, and needs no credentials.
+Without, it compares with what the hosts hold now.`,
+		Example: "  clawup plan --base origin/main\n  clawup plan --format json",
+		Args:    cobra.NoArgs,
+	}
+	base := cmd.Flags().String("base", "", "compare with `REF`, a branch, tag or commit")
+	format := addFormat(cmd, "text", "markdown", "json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		r, err := openRepo(cmd)
+		if err != nil {
+			return err
+		}
+		var p *plan.Plan
+		if cmd.Flags().Changed("base") {
+			p, err = r.planFrom(cmd, *base)
+		} else {
+			p, err = r.planLive(cmd)
+		}
+		if err != nil {
+			return err
+		}
+		failed := report(cmd, p.Problems)
+		switch out := cmd.OutOrStdout(); format.value {
+		case "json":
+			err = writeJSON(out, p)
+		case "markdown":
+			_, err = io.WriteString(out, p.Markdown(plan.MarkdownOptions{}))
+		default:
+			_, err = io.WriteString(out, p.Text())
+		}
+		if err != nil {
+			return err
+		}
+		return failed
+	}
+	return cmd
+}
+
+func (r *repo) planFrom(cmd *cobra.Command, ref string) (*plan.Plan, error) {
+	if r.git == nil {
+		return nil, errors.New("--base needs a Git repo, and this folder is in none")
+	}
+	files, err := r.git.Tree(ref)
+	if err != nil {
+		return nil, fmt.Errorf("--base: %w", err)
+	}
+	base := r.tree
+	base.FS = files
+	return new(plan.Planner).Trees(cmd.Context(), base, r.tree), nil
+}
+
+func (r *repo) planLive(cmd *cobra.Command) (*plan.Plan, error) {
+	f, err := r.openFleet(cmd)
+	if invalid, ok := errors.AsType[*controller.InvalidError](err); ok {
+		return plan.Build(&release.Set{}, &release.Set{}, invalid.Problems), nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%w\nTo plan without credentials, compare with a commit: clawup plan --base HEAD", err)
+	}
+	return f.Plan(cmd.Context())
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/source"
+)
+
+// repo is the fleet repo that a command runs in.
+type repo struct {
+	dir  string        // the manifest's folder
+	git  *source.Local // nil outside Git
+	tree fleet.Tree    // the working tree
+}
+
+// openRepo finds the manifest in the command's folder or above it. With none, it takes that folder.
+func openRepo(cmd *cobra.Command) (*repo, error) {
+	start, err := filepath.Abs(startDir(cmd))
+	if err == nil {
+		start, err = filepath.EvalSymlinks(start)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("opening the fleet repo: %w", err)
+	}
+	r := &repo{dir: cmp.Or(findManifest(start), start)}
+	r.tree = fleet.Tree{FS: os.DirFS(r.dir)}
+	if r.git, err = source.OpenLocal(r.dir); err == nil {
+		r.tree.FS, r.tree.Dir = os.DirFS(r.git.Root), r.git.Dir
+	} else if !errors.Is(err, source.ErrNoRepo) {
+		return nil, err
+	}
+	cacheDir, err := os.UserCacheDir()
+	if err != nil {
+		r.tree.Remotes = noCache{err}
+		return r, nil //nolint:nilerr // only a fleet with a remote identity needs the cache
+	}
+	r.tree.Remotes = source.NewCache(filepath.Join(cacheDir, "clawup", "git"), source.CacheOptions{}).Resolver(source.ResolverOptions{
+		FleetURL: githubServer(),
+		Token: func(context.Context) (string, error) {
+			return cmp.Or(os.Getenv("GH_TOKEN"), os.Getenv("GITHUB_TOKEN")), nil
+		},
+	})
+	return r, nil
+}
+
+type noCache struct{ cause error }
+
+func (n noCache) Resolve(context.Context, string, string) (fs.FS, string, error) {
+	return nil, "", fmt.Errorf("there is no folder to cache it in: %w", n.cause)
+}
+
+func startDir(cmd *cobra.Command) string { return cmd.Flag("directory").Value.String() }
+
+// findManifest looks no further up than the top of a Git repo.
+func findManifest(dir string) string {
+	for ; ; dir = filepath.Dir(dir) {
+		entries, _ := os.ReadDir(dir) // a folder that cannot be listed holds no manifest
+		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return fleet.IsManifest(e.Name()) }) {
+			return dir
+		}
+		if dir == filepath.Dir(dir) || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
+			return ""
+		}
+	}
+}
+
+func githubServer() string { return cmp.Or(os.Getenv("GITHUB_SERVER_URL"), "https://github.com") }
+
+var originShape = regexp.MustCompile(`^(?:\w+://)?(?:[^@/]+@)?([^:/]+)(?::\d+/|[:/])([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
+
+// githubName is the repo's owner/name, if its origin is on GitHub.
+func (r *repo) githubName() string {
+	server, err := url.Parse(githubServer())
+	if r.git == nil || err != nil {
+		return ""
+	}
+	// People with several accounts reach GitHub through SSH aliases such as github.com-work.
+	if m := originShape.FindStringSubmatch(r.git.Origin()); m != nil && strings.Contains(strings.ToLower(m[1]), strings.TrimSuffix(server.Hostname(), ".com")) {
+		return m[2]
+	}
+	return ""
+}

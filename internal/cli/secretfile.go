@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2/maybe"
+
+	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/secret"
+)
+
+var errNoSecretFile = errors.New("the repo has no " + secret.FileName + ": run `clawup key` to make it")
+
+func (r *repo) secretFile() (*secret.File, error) {
+	data, err := os.ReadFile(filepath.Join(r.dir, secret.FileName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNoSecretFile
+	} else if err != nil {
+		return nil, err
+	}
+	var problems problem.List
+	return secret.ParseFile(secret.FileName, data, &problems), problems.Err()
+}
+
+func (r *repo) writeSecretFile(file *secret.File) error {
+	return maybe.WriteFile(filepath.Join(r.dir, secret.FileName), file.Marshal(), 0o644)
+}
+
+// withSecretsLocked keeps commands that run side by side from losing each other's change.
+// The lock is outside the repo, where it would be a stray file.
+func (r *repo) withSecretsLocked(do func() error) error {
+	lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("clawup-%d-%.8x.lock", os.Getuid(), sha256.Sum256([]byte(r.dir)))))
+	if err := lock.Lock(); err != nil {
+		return fmt.Errorf("locking %s: %w", secret.FileName, err)
+	}
+	defer lock.Close()
+	return do()
+}
+
+func (r *repo) editSecretFile(edit func(*secret.File) error) error {
+	return r.withSecretsLocked(func() error {
+		file, err := r.secretFile()
+		if err != nil {
+			return err
+		}
+		if err := edit(file); err != nil {
+			return err
+		}
+		return r.writeSecretFile(file)
+	})
+}

@@ -1,0 +1,196 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/secret"
+	"github.com/clawup/clawup/internal/yamlfile"
+)
+
+func newSecrets() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "secrets",
+		Short: "Set, list and remove the encrypted values in secrets.yaml",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newSecretsSet(), newSecretsList(), newSecretsRemove())
+	return cmd
+}
+
+func newSecretsSet() *cobra.Command {
+	return &cobra.Command{
+		Use:     "set NAME",
+		Short:   "Encrypt a value from a prompt or standard input; this needs no key",
+		Example: "  clawup secrets set ANTHROPIC_API_KEY\n  clawup secrets set DEPLOY_CERT < cert.pem",
+		Args: func(_ *cobra.Command, args []string) error {
+			// Cobra's own message would repeat the arguments, and one may be the value.
+			if len(args) != 1 || !secret.ValidName(args[0]) {
+				return errors.New("give one name, such as ANTHROPIC_API_KEY; the value comes from a prompt or standard input, so that it stays out of your shell's history")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := openRepo(cmd)
+			if err != nil {
+				return err
+			}
+			if _, err := r.secretFile(); err != nil {
+				return err
+			}
+			value, err := readValue(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			if err := r.editSecretFile(func(f *secret.File) error { return f.Set(args[0], value) }); err != nil {
+				return err
+			}
+			cmd.PrintErrf("Set %s. Commit %s to deploy it.\n", args[0], secret.FileName)
+			return nil
+		},
+	}
+}
+
+func readValue(cmd *cobra.Command, name string) (string, error) {
+	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(cmd.InOrStdin(), 4*secret.MaxValueSize)) }
+	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
+		state, err := term.GetState(stdin)
+		if err != nil {
+			return "", err
+		}
+		defer term.Restore(stdin, state) //nolint:errcheck // after Ctrl-C, echo would stay off
+		cmd.PrintErrf("Value for %s: ", name)
+		defer cmd.PrintErrln()
+		read = func() ([]byte, error) { return term.ReadPassword(stdin) }
+	}
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read()
+		done <- err
+	}()
+	select {
+	case <-cmd.Context().Done():
+		return "", cmd.Context().Err()
+	case err := <-done:
+		if err != nil {
+			return "", fmt.Errorf("reading the value: %w", err)
+		}
+	}
+	value, isText := yamlfile.Text(name, data, new(problem.List))
+	if !isText {
+		return "", errors.New("the value is not UTF-8 text; encode it first, for example with base64")
+	}
+	// The line end that echo adds is not part of a token. That of a key file is.
+	if trimmed := strings.TrimRight(value, "\n"); !strings.Contains(trimmed, "\n") {
+		return trimmed, nil
+	}
+	return value, nil
+}
+
+type secretUse struct {
+	Name   string   `json:"name"`
+	Stored bool     `json:"stored"`
+	Agents []string `json:"agents"`
+}
+
+func newSecretsList() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the secrets that are stored or needed, and never their values",
+		Example: "  clawup secrets list",
+		Args:    cobra.NoArgs,
+	}
+	format := addFormat(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		r, err := openRepo(cmd)
+		if err != nil {
+			return err
+		}
+		file, err := r.secretFile()
+		if errors.Is(err, errNoSecretFile) {
+			file = &secret.File{}
+		} else if err != nil {
+			return err
+		}
+		f, problems := fleet.Load(cmd.Context(), r.tree, nil)
+		if problems.Failed() {
+			cmd.PrintErrln("The fleet has errors, so the list of what it needs may be short; see `clawup validate`.")
+		}
+		uses := secretUses(file, f)
+		if format.value == "json" {
+			return writeJSON(cmd.OutOrStdout(), uses)
+		}
+		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "NAME\tSTORED\tNEEDED BY")
+		for _, u := range uses {
+			fmt.Fprintf(table, "%s\t%s\t%s\n", u.Name, yesNo(u.Stored), listOrDash(u.Agents))
+		}
+		return table.Flush()
+	}
+	return cmd
+}
+
+func secretUses(file *secret.File, f *fleet.Fleet) []secretUse {
+	users := map[string][]string{}
+	for _, name := range file.Names() {
+		users[name] = []string{}
+	}
+	for _, h := range f.Hosts {
+		for _, a := range h.Agents {
+			for _, s := range a.Secrets {
+				if s.Name != "" {
+					users[s.Name] = append(users[s.Name], a.Name)
+				}
+			}
+		}
+	}
+	uses := []secretUse{}
+	for _, name := range slices.Sorted(maps.Keys(users)) {
+		uses = append(uses, secretUse{name, file.Secrets[name] != "", slices.Compact(users[name])})
+	}
+	return uses
+}
+
+func newSecretsRemove() *cobra.Command {
+	return &cobra.Command{
+		Use:     "rm NAME",
+		Short:   "Remove a value; Git history keeps it, so revoke it too",
+		Example: "  clawup secrets rm OPENAI_API_KEY",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := openRepo(cmd)
+			if err != nil {
+				return err
+			}
+			name := args[0]
+			err = r.editSecretFile(func(f *secret.File) error {
+				if _, ok := f.Secrets[name]; ok {
+					delete(f.Secrets, name)
+					return nil
+				}
+				if meant, ok := problem.Nearest(name, f.Names()); ok {
+					return fmt.Errorf("%s has no %s; did you mean %s?", secret.FileName, name, meant)
+				}
+				return fmt.Errorf("%s has no %s; see `clawup secrets list`", secret.FileName, name)
+			})
+			if err == nil {
+				cmd.PrintErrf("Removed %s.\n", name)
+			}
+			return err
+		},
+	}
+}

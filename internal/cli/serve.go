@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawup/clawup/internal/server"
+)
+
+func newServe() *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Run the GitHub App: plan each pull request, and apply each merge",
+		Long: `Run the GitHub App: plan each pull request, and apply each merge.
+
+It takes webhooks at ` + server.HookPath + ` and is set up by the environment:
+
+  CLAWUP_APP_ID, CLAWUP_APP_PRIVATE_KEY, CLAWUP_WEBHOOK_SECRET   the App
+  CLAWUP_REPOS                                                   the fleet repos, as owner/name
+  CLAWUP_KEY, HCLOUD_TOKEN                                       to apply; without them it only plans
+  CLAWUP_LISTEN, CLAWUP_DATA_DIR                                 optional
+
+Each secret can also come from a file, named in the variable with _FILE after it.`,
+		Example: "  CLAWUP_REPOS=acme/fleet CLAWUP_APP_ID=1234 CLAWUP_APP_PRIVATE_KEY_FILE=app.pem \\\n    CLAWUP_WEBHOOK_SECRET_FILE=hook.txt clawup serve",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := os.Chdir(startDir(cmd)); err != nil {
+				return err
+			}
+			config, err := server.FromEnv(os.Getenv)
+			if err != nil {
+				return err
+			}
+			config.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			return server.Run(cmd.Context(), config)
+		},
+	}
+}

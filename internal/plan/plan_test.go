@@ -1,0 +1,210 @@
+package plan_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/plan"
+	"github.com/clawup/clawup/internal/secret"
+)
+
+const (
+	manifest = "clawup.yaml"
+	engYAML  = "eng/identity.yaml"
+)
+
+var small = fakefleet.Small()
+
+func between(t *testing.T, base, head fakefleet.Repo) *plan.Plan {
+	t.Helper()
+	return new(plan.Planner).Trees(t.Context(), fleet.Tree{FS: base.FS()}, fleet.Tree{FS: head.FS()})
+}
+
+func everyFormat(t *testing.T, p *plan.Plan) string {
+	t.Helper()
+	data, err := json.Marshal(p)
+	require.NoError(t, err)
+	return string(data) + p.Text() + p.Markdown(plan.MarkdownOptions{})
+}
+
+// withSecret returns the repo with a secrets.yaml, and again with a new value in it.
+func withSecret(t *testing.T, repo fakefleet.Repo, name string) (before, rotated fakefleet.Repo) {
+	t.Helper()
+	key, err := secret.GenerateKey()
+	require.NoError(t, err)
+	file := secret.NewFile(key)
+	require.NoError(t, file.Set(name, "one"))
+	before = repo.With(secret.FileName, string(file.Marshal()))
+	require.NoError(t, file.Set(name, "two"))
+	return before, repo.With(secret.FileName, string(file.Marshal()))
+}
+
+func TestPlan_SaysWhatHappensToTheAgent(t *testing.T) {
+	base, rotated := withSecret(t, small.With("eng/BOOTSTRAP.md", "x\n"), "ANTHROPIC_API_KEY")
+	for name, tt := range map[string]struct {
+		head     fakefleet.Repo
+		action   plan.Action
+		restarts bool
+		says     string
+	}{
+		"soul":         {base.Append("eng/SOUL.md", "Be brief.\n"), plan.Update, false, " You work for Owner.\n+Be brief.\n"},
+		"new file":     {base.With("eng/notes.md", "x\n"), plan.Update, false, "notes.md (new)"},
+		"binary file":  {base.With("eng/logo.png", "\x00\xff"), plan.Update, false, "binary or large file, 0 → 2 bytes"},
+		"seeded file":  {base.With("eng/BOOTSTRAP.md", "y\n"), plan.Update, false, "BOOTSTRAP.md (for new agents only)"},
+		"model":        {base.Append(manifest, "    model: anthropic/b\n"), plan.Update, false, "model anthropic/claude-opus-4-6 → anthropic/b"},
+		"new provider": {base.Append(manifest, "    model: openai/b\n"), plan.Update, false, "! new access for agent-eng: secret OPENAI_API_KEY (not in secrets.yaml)"},
+		"rotation":     {rotated, plan.Update, false, "new value for secret ANTHROPIC_API_KEY"},
+		"emoji":        {base.Replace(engYAML, "mag", "memo"), plan.Update, true, `+          "emoji": "📝"`},
+		"variable":     {base.Append(manifest, "    envVars: {LEVEL: debug}\n"), plan.Update, true, "environment: LEVEL"},
+		"plugin":       {base.Append(engYAML, "plugins: [telegram]\n"), plan.Update, false, "; plugin telegram"},
+		"hook":         {base.Append(manifest, "hooks: {preStart: 'true'}\n"), plan.Update, false, "! new access for agent-eng: hook fleet preStart"},
+		"endpoint":     {base.Append(manifest, "modelProviders: {anthropic: {baseUrl: 'http://127.0.0.1:9'}}\n"), plan.Update, false, "new access for agent-eng: model endpoint http://127.0.0.1:9"},
+		"checklist":    {base.With("eng/HEARTBEAT.md", "- look\n"), plan.Update, false, "heartbeat every 30 minutes: 48 model calls a day"},
+		"upgrade":      {base.Append(manifest, "openclawVersion: 2026.10.1\n"), plan.Update, true, "OpenClaw 2026.9.6 → 2026.10.1"},
+		"type":         {base.Replace(manifest, "cpx22", "cpx32"), plan.Resize, true, "1 agent to resize · +€16.00 a month (€37.13 in all)"},
+		"volume":       {base.Append(manifest, "    volumeSize: 120\n"), plan.Resize, false, "! resize agent-eng: the volume grows from 20 to 120 GB"},
+		"architecture": {base.Replace(manifest, "cpx22", "cax21"), plan.Replace, true, "1 agent to replace · −€9.00 a month"},
+		"no price":     {base.Replace(manifest, "cpx22", "ccx33"), plan.Resize, true, "without the ccx33 machines, whose price is unknown"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := between(t, base, tt.head)
+			require.NoError(t, p.Problems.Err())
+			require.Len(t, p.Changes, 1)
+			assert.Equal(t, tt.action, p.Changes[0].Action)
+			assert.Equal(t, tt.restarts, p.Changes[0].Restarts)
+			assert.Contains(t, p.Text(), tt.says)
+		})
+	}
+}
+
+func TestPlan_RefusesWhatWouldLoseMemoryOrMachines(t *testing.T) {
+	base, _ := withSecret(t, small, "A")
+	another, _ := withSecret(t, small, "A")
+	for want, head := range map[string]fakefleet.Repo{
+		"clawup.yaml:8:17: the volume of agent-eng has 20 GB, and a volume cannot shrink; set volumeSize: 20": base.Append(manifest, "    volumeSize: 10\n"),
+		"clawup.yaml:3:9: the agents' volumes are in fsn1":                                                    base.Replace(manifest, "fsn1", "hel1"),
+		"clawup.yaml:8:11: the memory of agent-eng is on the host agent-eng":                                  base.Append(manifest, "    host: other\n"),
+		"clawup.yaml:1:12: the fleet's machines and volumes are labelled":                                     base.Replace(manifest, "team", "crew"),
+		"secrets.yaml no longer has the fleet id":                                                             another,
+	} {
+		require.ErrorContains(t, between(t, base, head).Problems.Err(), want)
+	}
+}
+
+func TestPlan_OfABrokenFleetRetiresNothing(t *testing.T) {
+	for _, head := range []fakefleet.Repo{{"README.md": "x"}, small.With(manifest, ""), small.With(manifest, "a: ["), small.Replace(manifest, "agents", "agent")} {
+		p := between(t, small, head)
+		assert.True(t, p.Failed())
+		assert.Empty(t, p.Changes)
+		assert.Equal(t, "1 error, so nothing can be deployed", p.Headline())
+	}
+}
+
+func TestPlan_CanMendABrokenBase(t *testing.T) {
+	p := between(t, small.Append(manifest, "    modle: x\n"), small)
+	assert.False(t, p.Failed())
+	assert.Empty(t, p.Changes)
+	assert.Contains(t, p.Text(), "The base has errors")
+}
+
+func TestPlan_CreatesAndRetires(t *testing.T) {
+	first := between(t, fakefleet.Repo{"README.md": "x"}, small)
+	assert.Equal(t, "1 agent to create · +€21.13 a month (€21.13 in all)", first.Headline())
+	assert.Empty(t, first.Notes)
+
+	renamed := between(t, small, small.Append(manifest, "    name: lead\n"))
+	assert.Equal(t, "1 agent to retire, 1 to create · +€1.15 a month (€22.28 in all)", renamed.Headline(), "the old volume is still paid for")
+	assert.Contains(t, renamed.Problems.String(), "lead looks like agent-eng under a new name")
+}
+
+func TestPlan_ASquadMateGainsTheNewcomersSecrets(t *testing.T) {
+	p := between(t, small, small.Append(manifest, "  - {preset: pm, host: agent-eng, volumeSize: 20, deps: [gh]}\n"))
+	require.Len(t, p.Changes, 2)
+	assert.Equal(t, plan.Create, p.Changes[0].Action)
+	assert.Equal(t, []plan.Access{{Kind: "secret", Name: "PM_GITHUB_TOKEN", Note: "not in secrets.yaml"}}, p.Changes[1].Access)
+	assert.True(t, p.Changes[1].Restarts)
+}
+
+func TestPlan_AnEditInASquadNamesOnlyItsAgent(t *testing.T) {
+	squad := small.Append(manifest, "  - {preset: pm, host: agent-eng}\n")
+	p := between(t, squad, squad.Append(engYAML, "model: anthropic/b\n"))
+	require.Len(t, p.Changes, 1)
+	require.Len(t, p.Diffs, 1)
+	assert.Equal(t, []string{"agent-eng"}, p.Diffs[0].Agents)
+}
+
+func TestPlan_ShowsASharedChangeOnce(t *testing.T) {
+	base := small.With("eng/SOUL.md", "I am {{AGENT_NAME}}.\n")
+	for i := range 30 {
+		base = base.Append(manifest, fmt.Sprintf("  - {identity: ./eng, name: a%d, displayName: N%[1]d}\n", i))
+	}
+	p := between(t, base, base.Append("eng/SOUL.md", "Be brief.\n"))
+	require.Len(t, p.Changes, 31)
+	comment := p.Markdown(plan.MarkdownOptions{Limit: 65536})
+	assert.Equal(t, 1, strings.Count(comment, "+Be brief."))
+	assert.Equal(t, 1, strings.Count(comment, "| update |"))
+}
+
+func TestPlan_NeverShowsASecret(t *testing.T) {
+	const literal, inConfig, pasted = "a-plain-value-0123", "p4ss w0rd", "ghp_0123456789abcdefghij"
+	base := small.Append(manifest, "    envVars:\n      SERVICE: "+literal+"\n    plugins:\n      other: {password: "+inConfig+"}\n").
+		With("eng/SOUL.md", "Call it with {{SERVICE}}.\nOr with "+pasted+".\n")
+	swapped := base.Replace(manifest, literal, "${env:SERVICE}").Replace(manifest, inConfig, `"${env:OTHER}"`).Replace("eng/SOUL.md", pasted, "nothing")
+	for name, p := range map[string]*plan.Plan{
+		"removed":     between(t, base, swapped),
+		"added":       between(t, swapped, base),
+		"created":     between(t, fakefleet.Repo{"README.md": "x"}, base),
+		"broken base": between(t, base.Append(manifest, "    modle: x\n"), swapped),
+	} {
+		shown := everyFormat(t, p)
+		require.Contains(t, shown, "Call it with [redacted]", name)
+		for _, value := range []string{literal, inConfig, pasted} {
+			assert.NotContains(t, shown, value, name)
+		}
+	}
+}
+
+func TestPlan_NamesExactlyTheAgentsThatDiffer(t *testing.T) {
+	type agent struct{ soul, model int }
+	draw := func(t *rapid.T) (fakefleet.Repo, map[string]agent) {
+		repo, agents := fakefleet.Repo{manifest: fakefleet.Header + "agents:\n"}, map[string]agent{}
+		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b", "c", "d"}), 1, 4, rapid.ID).Draw(t, "names") {
+			a := agent{rapid.IntRange(0, 1).Draw(t, "soul"), rapid.IntRange(0, 1).Draw(t, "model")}
+			agents[name] = a
+			repo = repo.Append(manifest, fmt.Sprintf("  - {name: %s, identity: ./%[1]s, model: anthropic/m%d}\n", name, a.model)).
+				With(name+"/identity.yaml", fakefleet.Identity(name)).With(name+"/SOUL.md", fmt.Sprint(a.soul))
+		}
+		return repo, agents
+	}
+	seeded(t)
+	rapid.Check(t, func(rt *rapid.T) {
+		base, before := draw(rt)
+		head, after := draw(rt)
+		want, got := map[string]plan.Action{}, map[string]plan.Action{}
+		for name := range before {
+			want[name] = plan.Retire
+		}
+		for name, a := range after {
+			if old, existed := before[name]; !existed {
+				want[name] = plan.Create
+			} else if want[name] = plan.Update; old == a {
+				delete(want, name)
+			}
+		}
+		p := between(t, base, head)
+		for _, c := range p.Changes {
+			got[c.Agent] = c.Action
+		}
+		assert.Equal(rt, want, got)
+		assert.False(rt, slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Restarts }))
+	})
+}

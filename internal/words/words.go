@@ -1,0 +1,27 @@
+// Package words has the turns of phrase that plans, reports and commands share.
+package words
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Count is "1 agent" or "2 agents".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Some lists at most limit names, each through format, and counts the rest.
+func Some(names []string, limit int, format func(string) string) string {
+	shown := make([]string, min(len(names), limit))
+	for i := range shown {
+		shown[i] = format(names[i])
+	}
+	if rest := len(names) - len(shown); rest > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), rest)
+	}
+	return strings.Join(shown, ", ")
+}

@@ -1,0 +1,7 @@
+# Written by `clawup secrets`. Safe to commit: only CLAWUP_KEY opens the values.
+version: 1
+fleet: "ca91016baacc4c03"
+recipient: age1vhe85dcath78cndvxjm5ap5lpycrpwasvmyx5awsp2dkg3vskeuqcrkz2p
+secrets:
+
+  GREETING: YWdlLWVuY3J5cHRpb24ub3JnL3YxCi0+IFgyNTUxOSB6OEo4ZkF1WUUvVDBRM2VvUkJIODlkOElUakFxV2UvNjB4TW95VmhMOW5nCitaV050Z080LzZJcXJGYlFFa2t0YUZvZU9xZUhtcUJ0ejRsRStBYWREancKLS0tIEIzWDlBbDJUS0Q1b1lwMGVxQTdWQVpoRWlXQ0tQamhoUmdwdmV6WTJSa1EKRHzLuFUN10JqSEAW8pQG09W2XoB8M5a/4TM7hdzOA4bPdDVQ4pJBVUej/uWo73bscEpEbaY8EltVF1FnAf0=
