@@ -18,10 +18,11 @@ type MarkdownOptions struct {
 }
 
 const (
-	footerRoom  = 1000
-	maxNamed    = 25     // agents in one line
-	maxLineText = 1500   // bytes of one message or cell, before escaping
-	maxPatch    = 12_000 // bytes of one diff, so that a long one leaves room for others
+	footerRoom        = 1000
+	maxNamed          = 25     // agents in one line
+	maxLineText       = 1500   // bytes of one message or cell, before escaping
+	maxPatch          = 12_000 // bytes of one diff, so that a long one leaves room for others
+	maxNewFilesListed = 3      // more share one fold
 )
 
 // Markdown renders the plan for GitHub. What does not fit the limit is left out from the end, and counted.
@@ -84,7 +85,7 @@ func (p *Plan) writeDiffs(d *document) {
 	}
 	added := p.Diffs[edits:]
 	d.section("diff", "", "", edits, all, func(i int) string { return write(p.Diffs[i]) })
-	if len(added) <= maxFilesNamed {
+	if len(added) <= maxNewFilesListed {
 		d.section("new file", "", "", len(added), all, func(i int) string { return write(added[i]) })
 	} else {
 		d.section("new file", "<details><summary>"+words.Count(len(added), "new file")+"</summary>\n\n", "\n</details>\n", len(added), all, func(i int) string { return write(added[i]) })

@@ -12,7 +12,7 @@ import (
 
 // ResolverOptions may be left zero.
 type ResolverOptions struct {
-	FleetURL  string // the fleet repo's URL
+	FleetURL  string // of the fleet repo, or of its server
 	Token     Token  // sent to FleetURL's origin alone
 	HTTPSOnly bool   // refuse all but https and FleetURL's origin
 }
@@ -39,7 +39,7 @@ type resolution struct {
 func (c *Cache) Resolver(opts ResolverOptions) *Resolver {
 	r := &Resolver{cache: c, opts: opts, resolved: map[[2]string]*resolution{}}
 	// A fleet with no remote, or a local one, has no origin to trust.
-	if u, err := parseURL(opts.FleetURL); err == nil {
+	if u, err := url.Parse(opts.FleetURL); err == nil && u.Host != "" {
 		r.fleetOrigin = originOf(u)
 	}
 	return r

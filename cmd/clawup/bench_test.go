@@ -1,0 +1,45 @@
+package main_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/go-git/go-git/v5"
+	"github.com/stretchr/testify/require"
+
+	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
+)
+
+// BenchmarkPlanBase times the whole process, on a packed repo as a clone has it.
+func BenchmarkPlanBase(b *testing.B) {
+	binary := build(b)
+	for _, agents := range []int{3, 100, 1000} {
+		dir, files := b.TempDir(), fakefleet.Files(agents)
+		require.NoError(b, os.CopyFS(dir, files.FS()))
+		repo, err := commit(dir)
+		require.NoError(b, err)
+		require.NoError(b, repo.RepackObjects(&git.RepackConfig{}))
+
+		for _, edited := range []int{1, agents} {
+			for i := range edited {
+				soul := fakefleet.Dir(i) + "/SOUL.md"
+				require.NoError(b, os.WriteFile(filepath.Join(dir, soul), fmt.Appendf(nil, "%sRule %d.\n", files[soul], i), 0o644))
+			}
+			b.Run(fmt.Sprintf("agents=%d/edited=%d", agents, edited), func(b *testing.B) {
+				var peak int64
+				for b.Loop() {
+					cmd := exec.Command(binary, "-C", dir, "plan", "--base", "HEAD")
+					out, err := cmd.CombinedOutput()
+					require.NoError(b, err, string(out))
+					require.Regexp(b, fmt.Sprintf(`^%d agents? to update`, edited), string(out[:40]))
+					peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+				}
+				b.ReportMetric(float64(peak)/1024, "peak-MB")
+			})
+		}
+	}
+}

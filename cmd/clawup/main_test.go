@@ -1,0 +1,127 @@
+package main_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/config"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/require"
+
+	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
+	fakegithub "github.com/clawup/clawup/internal/fake/github"
+	fakehost "github.com/clawup/clawup/internal/fake/host"
+)
+
+// build returns the program as users get it.
+func build(t testing.TB) string {
+	t.Helper()
+	binary := filepath.Join(t.TempDir(), "clawup")
+	cmd := exec.Command("go", "build", "-trimpath", "-o", binary, ".")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, string(out))
+	return binary
+}
+
+// commit commits all of dir, which becomes a repo if it is none.
+func commit(dir string) (*git.Repository, error) {
+	repo, err := git.PlainOpen(dir)
+	if err != nil {
+		if repo, err = git.PlainInit(dir, false); err != nil {
+			return nil, err
+		}
+	}
+	tree, err := repo.Worktree()
+	if err == nil {
+		err = tree.AddWithOptions(&git.AddOptions{All: true})
+	}
+	if err == nil {
+		_, err = tree.Commit("Change", &git.CommitOptions{Author: &object.Signature{Name: "test", When: time.Now()}})
+	}
+	return repo, err
+}
+
+// standIns are the outside world of one script.
+type standIns struct {
+	cloud  *fakehost.Cloud
+	github *fakegithub.Server
+}
+
+func world(ts *testscript.TestScript) *standIns { return ts.Value(standIns{}).(*standIns) }
+
+// TestScripts runs each script in a folder that holds a small fleet, with a GitHub and a Hetzner stand-in.
+func TestScripts(t *testing.T) {
+	bin := filepath.Dir(build(t))
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			github, err := fakegithub.Start()
+			if err != nil {
+				return err
+			}
+			env.Defer(github.Close)
+			env.Values[standIns{}] = &standIns{github: github}
+			env.Cd = filepath.Join(env.WorkDir, "repo")
+			// No git on the path, and no credentials.
+			env.Vars = append(env.Vars, "PATH="+bin, "HOME="+env.WorkDir, "GITHUB_SERVER_URL="+github.URL, "GITHUB_API_URL="+github.URL)
+			return os.CopyFS(env.Cd, fakefleet.Small().FS())
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"commit": func(ts *testscript.TestScript, _ bool, _ []string) {
+				_, err := commit(ts.MkAbs("."))
+				ts.Check(err)
+			},
+			// append FILE LINE...
+			"append": func(ts *testscript.TestScript, _ bool, args []string) {
+				old, _ := os.ReadFile(ts.MkAbs(args[0]))
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), append(old, os.Expand(strings.Join(args[1:], "\n"), ts.Getenv)+"\n"...), 0o644))
+			},
+			"cloud": func(ts *testscript.TestScript, _ bool, _ []string) {
+				cloud, err := fakehost.New(ts.MkAbs("../cloud"))
+				ts.Check(err)
+				ts.Defer(func() { ts.Check(cloud.Close()) })
+				world(ts).cloud = cloud
+				for _, variable := range cloud.Environ() {
+					name, value, _ := strings.Cut(variable, "=")
+					ts.Setenv(name, value)
+				}
+			},
+			// bought says whether the cloud has seen a write.
+			"bought": func(ts *testscript.TestScript, not bool, _ []string) {
+				if writes := world(ts).cloud.API.Writes(); (len(writes) == 0) != not {
+					ts.Fatalf("writes to the cloud: %v", writes)
+				}
+			},
+			// workspace HOST AGENT sets $WORKSPACE.
+			"workspace": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Setenv("WORKSPACE", world(ts).cloud.Host(args[0]).WorkspacePath(args[1], ""))
+			},
+			// picky HOST makes its OpenClaw reject every config.
+			"picky": func(ts *testscript.TestScript, _ bool, args []string) {
+				world(ts).cloud.Host(args[0]).SetFaults(fakehost.Faults{RejectConfig: func([]byte) error { return os.ErrInvalid }})
+			},
+			// publish puts the folder on GitHub as its origin, tagged v1, and sets $REPO_URL, $READ_TOKEN and $WRITE_TOKEN.
+			"publish": func(ts *testscript.TestScript, _ bool, _ []string) {
+				files, err := fakegithub.FilesOf(os.DirFS(ts.MkAbs(".")))
+				ts.Check(err)
+				remote := world(ts).github.NewRepo("acme/fleet", fakegithub.RepoOptions{Private: true})
+				remote.Tag("v1", remote.Commit("main", "First", files))
+				remote.Commit("main", "Second", fakegithub.Files{"eng/SOUL.md": fakegithub.Text("The second soul.\n")})
+				ts.Setenv("REPO_URL", remote.CloneURL)
+				ts.Setenv("READ_TOKEN", remote.PersonalToken("reader", fakegithub.Read))
+				ts.Setenv("WRITE_TOKEN", remote.PersonalToken("writer", fakegithub.Write))
+				repo, err := commit(ts.MkAbs("."))
+				ts.Check(err)
+				_, err = repo.CreateRemote(&config.RemoteConfig{Name: "origin", URLs: []string{remote.CloneURL}})
+				ts.Check(err)
+			},
+		},
+	})
+}

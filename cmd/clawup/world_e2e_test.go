@@ -1,0 +1,244 @@
+//go:build e2e && linux
+
+package main_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
+
+	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
+	fakegithub "github.com/clawup/clawup/internal/fake/github"
+	fakehetzner "github.com/clawup/clawup/internal/fake/hetzner"
+	"github.com/clawup/clawup/internal/fake/machine"
+	"github.com/clawup/clawup/internal/fake/mirror"
+	"github.com/clawup/clawup/internal/fake/model"
+	"github.com/clawup/clawup/internal/gateway"
+	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/secret"
+	"github.com/clawup/clawup/internal/server"
+)
+
+func TestMain(m *testing.M) { machine.Main(m) }
+
+const patience = 6 * time.Minute
+
+// realWorld is the built program, with stand-ins for GitHub and Hetzner whose servers are booted hosts.
+type realWorld struct {
+	t        *testing.T
+	binary   string
+	env      []string // the credentials for an apply
+	settings string   // for the manifest: the mirror and the scripted model
+	stack    string
+
+	network *machine.Network
+	cloud   *fakehetzner.Cloud
+	model   *model.Server
+	key     *secret.Key
+	file    *secret.File
+
+	github *fakegithub.Server
+	repo   *fakegithub.Repo
+	stop   func() (log string)
+	serial int
+}
+
+func newRealWorld(t *testing.T) *realWorld {
+	w := &realWorld{t: t, binary: build(t), network: machine.NewNetwork(t), stack: "team"}
+	packages, err := mirror.New(machine.Cache())
+	require.NoError(t, err)
+	// The model runs the command between two § and answers with its output.
+	w.model = model.New(func(r model.Request) model.Reply {
+		if output, ran := r.ToolOutput(); ran {
+			return model.Reply{Text: "output: " + output}
+		}
+		if parts := strings.Split(r.Task(), "§"); len(parts) == 3 {
+			return model.Reply{Exec: parts[1]}
+		}
+		return model.Reply{Text: "done"}
+	})
+	w.settings = fmt.Sprintf("mirror: {node: %[1]s/node, nodeSha256: %[2]s, npm: %[1]s/npm/}\nmodelProviders:\n  scripted: {baseUrl: %[3]s/v1}\n",
+		w.network.Serve(packages), packages.NodeSHA256, w.network.Serve(w.model))
+
+	w.cloud = fakehetzner.New(fakehetzner.Options{Token: secretValue("HCLOUD_TOKEN"), Backend: w.network.Hetzner()})
+	api := httptest.NewServer(w.cloud)
+	t.Cleanup(api.Close)
+	t.Cleanup(w.cloud.Close)
+	w.key, err = secret.GenerateKey()
+	require.NoError(t, err)
+	w.file = secret.NewFile(w.key)
+	w.env = []string{"CLAWUP_KEY=" + w.key.Reveal(), "HCLOUD_TOKEN=" + secretValue("HCLOUD_TOKEN"), "HCLOUD_ENDPOINT=" + api.URL}
+	return w
+}
+
+func secretValue(name string) string { return "planted-value-" + name }
+
+// secrets returns a secrets.yaml with a value for each name.
+func (w *realWorld) secrets(names ...string) string {
+	for _, name := range names {
+		require.NoError(w.t, w.file.Set(name, secretValue(name)))
+	}
+	return string(w.file.Marshal())
+}
+
+// serve starts the App on a new repo, with no program on its path.
+func (w *realWorld) serve() {
+	t := w.t
+	var err error
+	w.github, err = fakegithub.Start()
+	require.NoError(t, err)
+	t.Cleanup(w.github.Close)
+	w.repo = w.github.NewRepo("acme/fleet", fakegithub.RepoOptions{Private: true})
+	w.repo.Commit("main", "Start", fakegithub.Files{"README.md": fakegithub.Text("Agents\n")})
+
+	const address = "127.0.0.1:8080" // the network namespace is this test's own
+	dir := t.TempDir()
+	log, err := os.Create(filepath.Join(dir, "log"))
+	require.NoError(t, err)
+	cmd := exec.Command(w.binary, "serve")
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Env = append(slices.Clone(w.env), "CLAWUP_LISTEN="+address, "CLAWUP_DATA_DIR="+filepath.Join(dir, "data"), "CLAWUP_REPOS=acme/fleet",
+		fmt.Sprint("CLAWUP_APP_ID=", w.github.AppID), "CLAWUP_APP_PRIVATE_KEY="+string(w.github.PrivateKey()),
+		"CLAWUP_WEBHOOK_SECRET="+w.github.WebhookSecret, "GITHUB_API_URL="+w.github.URL, "GITHUB_SERVER_URL="+w.github.URL)
+	require.NoError(t, cmd.Start())
+	w.stop = func() string {
+		if cmd.ProcessState == nil {
+			assert.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+			assert.NoError(t, cmd.Wait(), "a graceful shutdown exits 0")
+		}
+		text, _ := os.ReadFile(log.Name())
+		return string(text)
+	}
+	t.Cleanup(func() {
+		if text := w.stop(); t.Failed() {
+			t.Log(text)
+		}
+	})
+	require.Eventually(t, func() bool {
+		response, err := http.Get("http://" + address + "/healthz")
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	}, patience, 20*time.Millisecond)
+	w.github.SendWebhooksTo("http://" + address + server.HookPath)
+}
+
+func (w *realWorld) context() context.Context {
+	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
+	w.t.Cleanup(cancel)
+	return ctx
+}
+
+// merge takes a change through a pull request, and returns its plan comment and the check run of its apply.
+func (w *realWorld) merge(change fakefleet.Repo) (string, fakegithub.CheckRun) {
+	w.serial++
+	branch := fmt.Sprint("change-", w.serial)
+	head := w.repo.Commit(branch, "Change", filesOf(change))
+	pull := w.repo.OpenPull(fakegithub.PullOptions{Head: branch})
+	check, err := w.repo.WaitCheckRun(w.context(), head, "clawup/plan")
+	require.NoError(w.t, err)
+	require.Equal(w.t, "success", check.Conclusion, check.Summary)
+	plan, err := pull.WaitComment(w.context(), head)
+	require.NoError(w.t, err)
+
+	merged, err := pull.Merge()
+	require.NoError(w.t, err)
+	check, err = w.repo.WaitCheckRun(w.context(), merged, "clawup/apply")
+	require.NoError(w.t, err)
+	_, err = pull.WaitComment(w.context(), check.Title)
+	require.NoError(w.t, err)
+	require.NoError(w.t, w.github.Wait(w.context(), func() bool {
+		return !slices.ContainsFunc(w.repo.Deployments(), func(d fakegithub.Deployment) bool {
+			return len(d.Statuses) == 0 || d.Statuses[len(d.Statuses)-1].State == "in_progress"
+		})
+	}))
+	return plan.Body, check
+}
+
+// applyAgain presses the re-run button of the tip's apply.
+func (w *realWorld) applyAgain() fakegithub.CheckRun {
+	tip := w.repo.Tip("main")
+	before := w.repo.CheckRuns(tip)
+	w.repo.Rerequest(before[len(before)-1].ID)
+	require.NoError(w.t, w.github.Wait(w.context(), func() bool { return len(w.repo.CheckRuns(tip)) > len(before) }))
+	check, err := w.repo.WaitCheckRun(w.context(), tip, "clawup/apply")
+	require.NoError(w.t, err)
+	return check
+}
+
+func (w *realWorld) server(name string) schema.Server {
+	servers := w.cloud.Servers()
+	i := slices.IndexFunc(servers, func(s schema.Server) bool { return s.Name == name })
+	require.NotEqual(w.t, -1, i, "no server is named %s", name)
+	return servers[i]
+}
+
+func (w *realWorld) address(host string) string {
+	return w.server(w.stack + "-" + host).PublicNet.IPv4.IP
+}
+
+func (w *realWorld) sh(host, script string) string {
+	out, err := w.network.Machine(w.address(host)).Run(w.context(), script)
+	require.NoError(w.t, err, out)
+	return out
+}
+
+// ask gives a turn, in a new session, to the agent that has its host's name.
+func (w *realWorld) ask(agent, message string) string {
+	keys := w.key.Keyring(w.file.FleetID)
+	deployKey, err := ssh.NewSignerFromKey(keys.DeployKey())
+	require.NoError(w.t, err)
+	hostKey, err := ssh.NewPublicKey(keys.HostKey(agent).Public())
+	require.NoError(w.t, err)
+	conn, err := ssh.Dial("tcp", w.address(agent)+":22", &ssh.ClientConfig{
+		User: "clawup", Auth: []ssh.AuthMethod{ssh.PublicKeys(deployKey)},
+		HostKeyCallback: ssh.FixedHostKey(hostKey), HostKeyAlgorithms: []string{hostKey.Type()},
+	})
+	require.NoError(w.t, err)
+	defer conn.Close()
+	client, err := gateway.Connect(w.context(), func(ctx context.Context) (net.Conn, error) {
+		return conn.DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", release.GatewayPort))
+	}, keys.GatewayToken(agent))
+	require.NoError(w.t, err)
+	defer client.Close()
+	w.serial++
+	answer, err := client.Ask(w.context(), agent, fmt.Sprint("test-", w.serial), message)
+	require.NoError(w.t, err)
+	return answer
+}
+
+// expectPrompt asks the agent something, and checks what the model is shown.
+func (w *realWorld) expectPrompt(agent string, present []string, absent ...string) model.Request {
+	question := fmt.Sprintf("Question %d.", w.serial)
+	assert.Equal(w.t, "done", w.ask(agent, question))
+	request := w.waitForTask(question)
+	for _, text := range present {
+		assert.True(w.t, strings.Contains(request.Text(), text), "the prompt lacks %q", text)
+	}
+	for _, text := range absent {
+		assert.False(w.t, strings.Contains(request.Text(), text), "the prompt holds %q", text)
+	}
+	return request
+}
+
+func (w *realWorld) waitForTask(text string) model.Request {
+	found := -1
+	require.Eventually(w.t, func() bool {
+		found = slices.IndexFunc(w.model.Requests(), func(r model.Request) bool { return strings.Contains(r.Task(), text) })
+		return found >= 0
+	}, patience, 50*time.Millisecond, "no task holds %q", text)
+	return w.model.Requests()[found]
+}
