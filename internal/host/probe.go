@@ -52,12 +52,18 @@ func (s *Session) Probe(ctx context.Context) (State, error) {
 // Installed reports whether the machine has a release, which a new one with an old volume has not.
 func (s State) Installed() bool { return s.Record != nil && s.configHash != "" }
 
-// Holds reports whether the machine and its volume both hold the sealed release.
-func (s State) Holds(sealed *release.Release) bool {
-	return s.Record.Holds(sealed) && s.configHash == hash(string(sealed.Config)) && s.HasRuntime(sealed.Runtime)
+// Holds reports whether the machine and its volume both hold the sealed release, with its config and the link of a lone agent.
+func (s *Session) Holds(ctx context.Context, state State, sealed *release.Release, config []byte) (bool, error) {
+	holds := state.Installed() && sameJSON(state.Record.Release, sealed) &&
+		state.configHash == hash(string(config)) && state.runtime == runtimeName(sealed.Runtime)
+	if !holds || len(sealed.Agents) != 1 {
+		return holds, nil
+	}
+	told, err := s.run(ctx, step{script: "link", args: []string{release.LoneWorkspace, release.WorkspaceDir(sealed.Agents[0].Name)}})
+	return told.last("linked") != "", err
 }
 
-// Release returns the record's release with its files. What equals wanted, which may be nil, is taken from there.
+// Release returns the record's release with its config and files. What equals wanted, which may be nil, is taken from there.
 // A variable whose value differs from wanted's has its stamp for a value.
 func (s *Session) Release(ctx context.Context, record *Record, wanted *release.Release, keys secret.Keyring) (*release.Release, error) {
 	live := *record.Release
@@ -81,15 +87,16 @@ func (s *Session) Release(ctx context.Context, record *Record, wanted *release.R
 
 	missing := (&Record{Release: &live}).hashes()
 	maps.DeleteFunc(missing, func(hash string, _ bool) bool { _, ok := known[hash]; return ok })
-	if len(missing) > 0 {
-		told, err := s.run(ctx, step{script: "files", args: slices.Collect(maps.Keys(missing))})
-		if err != nil {
-			return nil, err
-		}
-		for _, encoded := range told["file"] {
-			data, _ := base64.StdEncoding.DecodeString(encoded) // damage shows below, as a hash that is not found
-			known[hash(string(data))] = string(data)
-		}
+	told, err := s.run(ctx, step{script: "files", args: slices.Collect(maps.Keys(missing))})
+	if err != nil {
+		return nil, err
+	}
+	if live.Config, err = base64.StdEncoding.DecodeString(told.last("config")); err != nil {
+		return nil, fmt.Errorf("reading the host's config: %w", err)
+	}
+	for _, encoded := range told["file"] {
+		data, _ := base64.StdEncoding.DecodeString(encoded) // damage shows below, as a hash that is not found
+		known[hash(string(data))] = string(data)
 	}
 	live.Agents = slices.Clone(live.Agents)
 	for i, agent := range live.Agents {

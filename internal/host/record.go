@@ -48,8 +48,10 @@ func parseRecord(text string) (*Record, error) {
 
 // Seal returns a release as a record holds it: each file's SHA-256 in place of its data, a stamp in place of each
 // variable's value, no password in an address, and of the machine only its provider, which knows the rest.
+// The config is left out too, as users may have put a credential in it. The machine's own disk has it.
 func Seal(r *release.Release, keys secret.Keyring) *release.Release {
 	sealed := *r
+	sealed.Config = nil
 	sealed.Machine = release.Machine{Provider: r.Machine.Provider}
 	sealed.Runtime.NodeURL = secret.Redactor{}.Redact(r.Runtime.NodeURL)
 	sealed.Runtime.NPMRegistry = secret.Redactor{}.Redact(r.Runtime.NPMRegistry)
@@ -66,11 +68,6 @@ func Seal(r *release.Release, keys secret.Keyring) *release.Release {
 		sealed.Agents[i].Files = files
 	}
 	return &sealed
-}
-
-// Holds reports whether the record is of this sealed release. A nil record is of none.
-func (r *Record) Holds(sealed *release.Release) bool {
-	return r != nil && sameJSON(r.Release, sealed)
 }
 
 func sameJSON[T any](a, b T) bool { return bytes.Equal(must(json.Marshal(a)), must(json.Marshal(b))) }

@@ -19,9 +19,6 @@ func runtimeName(r release.Runtime) string {
 	return fmt.Sprintf("openclaw-%s-node-%.12s", r.OpenClawVersion, r.NodeSHA256)
 }
 
-// HasRuntime reports whether the gateway is set to run on r.
-func (s State) HasRuntime(r release.Runtime) bool { return s.runtime == runtimeName(r) }
-
 // Install puts the runtime beside the others, unless it is there. The gateway is not touched.
 func (s *Session) Install(ctx context.Context, r release.Runtime) error {
 	sum, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(r.OpenClawIntegrity, "sha512-"))

@@ -3,6 +3,7 @@ package host
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -116,12 +117,15 @@ func (s *Session) run(ctx context.Context, st step) (facts, error) {
 	program := setArgs(st.args...) + script(st.script)
 	request := append(fmt.Appendf(nil, "%d %d\n%s", len(program), len(st.input), program), st.input...)
 	var reply string
-	_, err := s.requests.Write(request)
+	err := ctx.Err()
+	if err == nil {
+		_, err = s.requests.Write(request)
+	}
 	if err == nil {
 		reply, err = s.replies.ReadString(0)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w during %s.sh: %w %s", ErrLost, st.script, errors.Join(ctx.Err(), err), s.ended())
+		return nil, fmt.Errorf("%w during %s.sh: %w %s", ErrLost, st.script, cmp.Or(ctx.Err(), err), s.ended())
 	}
 	status, output, _ := strings.Cut(strings.TrimSuffix(reply, "\x00"), "\n")
 	told := facts{}

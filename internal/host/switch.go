@@ -43,8 +43,8 @@ func Compare(state State, to *Payload) Change {
 	from.Seeded = slices.Concat(from.Seeded, state.spentSeeds)
 	old, sealed := from.Release, to.Sealed
 	c := Change{
-		Runtime:   !state.HasRuntime(sealed.Runtime),
-		Config:    state.configHash != hash(string(sealed.Config)),
+		Runtime:   state.runtime != runtimeName(sealed.Runtime),
+		Config:    state.configHash != hash(string(to.Release.Config)),
 		Secrets:   !state.Installed() || !slices.EqualFunc(old.Secrets, sealed.Secrets, sameJSON),
 		Schedules: state.SchedulesDue || !slices.Equal(old.Schedules, sealed.Schedules),
 		Upgrade:   state.Record != nil && old.Runtime.OpenClawVersion != sealed.Runtime.OpenClawVersion,

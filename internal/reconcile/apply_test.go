@@ -111,7 +111,7 @@ func TestBadReleaseDoesNotStay(t *testing.T) {
 			h := f.host("eng")
 			h.SetFaults(c.faults)
 			if c.faults.KeepOldConfig {
-				f.Patience.Reload = 2 * time.Second
+				f.Patience.Reload = 3 * time.Second
 			} else if name == "the gateway rejects it" {
 				h.Gateway.RejectConfig(reject)
 			}
@@ -144,8 +144,8 @@ func TestUpgradeThatLeavesTheOldVersionUnableToStartIsReportedAndFixedForward(t 
 
 func TestSlowStartIsNoFailure(t *testing.T) {
 	f := newFleet(t)
-	f.Patience.Reload = time.Second
-	f.host("eng").SetFaults(fakehost.Faults{StartDelay: 2 * time.Second})
+	f.Patience.Reload = 2 * time.Second
+	f.host("eng").SetFaults(fakehost.Faults{StartDelay: 3 * time.Second})
 	f.apply(lone("eng", nil))
 	assert.True(t, f.host("eng").Gateway.Running())
 }
@@ -174,7 +174,7 @@ func TestOneHostFailsAndTheOtherIsWhole(t *testing.T) {
 	f.host("eng").SetFaults(fakehost.Faults{})
 	hosts = f.apply(want...)
 	assert.Equal(t, []reconcile.Outcome{reconcile.Created, reconcile.Unchanged}, []reconcile.Outcome{hosts[0].Outcome, hosts[1].Outcome})
-	assert.Equal(t, "hello", f.read("eng", "eng", "BOOTSTRAP.md"))
+	assert.Equal(t, "hello", f.read("BOOTSTRAP.md"))
 }
 
 func TestSecretsReachTheGatewayAndNothingElse(t *testing.T) {
@@ -222,7 +222,7 @@ func TestSecretsReachTheGatewayAndNothingElse(t *testing.T) {
 func TestSchedulesFollowTheReleaseAndLeaveOthersAlone(t *testing.T) {
 	f := newFleet(t)
 	f.apply(withSchedule(withSchedule(lone("eng", nil), "clawup:a", "0 9 * * *"), "clawup:b", "0 9 * * *"))
-	client, err := gateway.Connect(t.Context(), f.session("eng").DialGateway, f.Keys.GatewayToken("eng"))
+	client, err := gateway.Connect(t.Context(), f.session().DialGateway, f.Keys.GatewayToken("eng"))
 	require.NoError(t, err)
 	defer client.Close()
 	require.NoError(t, client.AddJob(t.Context(), gateway.Job{Key: "mine", Agent: "eng", Cron: "0 7 * * *", Message: "Mine."}))

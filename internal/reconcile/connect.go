@@ -21,11 +21,12 @@ func (h *hostApply) connect(ctx context.Context) error {
 			return unreachable(err)
 		}
 	}
-	if err := h.open(ctx); err != nil {
-		if ctx.Err() == nil && !h.retyped && h.machine.Type != h.want.Machine.Type && !errors.Is(err, host.ErrWrongKey) {
+	if err := h.enter(ctx); err != nil {
+		if outOfReach(ctx, err) && !errors.Is(err, host.ErrWrongKey) && !h.retyped && h.machine.Type != h.want.Machine.Type {
+			h.disconnect()
 			return nil
 		}
-		return unreachable(err)
+		return err
 	}
 	if nonce != "" {
 		// The session proves the lasting key, so the boot key is never accepted again.
@@ -34,26 +35,52 @@ func (h *hostApply) connect(ctx context.Context) error {
 		}
 		h.machine.BootNonce = ""
 	}
-	if err := h.lock(ctx); err != nil {
-		return err
-	}
 	return h.probe(ctx)
 }
 
+// errOutOfReach marks a host that could not be entered, which a retirement or a resize can do without.
+var errOutOfReach = errors.New("out of reach")
+
 func unreachable(err error) error {
-	f := hostFailure("reaching the host over SSH", err)
-	if _, ran := errors.AsType[*host.StepError](err); !ran && !errors.Is(err, host.ErrWrongKey) {
+	f := hostFailure("reaching the host over SSH", fmt.Errorf("%w: %w", errOutOfReach, err))
+	if !errors.Is(err, context.Canceled) && !errors.Is(err, host.ErrWrongKey) {
 		f.next = "Check at the provider that the machine runs, and that the controller may reach its port 22. Then apply again. " +
 			"A machine that stays out of reach can be deleted there: the next apply makes a new one on the same volume."
 	}
 	return f
 }
 
-func (h *hostApply) open(ctx context.Context) error {
-	return h.persist(ctx, func() (err error) {
-		h.session, err = h.target(h.machine).Open(ctx, host.Act)
+func outOfReach(ctx context.Context, err error) bool {
+	return errors.Is(err, errOutOfReach) && ctx.Err() == nil
+}
+
+// enter logs in and takes the host's lock.
+func (h *hostApply) enter(ctx context.Context) error {
+	who := fmt.Sprintf("an apply of %s that began at %s", releaseName(h.run.Commit, h.run.WorkingTree), time.Now().UTC().Format(time.RFC3339))
+	var locked bool
+	var holder string
+	err := h.persist(ctx, func() (err error) {
+		h.disconnect()
+		if h.session, err = h.target(h.machine).Open(ctx, host.Act); err == nil {
+			locked, holder, err = h.session.Lock(ctx, who, 0)
+		}
 		return err
 	})
+	if err != nil {
+		return unreachable(err)
+	}
+	if locked {
+		return nil
+	}
+	h.step("waiting for %s", holder)
+	if locked, holder, err = h.session.Lock(ctx, who, h.patience.Lock); err != nil {
+		return hostFailure("waiting for the host's lock", err)
+	}
+	if !locked {
+		return &failure{what: "the host is still locked by " + holder, next: "Wait for that apply to end, or end it, and apply again."}
+	}
+	// The other controller may have deployed a later commit.
+	return h.confirmTip(ctx)
 }
 
 // persist repeats a login. A booting machine may show a key of its image's until cloud-init has set the right one.
@@ -78,25 +105,6 @@ func (h *hostApply) disconnect() {
 		h.session.Close()
 		h.session = nil
 	}
-}
-
-func (h *hostApply) lock(ctx context.Context) error {
-	who := fmt.Sprintf("an apply of %s that began at %s", releaseName(h.run.Commit, h.run.WorkingTree), time.Now().UTC().Format(time.RFC3339))
-	locked, holder, err := h.session.Lock(ctx, who, 0)
-	if err == nil && !locked {
-		h.step("waiting for %s", holder)
-		if locked, holder, err = h.session.Lock(ctx, who, h.patience.Lock); locked {
-			// The other controller may have deployed a later commit.
-			return h.confirmTip(ctx)
-		}
-	}
-	switch {
-	case err != nil:
-		return hostFailure("locking the host", err)
-	case !locked:
-		return &failure{what: "the host is still locked by " + holder, next: "Wait for that apply to end, or end it, and apply again."}
-	}
-	return nil
 }
 
 func (h *hostApply) probe(ctx context.Context) (err error) {

@@ -29,8 +29,12 @@ func (h *hostApply) deploy(ctx context.Context) error {
 	if !change.Restart && !gw.up(ctx, change.Config || change.Secrets || change.Schedules) {
 		change.Restart = true
 	}
+	holds, err := h.session.Holds(ctx, h.state, h.payload.Sealed, h.want.Config)
+	if err != nil {
+		return hostFailure("reading the host", err)
+	}
 	// An equal release needs no write, unless that is to clear the mark of a working tree.
-	if change.Restart || !h.state.Holds(h.payload.Sealed) || h.state.Record.WorkingTree && !h.run.WorkingTree {
+	if change.Restart || !holds || h.state.Record.WorkingTree && !h.run.WorkingTree {
 		h.changed()
 		if err := h.switchIn(ctx, change, gw); err != nil {
 			return err

@@ -96,9 +96,10 @@ func (f *fleet) status(releases ...*release.Release) []reconcile.HostStatus {
 	return status.Hosts
 }
 
-func (f *fleet) read(host, agent, path string) string {
+// read reads a file of the lone agent eng.
+func (f *fleet) read(path string) string {
 	f.t.Helper()
-	data, err := f.host(host).ReadFile(agent, path)
+	data, err := f.host("eng").ReadFile("eng", path)
 	require.NoError(f.t, err)
 	return data
 }

@@ -86,7 +86,7 @@ func TestMachineChanges(t *testing.T) {
 		assert.Equal(t, reconcile.StateCurrent, f.status(want)[0].State)
 		assert.Equal(t, want.Machine.Arch == "x64", f.cloud.API.Servers()[0].ID == first)
 		assert.Equal(t, want.Machine.VolumeGB, f.host("eng").FileSystemGB())
-		assert.Equal(t, "memory", f.read("eng", "eng", "MEMORY.md"))
+		assert.Equal(t, "memory", f.read("MEMORY.md"))
 	}
 
 	before := f.writes("eng")

@@ -39,7 +39,7 @@ func (r *Reconciler) Live(ctx context.Context, set *release.Set) (live, wanted *
 		})
 		return read
 	})
-	live = &release.Set{FleetID: set.FleetID, Stack: set.Stack}
+	live = &release.Set{FleetID: set.FleetID, Stack: set.Stack, Sensitive: set.Sensitive}
 	for i, read := range readings {
 		if read.err != nil {
 			err = errors.Join(err, fmt.Errorf("reading the host %s: %w", sites[i].name, read.err))

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"strings"
 
@@ -147,9 +148,10 @@ func (h *hostApply) retire(ctx context.Context) error {
 	}
 	// A machine that is off, out of reach or still on its boot key has no gateway to stop.
 	if h.machine.Running && h.machine.BootNonce == "" {
-		if err := h.open(ctx); err != nil {
-			h.log.Warn("retiring a host that cannot be reached", "host", h.name, "detail", err)
-		} else if err := h.lock(ctx); err != nil {
+		if err := h.enter(ctx); outOfReach(ctx, err) {
+			h.disconnect()
+			h.log.Warn("retiring a host that cannot be reached", "host", h.name, "detail", errors.Unwrap(err))
+		} else if err != nil {
 			return err
 		} else if state, err := h.session.Probe(ctx); err == nil && state.Record != nil {
 			h.report.Agents = agentNames(state.Record.Release)

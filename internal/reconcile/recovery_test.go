@@ -2,6 +2,7 @@ package reconcile_test
 
 import (
 	"context"
+	"math/rand/v2"
 	"os"
 	"testing"
 	"time"
@@ -18,6 +19,11 @@ import (
 
 // beginSwitch does what an apply does up to the proof.
 func beginSwitch(t *testing.T, f *fleet, session *host.Session, r *release.Release) {
+	_, err := session.Switch(t.Context(), prepareSwitch(t, f, session, r))
+	require.NoError(t, err)
+}
+
+func prepareSwitch(t *testing.T, f *fleet, session *host.Session, r *release.Release) host.Change {
 	ctx := t.Context()
 	locked, _, err := session.Lock(ctx, "the test", time.Minute)
 	require.NoError(t, err)
@@ -28,13 +34,13 @@ func beginSwitch(t *testing.T, f *fleet, session *host.Session, r *release.Relea
 	payload, err := host.NewPayload(r, map[string]string{"model": f.secrets["MODEL_KEY"]}, f.Keys)
 	require.NoError(t, err)
 	require.NoError(t, session.Install(ctx, r.Runtime))
-	_, err = session.Switch(ctx, host.Compare(state, payload))
-	require.NoError(t, err)
+	return host.Compare(state, payload)
 }
 
-func (f *fleet) session(name string) *host.Session {
+// session logs in to eng, the first host.
+func (f *fleet) session() *host.Session {
 	address := f.cloud.API.Servers()[0].PublicNet.IPv4.IP + ":22"
-	session, err := host.Target{Address: address, Dial: f.Dial, Deploy: f.Keys.DeployKey(), HostKey: f.Keys.HostKey(name)}.Open(f.t.Context(), host.Act)
+	session, err := host.Target{Address: address, Dial: f.Dial, Deploy: f.Keys.DeployKey(), HostKey: f.Keys.HostKey("eng")}.Open(f.t.Context(), host.Act)
 	require.NoError(f.t, err)
 	f.t.Cleanup(session.Close)
 	return session
@@ -74,9 +80,9 @@ func TestControllerDiesMidSwitch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet(t)
 			f.apply(good)
-			session := f.session("eng")
+			session := f.session()
 			beginSwitch(t, f, session, withEnv(withModel(lone("eng", files{"SOUL.md": "unproved", "new.md": "new"}), "unproved"), "A", "b"))
-			require.Equal(t, "unproved", f.read("eng", "eng", "SOUL.md"))
+			require.Equal(t, "unproved", f.read("SOUL.md"))
 			f.write("eng", "eng", "MEMORY.md", "learnt meanwhile")
 
 			die(t, f, session)
@@ -91,6 +97,38 @@ func TestControllerDiesMidSwitch(t *testing.T) {
 	}
 }
 
+func TestSwitchAndRollbackCanBeCutAnywhere(t *testing.T) {
+	f := newFleet(t)
+	h := f.host("eng")
+	f.apply(lone("eng", files{"SOUL.md": "1", "a/b.md": "1", "a/edited.md": "1", "c": "1", "edited.md": "1"}))
+	for _, path := range []string{"a/edited.md", "edited.md", "mine.md", "MEMORY.md"} {
+		f.write("eng", "eng", path, "the agent's "+path)
+	}
+	before := f.workspace("eng", "eng")
+	next := files{"SOUL.md": "2", "a": "2", "c/d.md": "2", "edited.md": "2", "mine.md/e": "2", "BOOTSTRAP.md": "2"}
+	random := rand.New(rand.NewPCG(1, 2))
+	cut := func(work func()) {
+		done := make(chan struct{})
+		go func() { work(); close(done) }()
+		time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
+		h.KillSessions()
+		<-done
+	}
+	for range 10 {
+		session := f.session()
+		change := prepareSwitch(t, f, session, lone("eng", next))
+		cut(func() { _, _ = session.Switch(t.Context(), change) })
+		cut(func() { _ = h.Guard() })
+
+		session = f.session()
+		prepareSwitch(t, f, session, lone("eng", next))
+		_, err := session.Settle(t.Context())
+		require.NoError(t, err)
+		session.Close()
+		require.Equal(t, before, f.workspace("eng", "eng"))
+	}
+}
+
 func upgraded(r *release.Release) *release.Release {
 	r.Runtime.OpenClawVersion = "2026.10.1"
 	return r
@@ -102,7 +140,7 @@ func TestAbandonedUpgradeStaysOnlyIfItStarted(t *testing.T) {
 	f.apply(lone("eng", nil))
 	for _, starts := range []bool{false, true} {
 		h.SetFaults(fakehost.Faults{FailStart: func(l fakehost.Launch) bool { return !starts && l.Version == "2026.10.1" }})
-		beginSwitch(t, f, f.session("eng"), upgraded(lone("eng", nil)))
+		beginSwitch(t, f, f.session(), upgraded(lone("eng", nil)))
 		h.KillSessions()
 		require.NoError(t, h.Guard())
 
@@ -115,7 +153,7 @@ func TestAbandonedUpgradeStaysOnlyIfItStarted(t *testing.T) {
 func TestLockKeepsControllersApartAndDiesWithItsHolder(t *testing.T) {
 	f := newFleet(t)
 	f.apply(lone("eng", files{"SOUL.md": "one"}))
-	holder := f.session("eng")
+	holder := f.session()
 	locked, _, err := holder.Lock(t.Context(), "the other one", time.Minute)
 	require.NoError(t, err)
 	require.True(t, locked)
@@ -123,7 +161,7 @@ func TestLockKeepsControllersApartAndDiesWithItsHolder(t *testing.T) {
 
 	f.Patience.Lock = 100 * time.Millisecond
 	assert.Contains(t, f.fail(reconcile.Failed, next).Failure.What, "locked by the other one")
-	assert.Equal(t, "one", f.read("eng", "eng", "SOUL.md"))
+	assert.Equal(t, "one", f.read("SOUL.md"))
 
 	f.Patience.Lock = 0
 	run := reconcile.Run{
@@ -188,7 +226,7 @@ func TestNamesakeOfAnotherFleetStaysUntouched(t *testing.T) {
 	require.NotNil(t, report.Hosts[0].Failure)
 	assert.Contains(t, report.Hosts[0].Failure.What, "test-eng")
 	assert.Len(t, f.cloud.API.Writes(), writes)
-	assert.Equal(t, "theirs", f.read("eng", "eng", "SOUL.md"))
+	assert.Equal(t, "theirs", f.read("SOUL.md"))
 }
 
 func TestBootKeyIsReplacedAndThenRefused(t *testing.T) {

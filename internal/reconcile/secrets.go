@@ -18,14 +18,15 @@ type resolved struct {
 }
 
 func (r *Reconciler) resolve(set *release.Set) (resolved, error) {
-	stamped := &release.Set{FleetID: set.FleetID, Stack: set.Stack}
+	stamped := new(*set)
+	stamped.Releases = nil
 	result := resolved{set: stamped, values: map[string]map[string]string{}}
 	type answer struct {
 		value string
 		ok    bool
 	}
 	answers := map[string]answer{}
-	var hidden []string
+	hidden := slices.Clone(set.Sensitive)
 	for _, original := range set.Releases {
 		rel, values := *original, map[string]string{}
 		rel.Secrets = slices.Clone(rel.Secrets)

@@ -85,7 +85,9 @@ func (r *Reconciler) Status(ctx context.Context, set *release.Set) (Status, erro
 			return status
 		}
 		err := r.look(ctx, s, func(session *host.Session, state host.State) error {
-			if s.want != nil && r.isCurrent(s, state) {
+			if current, err := r.isCurrent(ctx, s, session, state); err != nil {
+				return err
+			} else if current {
 				status.State = StateCurrent
 			}
 			return r.inspect(ctx, session, state, &status)
@@ -120,9 +122,9 @@ func cloudStatus(s *site) HostStatus {
 	return status
 }
 
-func (r *Reconciler) isCurrent(s *site, state host.State) bool {
-	if state.Record == nil || s.volume == nil || state.Pending || state.SchedulesDue {
-		return false
+func (r *Reconciler) isCurrent(ctx context.Context, s *site, session *host.Session, state host.State) (bool, error) {
+	if s.want == nil || !state.Installed() || state.Pending || state.SchedulesDue || liveMachine(s, state) != s.want.Machine {
+		return false, nil
 	}
 	sealed := host.Seal(s.want, r.Keys)
 	sealed.Secrets = slices.Clone(sealed.Secrets)
@@ -132,7 +134,7 @@ func (r *Reconciler) isCurrent(s *site, state host.State) bool {
 			sealed.Secrets[i].Stamp = held[i].Stamp
 		}
 	}
-	return state.Holds(sealed) && liveMachine(s, state) == s.want.Machine
+	return session.Holds(ctx, state, sealed, s.want.Config)
 }
 
 func (r *Reconciler) inspect(ctx context.Context, session *host.Session, state host.State, status *HostStatus) error {

@@ -98,7 +98,8 @@ func (w *watch) awaitLive(ctx context.Context, before gateway.Config) error {
 			return &failure{"the gateway rejected the config", nextFix, err}
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
-			return &failure{fmt.Sprintf("the gateway still answered from the old config after %s", w.patience.Reload), nextFix, err}
+			what := fmt.Sprintf("the gateway still answered from the old config after %s", w.patience.Reload)
+			return w.withLog(context.WithoutCancel(ctx), what, err)
 		}
 		return err
 	})

@@ -183,3 +183,16 @@ func TestAgentsJoinAndLeaveASharedHost(t *testing.T) {
 	assert.Equal(t, "-> workspaces/pm", contentOf(t, link()))
 	assert.Equal(t, files{"SOUL.md": "pm again", "MEMORY.md": "memory"}, f.workspace("studio", "pm"))
 }
+
+func TestLostLinkIsPutBack(t *testing.T) {
+	f := newFleet(t)
+	want := lone("eng", nil)
+	f.apply(want)
+	link := f.host("eng").Path("/var/lib/clawup/home/" + release.LoneWorkspace)
+	require.NoError(t, os.Remove(link))
+	require.NoError(t, os.WriteFile(link, []byte("stray"), 0o600))
+	assert.Equal(t, reconcile.StateOutdated, f.status(want)[0].State)
+
+	assert.Equal(t, files{"workspace": "stray"}, f.saved(f.apply(want)[0]))
+	assert.Equal(t, "-> workspaces/eng", contentOf(t, link))
+}

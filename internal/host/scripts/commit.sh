@@ -8,6 +8,8 @@ disks=("$RECORD")
 [[ ! -d $ETC/previous ]] || disks+=("$ETC")
 sync -f "${disks[@]}"
 mv "$PENDING/record.json" "$RECORD/record.json"
+# The release is in, so nothing after this is a reason to call it failed.
+set +e
 sync "$RECORD"
 
 declare -A keep
@@ -24,6 +26,5 @@ fi
 for path in "${stored[@]}"; do
   [[ ${keep[$path]:-} ]] || garbage+=("$path")
 done
-# The release is in. What cannot be cleared away now, the next switch clears.
-printf '%s\0' "${garbage[@]}" | xargs -0 rm -rf || true
+printf '%s\0' "${garbage[@]}" | xargs -0 rm -rf
 forget_switch || true

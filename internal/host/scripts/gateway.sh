@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Becomes the gateway. clawup-gateway.service runs it as the agents' user.
 set -eu
-# shellcheck source=lib.sh
+# shellcheck source=SCRIPTDIR/lib.sh
 source "${0%/*}/lib.sh"
 
 mountpoint -q "$VOLUME" || fail "the volume is not mounted"

@@ -2,7 +2,7 @@
 # Settles a switch that its controller left. Each switch stores its own copy, beside the scripts that it needs.
 # The caller holds the lock.
 set -euo pipefail
-# shellcheck source=lib.sh
+# shellcheck source=SCRIPTDIR/lib.sh
 source "${0%/*}/lib.sh"
 
 [[ -e $PENDING/record.json ]] || exit 0
@@ -11,7 +11,7 @@ source "${0%/*}/lib.sh"
 # Going back would then stop a host that works, so the new one is given the time to come up.
 if [[ -e $PENDING/upgrade && -s $PENDING/started && -d $ETC/previous ]]; then
   if curl --fail --silent --max-time 10 --output /dev/null "http://127.0.0.1:$(<"$PENDING/upgrade")/startupz"; then
-    # shellcheck source=commit.sh
+    # shellcheck source=SCRIPTDIR/commit.sh
     source "$PENDING/commit.sh"
     exit
   fi
@@ -22,5 +22,5 @@ if [[ -e $PENDING/upgrade && -s $PENDING/started && -d $ETC/previous ]]; then
   fi
 fi
 
-# shellcheck source=undo.sh
+# shellcheck source=SCRIPTDIR/undo.sh
 source "$PENDING/undo.sh"

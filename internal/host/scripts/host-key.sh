@@ -5,12 +5,13 @@
 cloud-init status --wait || true
 
 key=$ROOT/etc/ssh/ssh_host_ed25519_key
-(umask 077 && cat >"$key.new")
-[[ $(tail -n 1 "$key.new") == '-----END OPENSSH PRIVATE KEY-----' ]] || fail "the host key arrived cut short"
-sync "$key.new"
+new=$key.$BASHPID # no lock is held yet
+(umask 077 && cat >"$new")
+[[ $(tail -n 1 "$new") == '-----END OPENSSH PRIVATE KEY-----' ]] || fail "the host key arrived cut short"
+sync "$new"
 # sshd does without the public file, but refuses a key that does not match it.
 rm -f "$key.pub"
-mv "$key.new" "$key"
+mv "$new" "$key"
 printf '%s\n' "$1" >"$key.pub"
 sync -f "$key"
 systemctl try-reload-or-restart ssh.service

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Mounts the volume. clawup-volume.service runs it at each boot.
 set -eu
-# shellcheck source=lib.sh
+# shellcheck source=SCRIPTDIR/lib.sh
 source "${0%/*}/lib.sh"
 
 mountpoint -q "$VOLUME" && exit

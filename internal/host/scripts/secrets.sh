@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Gives the gateway its secrets file, which OpenClaw wants its own user to own. It runs as that user.
 set -eu
-# shellcheck source=lib.sh
+# shellcheck source=SCRIPTDIR/lib.sh
 source "${0%/*}/lib.sh"
 
 umask 077

@@ -25,7 +25,8 @@ workspace apply first.plan || fail "a workspace could not be written"
 for file in runtime env secrets.json; do
   [[ ! -e $ETC/next/$file ]] || mv "$ETC/next/$file" "$ETC/live/"
 done
-if [[ -e $PENDING/secrets && ! -e $PENDING/restart ]]; then
+# A reload of the config reads the secrets file too, which an agent may have changed.
+if [[ -d $ETC/next && ! -e $PENDING/restart ]]; then
   as agent 60 bash "$INSTALLED/secrets.sh" || fail "the secrets file could not be written"
 fi
 # The running gateway reads a new config at once, so that comes after all that it refers to.
