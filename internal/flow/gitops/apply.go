@@ -14,6 +14,11 @@ import (
 // An apply that is being shut down has this long to say so.
 const farewell = 3 * time.Second
 
+type attempt struct {
+	board   *board
+	outcome *outcome
+}
+
 // apply returns an error only if running it again could help without undoing anything.
 // A host's failure is not one: it is reported, and waits for a push or the re-run button.
 func (f *Flow) apply(ctx context.Context, gh *github.Client, job Apply) error {
@@ -39,22 +44,24 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job Apply) error
 		return err
 	}
 	tree, fetchErr := fetchTree(ctx, clone, commit)
-	b := &board{gh: gh, clone: clone, branch: settings.DefaultBranch, commit: commit, again: job.Again}
+	b := &board{gh: gh, clone: clone, branch: settings.DefaultBranch, commit: commit, rerunOf: job.RerunOf}
 	o := newOutcome(commit, settings.Private)
 
 	if kept, ok := f.unreported.Load(repoKey(gh)); ok {
-		earlier := kept.(*outcome)
-		if earlier.commit == commit && earlier.ended {
-			return f.finish(ctx, b, earlier)
+		earlier := kept.(attempt)
+		askedAnew := job.RerunOf != 0 && job.RerunOf != earlier.board.rerunOf
+		if earlier.outcome.commit == commit && earlier.outcome.ended && !askedAnew {
+			return f.finish(ctx, earlier.board, earlier.outcome)
 		}
-		o.follow(earlier)
+		o.follow(earlier.outcome)
 	}
 	if err := b.read(ctx); err != nil {
 		f.Log.Warn("applying without the last apply's result", "repo", gh.Repo(), "error", err)
-	} else if b.failedBefore() && !job.Again {
+	} else if b.failedBefore() && job.RerunOf == 0 {
 		return nil
 	}
 	if fetchErr != nil {
+		o.err = fetchErr
 		return f.postpone(ctx, b, o, "clawup could not fetch the commit, and will try again.", fetchErr)
 	}
 
@@ -71,7 +78,7 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job Apply) error
 	o.record(report.Hosts...)
 	switch {
 	case errors.Is(err, reconcile.ErrTipMoved):
-		f.unreported.Store(repoKey(gh), o) // the next round closes what this one opened, and tells of its work
+		f.unreported.Store(repoKey(gh), attempt{b, o}) // the next round closes what this one opened, and tells of its work
 		return err
 	case errors.Is(ctx.Err(), context.Canceled) && (err != nil || report.Failed()):
 		o.forgetFailures()
@@ -102,7 +109,7 @@ func (f *Flow) postpone(ctx context.Context, b *board, o *outcome, why string, c
 	o.postponed = why
 	err := f.finish(ctx, b, o)
 	if o.acted() {
-		f.unreported.Store(repoKey(b.gh), o)
+		f.unreported.Store(repoKey(b.gh), attempt{b, o})
 	}
 	return errors.Join(cause, err)
 }
@@ -114,7 +121,7 @@ func (f *Flow) finish(ctx context.Context, b *board, o *outcome) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, cancel) })()
 
 	if err := b.show(last, o); err != nil {
-		f.unreported.Store(repoKey(b.gh), o)
+		f.unreported.Store(repoKey(b.gh), attempt{b, o})
 		return fmt.Errorf("reporting the apply of %s: %w", short(o.commit), err)
 	}
 	f.unreported.Delete(repoKey(b.gh))

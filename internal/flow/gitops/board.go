@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,7 +22,7 @@ type board struct {
 	gh             *github.Client
 	clone          *source.Repo
 	branch, commit string
-	again          bool // a person asked, and is owed a new check run
+	rerunOf        int64 // if set, a person asked, and is owed a new check run
 
 	known      bool // check and deployment are as on GitHub
 	check      github.Check
@@ -30,6 +31,7 @@ type board struct {
 	deploying  bool              // the deployment is this apply's
 	resumed    bool              // an unfinished apply may have left a comment that says so
 	commits    []string          // those that this apply is the first to cover, newest first
+	orphan     string            // the commit of an unfinished deployment that this apply closed
 	comments   []*github.Comment
 }
 
@@ -66,7 +68,7 @@ func (b *board) show(ctx context.Context, o *outcome) error {
 		return err
 	}
 	// A doubled event finds nothing to do, and must not replace the account of what was done.
-	if b.check.Conclusion == github.Success && !b.started && !b.again && !b.resumed && !o.acted() && !o.failed() {
+	if b.check.Conclusion == github.Success && !b.started && b.rerunOf == 0 && !b.resumed && !o.changed() && !o.failed() {
 		return nil
 	}
 	err := errors.Join(b.closeEarlier(ctx), b.showComments(ctx, o), b.showDeployment(ctx, o), b.showCheck(ctx, o))
@@ -82,7 +84,7 @@ func (b *board) closeEarlier(ctx context.Context) error {
 		return nil
 	}
 	superseded := fmt.Sprintf("Superseded by %s", short(b.commit))
-	// supersede reports whether the commit had an apply, and whether that one ran to its end.
+	// supersede returns a commit's check run, after closing it if its apply never ended.
 	supersede := func(commit string) (github.Check, error) {
 		check, err := b.gh.LatestCheck(ctx, ApplyCheck, commit)
 		if err != nil || check.ID == 0 || (check.Conclusion != github.InProgress && check.Conclusion != github.Cancelled) {
@@ -97,6 +99,7 @@ func (b *board) closeEarlier(ctx context.Context) error {
 		if _, err := supersede(b.deployment.Commit); err != nil {
 			return err
 		}
+		b.orphan = b.deployment.Commit
 		if err := b.gh.PostDeployment(ctx, &b.deployment, github.Superseded, superseded); err != nil {
 			return err
 		}
@@ -104,8 +107,12 @@ func (b *board) closeEarlier(ctx context.Context) error {
 	commits, covered := []string{b.commit}, 1
 	for len(commits) <= lookBack {
 		parents, err := b.clone.Parents(commits[len(commits)-1])
-		if err != nil || len(parents) == 0 {
-			break // the history that is at hand ends here
+		if errors.Is(err, source.ErrUnknownRevision) {
+			return nil // the commit could not be fetched; the next attempt looks again
+		} else if err != nil {
+			return err
+		} else if len(parents) == 0 {
+			break
 		}
 		check, err := supersede(parents[0])
 		if err != nil {
@@ -136,7 +143,7 @@ func (b *board) showComments(ctx context.Context, o *outcome) error {
 	}
 	var errs []error
 	for _, comment := range b.comments {
-		if news || comment.Exists() {
+		if news || (comment.Exists() && !strings.HasPrefix(comment.Text, heading+succeeded)) {
 			errs = append(errs, b.gh.Write(ctx, comment, o.markdown(comment.Room())))
 		}
 	}
@@ -146,8 +153,12 @@ func (b *board) showComments(ctx context.Context, o *outcome) error {
 // findComments picks the merged pull requests that touched the fleet, as a comment of clawup's on them shows.
 // If hosts changed and there is no such one, the plan was too late or the cause lies elsewhere, so it picks them all.
 func (b *board) findComments(ctx context.Context, acted bool) error {
+	commits := b.commits
+	if b.orphan != "" {
+		commits = append([]string{b.orphan}, commits...)
+	}
 	var numbers []int
-	for _, commit := range b.commits {
+	for _, commit := range commits {
 		merged, err := b.gh.MergedPulls(ctx, commit, b.branch)
 		if err != nil {
 			return err

@@ -38,7 +38,7 @@ type Flow struct {
 	planner    plan.Planner
 	turns      turns
 	shareable  sync.Map // by [2]string{fleet repo, identity repo}: until when the readers need no new comparison
-	unreported sync.Map // by repo: the *outcome that GitHub has not taken yet
+	unreported sync.Map // by repo: the attempt whose outcome GitHub has not been shown
 }
 
 // New returns a Flow.

@@ -37,8 +37,8 @@ type RefreshPlans struct{ github.Origin }
 // Apply makes the fleet equal to the default branch's tip. The caller runs one at a time for each repo.
 type Apply struct {
 	github.Origin
-	// Again tries a commit that has failed once more.
-	Again bool `json:"again,omitempty"`
+	// RerunOf is the check run on which a person asked for this apply. Only then is a commit that has failed tried again.
+	RerunOf int64 `json:"rerunOf,omitempty"`
 }
 
 // Rerun leads to the jobs behind a commit's check runs, if a writer asks.
@@ -125,7 +125,7 @@ func rerun(ctx context.Context, gh *github.Client, job Rerun) ([]Job, error) {
 		switch tag := parseTag(check.ExternalID); {
 		case check.ID == 0:
 		case name == ApplyCheck:
-			jobs = append(jobs, Apply{Origin: job.Origin, Again: true})
+			jobs = append(jobs, Apply{Origin: job.Origin, RerunOf: check.ID})
 		case tag.pull != 0:
 			jobs = append(jobs, PlanPull{Origin: job.Origin, Number: tag.pull, AskedFor: job.Commit})
 		case tag.base != "":

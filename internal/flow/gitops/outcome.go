@@ -70,10 +70,15 @@ func (o *outcome) sorted() []reconcile.HostReport {
 	return hosts
 }
 
-// acted reports whether there was anything to do on a host.
-func (o *outcome) acted() bool {
+// acted reports whether there is or was anything to do on a host.
+func (o *outcome) acted() bool { return o.hasOtherThan(reconcile.Unchanged) }
+
+// changed leaves out hosts that are under way, which may only be waiting for another controller.
+func (o *outcome) changed() bool { return o.hasOtherThan(reconcile.Unchanged, reconcile.Working) }
+
+func (o *outcome) hasOtherThan(outcomes ...reconcile.Outcome) bool {
 	for _, host := range o.hosts {
-		if host.Outcome != reconcile.Unchanged || len(host.Edits) > 0 {
+		if !slices.Contains(outcomes, host.Outcome) || len(host.Edits) > 0 {
 			return true
 		}
 	}

@@ -3,6 +3,7 @@ package gitops
 import (
 	"cmp"
 	"fmt"
+	"html"
 	"slices"
 	"strings"
 	"time"
@@ -14,10 +15,13 @@ import (
 )
 
 const (
-	maxRows    = 30 // with more, agents are grouped by their result
-	maxMessage = 1000
-	maxDetail  = 4000
-	tryAgain   = "To try again, push a fix or re-run the `" + ApplyCheck + "` check."
+	heading, succeeded = "### ", "✅"
+
+	maxRows     = 30  // with more, agents are grouped by their result
+	maxUnfolded = 5   // names in a cell
+	maxMessage  = 500 // bytes; escaping can make five of one, and a failure's block must still fit
+	maxDetail   = 3000
+	tryAgain    = "To try again, push a fix or re-run the `" + ApplyCheck + "` check."
 )
 
 // Outcomes in the order in which a reader needs them.
@@ -70,7 +74,7 @@ func (o *outcome) running() bool { return !o.ended && o.postponed == "" }
 
 // markdown is the outcome in at most limit bytes.
 func (o *outcome) markdown(limit int) string {
-	icon, timing := "✅", ""
+	icon, timing := succeeded, ""
 	switch {
 	case o.running():
 		icon = "⏳"
@@ -84,7 +88,7 @@ func (o *outcome) markdown(limit int) string {
 	}
 	hosts := o.sorted()
 	var page strings.Builder
-	fmt.Fprintf(&page, "### %s %s\n\n", icon, o.title())
+	fmt.Fprintf(&page, "%s%s %s\n\n", heading, icon, o.title())
 	if o.postponed != "" {
 		page.WriteString(o.postponed + "\n\n")
 	}
@@ -92,8 +96,8 @@ func (o *outcome) markdown(limit int) string {
 		page.WriteString(o.stopped(limit / 8))
 	}
 	page.WriteString(fit(o.failures(hosts), limit/3, "failure"))
-	page.WriteString(savedEdits(hosts, limit/8))
 	page.WriteString(o.results(hosts, limit/3))
+	page.WriteString(savedEdits(hosts, limit/8))
 	if o.failed() {
 		page.WriteString(tryAgain + "\n\n")
 	}
@@ -122,10 +126,11 @@ func (o *outcome) failures(hosts []reconcile.HostReport) []string {
 		return h.Failure.What + "\x00" + h.Failure.Running + "\x00" + h.Failure.Next
 	}) {
 		f := group[0].Failure
-		block := fmt.Sprintf("#### %s\n\n- **What failed:** %s\n- **What runs now:** %s\n- **What to do:** %s\n",
-			names(agentsOf(group...), 400), sentence(f.What), sentence(f.Running), sentence(f.Next))
+		block := fmt.Sprintf("#### %s: %s\n\n- **What failed:** %s.\n- **What runs now:** %s\n- **What to do:** %s\n",
+			o.result(group[0]), names(agentsOf(group...), 400), sentence(strings.TrimSuffix(f.What, ".")), sentence(f.Running), sentence(f.Next))
 		if o.private && f.Detail != "" {
-			block += fold("Details from "+markdown.Text(group[0].Host), markdown.Fence("text", markdown.Cut(markdown.Printable(f.Detail), maxDetail)))
+			block += fmt.Sprintf("\n<details><summary>Details from <code>%s</code></summary>\n\n%s\n</details>\n",
+				html.EscapeString(group[0].Host), markdown.Fence("text", markdown.Cut(markdown.Printable(f.Detail), maxDetail)))
 		}
 		blocks = append(blocks, block)
 	}
@@ -157,13 +162,16 @@ func (o *outcome) results(hosts []reconcile.HostReport, limit int) string {
 	switch {
 	case busy > maxRows:
 		groups := groupBy(changed, o.result)
-		var blocks []string
+		var rows []string
 		for _, group := range groups {
 			agents := agentsOf(group...)
-			blocks = append(blocks, fmt.Sprintf("%s: **%s**\n", o.result(group[0]), words.Count(len(agents), "agent"))+
-				fold("Which", names(agents, limit/len(groups)-500)+"\n"))
+			cell := names(agents, limit/len(groups)-600)
+			if len(agents) > maxUnfolded {
+				cell = fmt.Sprintf("<details><summary>%d agents</summary>%s</details>", len(agents), cell)
+			}
+			rows = append(rows, fmt.Sprintf("| %s | %s |", o.result(group[0]), cell))
 		}
-		text.WriteString(fit(blocks, limit, "result"))
+		text.WriteString("| Result | Agents |\n| --- | --- |\n" + fit(rows, limit, "result") + "\n")
 	case busy > 0:
 		text.WriteString("| Agent | Result | Time |\n| --- | --- | ---: |\n")
 		for _, host := range changed {

@@ -10,17 +10,28 @@ import (
 	"github.com/clawup/clawup/internal/words"
 )
 
-// sentence is a plain message as Markdown that starts with a capital.
+// sentence is a plain message as Markdown that starts with a capital. It must not start a line.
 func sentence(s string) string {
 	s = markdown.Cut(s, maxMessage)
 	if first, size := utf8.DecodeRuneInString(s); size > 0 {
 		s = string(unicode.ToUpper(first)) + s[size:]
 	}
-	return markdown.Text(s)
-}
-
-func fold(summary, body string) string {
-	return "\n<details><summary>" + summary + "</summary>\n\n" + body + "\n</details>\n"
+	// Messages quote commands as Markdown does.
+	parts := strings.Split(s, "`")
+	if len(parts)%2 == 0 || strings.Contains(s, "``") {
+		return markdown.Text(s)
+	}
+	var text strings.Builder
+	for i, part := range parts {
+		if i%2 == 1 {
+			text.WriteString(markdown.Code(part))
+			continue
+		}
+		// Text trims, and escapes what would start a block. Between two letters it does neither.
+		padded := markdown.Text("x" + part + "x")
+		text.WriteString(padded[1 : len(padded)-1])
+	}
+	return text.String()
 }
 
 // head returns the first items that fit in limit bytes when joined, leaving room to say that there are more.
