@@ -1,16 +1,19 @@
-.PHONY: build demo test lint e2e bench
+.PHONY: build demo test race lint e2e bench
+
+export CGO_ENABLED = 0
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/clawup ./cmd/clawup
+	go build -o bin/clawup ./cmd/clawup
 
 demo:
 	@go run ./cmd/sandbox
 
-# The race detector needs a C compiler. Without one the tests run all the same.
-RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-
 test:
-	go test $(RACE) ./...
+	go test ./...
+
+# The race detector needs a C compiler.
+race:
+	CGO_ENABLED=1 go test -race ./internal/...
 
 lint:
 	go vet -tags e2e ./...

@@ -19,13 +19,11 @@ import (
 	fakehost "github.com/clawup/clawup/internal/fake/host"
 )
 
-// build returns the program as users get it.
+// build returns the program. It takes the test's own settings, so that nothing is compiled twice.
 func build(t testing.TB) string {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), "clawup")
-	cmd := exec.Command("go", "build", "-trimpath", "-o", binary, ".")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	out, err := cmd.CombinedOutput()
+	out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput()
 	require.NoError(t, err, string(out))
 	return binary
 }
@@ -101,11 +99,11 @@ func TestScripts(t *testing.T) {
 			},
 			// workspace HOST AGENT sets $WORKSPACE.
 			"workspace": func(ts *testscript.TestScript, _ bool, args []string) {
-				ts.Setenv("WORKSPACE", world(ts).cloud.Host(args[0]).WorkspacePath(args[1], ""))
+				ts.Setenv("WORKSPACE", world(ts).cloud.Host(args[0]+"-fsn1").WorkspacePath(args[1], ""))
 			},
 			// picky HOST makes its OpenClaw reject every config.
 			"picky": func(ts *testscript.TestScript, _ bool, args []string) {
-				world(ts).cloud.Host(args[0]).SetFaults(fakehost.Faults{RejectConfig: func([]byte) error { return os.ErrInvalid }})
+				world(ts).cloud.Host(args[0]+"-fsn1").SetFaults(fakehost.Faults{RejectConfig: func([]byte) error { return os.ErrInvalid }})
 			},
 			// publish puts the folder on GitHub as its origin, tagged v1, and sets $REPO_URL, $READ_TOKEN and $WRITE_TOKEN.
 			"publish": func(ts *testscript.TestScript, _ bool, _ []string) {

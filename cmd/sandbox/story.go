@@ -67,7 +67,7 @@ func (s *story) tell(ctx context.Context) error {
 	}
 
 	const agent = "agent-researcher"
-	host := s.cloud.Host("demo-" + agent)
+	host := s.cloud.Host("demo-" + agent + "-fsn1")
 	s.step("The researcher writes down a memory, and a second pull request edits its SOUL.md")
 	if err := host.WriteFile(agent, "MEMORY.md", "The owner distrusts press releases.\n"); err != nil {
 		return err

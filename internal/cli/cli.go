@@ -23,6 +23,8 @@ import (
 // errReported ends a command that has already said why it failed.
 var errReported = errors.New("failed")
 
+var commands = []func() *cobra.Command{newValidate, newPlan, newRender, newApply, newStatus, newKey, newSecrets, newServe, newVersion}
+
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -58,7 +60,9 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newValidate(), newPlan(), newRender(), newApply(), newStatus(), newKey(), newSecrets(), newServe(), newVersion())
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
 	return root
 }
 

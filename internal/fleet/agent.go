@@ -35,9 +35,7 @@ func (l *loading) settle(i int, src *source) *Agent {
 	} else if id.Name != "" {
 		a.Name = l.name("agent-"+id.Name, "the agent's default name", at)
 	}
-	if e.RenamedFrom != "" {
-		l.errorf(at.In("renamedFrom"), "clawup cannot carry memory over to a new name; keep the name %q and change displayName instead", e.RenamedFrom)
-	}
+	a.RenamedFrom = l.name(e.RenamedFrom, "renamedFrom", at.In("renamedFrom"))
 
 	a.Model = l.model(first(setting{e.Model, at.In("model")}, setting{id.Model, id.At.In("model")},
 		setting{l.DefaultModel, l.At.In("defaultModel")}, setting{value: registry.DefaultModel}))

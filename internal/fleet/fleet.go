@@ -30,7 +30,10 @@ type Fleet struct {
 // Host is a machine and the agents that share its gateway.
 type Host struct {
 	Name     string
+	Provider string
+	Region   string // empty, like Type, where the provider sells no machines
 	Type     string
+	Arch     string // as Node names it
 	VolumeGB int
 	Agents   []*Agent // sorted by name
 }
@@ -40,6 +43,7 @@ type Agent struct {
 	Name, DisplayName, Role string
 	At                      yamlfile.Place
 	Identity                *identity.Identity
+	RenamedFrom             string
 	Remote                  *Remote // nil unless the identity is in another repo
 
 	Model, BackupModel string

@@ -36,7 +36,8 @@ func (l *loading) place(agents []*Agent) []*Host {
 		hosts[name].Agents = append(hosts[name].Agents, a)
 	}
 	for _, h := range hosts {
-		h.Type = l.hostType(h)
+		h.Provider, h.Region, h.Type = l.Provider, l.Region, l.hostType(h)
+		h.Arch = registry.Providers[h.Provider].Arch(h.Type)
 		for _, a := range h.Agents {
 			h.VolumeGB = max(h.VolumeGB, l.volumeGB(a))
 		}

@@ -70,6 +70,7 @@ func Load(ctx context.Context, tree Tree, cache *Cache) (*Fleet, problem.List) {
 			}
 		}
 		l.Hosts = l.place(agents)
+		l.checkMachines()
 		l.checkUnusedSecrets()
 	}
 	redactor := secret.NewRedactor()

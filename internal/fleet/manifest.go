@@ -6,8 +6,13 @@ import "github.com/clawup/clawup/internal/registry"
 type Manifest struct {
 	StackName    string `yaml:"stackName" required:"true"`
 	Provider     string `yaml:"provider"`
-	Region       string `yaml:"region" required:"true"`
-	InstanceType string `yaml:"instanceType" required:"true"`
+	Region       string `yaml:"region"`
+	InstanceType string `yaml:"instanceType"`
+	// Providers has the defaults for agents that name a provider of their own.
+	Providers map[string]ProviderSettings `yaml:"providers"`
+	Machines  map[string]OwnMachine       `yaml:"machines"` // by host, for the provider ssh
+	Network   string                      `yaml:"network"`
+	Tailscale Tailscale                   `yaml:"tailscale"`
 
 	OwnerName    string `yaml:"ownerName" required:"true"`
 	Timezone     string `yaml:"timezone"`
@@ -35,11 +40,11 @@ type Endpoint struct {
 	API     string `yaml:"api"`
 }
 
-// Mirror is where hosts download from, in place of the usual places.
-type Mirror struct {
-	Node       string `yaml:"node"`
-	NodeSHA256 string `yaml:"nodeSha256"`
-	NPM        string `yaml:"npm"`
+// ProviderSettings are the defaults of one provider.
+type ProviderSettings struct {
+	Region       string `yaml:"region"`
+	InstanceType string `yaml:"instanceType"`
+	Subnet       string `yaml:"subnet"` // on AWS, in that region
 }
 
 // Entry is an agent as the manifest writes it.
@@ -56,6 +61,8 @@ type Entry struct {
 	Role        string `yaml:"role"`
 
 	Host         string  `yaml:"host"`
+	Provider     string  `yaml:"provider"`
+	Region       string  `yaml:"region"`
 	InstanceType string  `yaml:"instanceType"`
 	VolumeSize   float64 `yaml:"volumeSize"`
 
@@ -68,4 +75,8 @@ type Entry struct {
 	Secrets map[string]string         `yaml:"secrets"`
 	Plugins map[string]map[string]any `yaml:"plugins"`
 	Deps    []string                  `yaml:"deps"`
+
+	CodingAgent string   `yaml:"codingAgent"`
+	Packages    []string `yaml:"packages"`
+	Allow       []string `yaml:"allow"` // for the provider local
 }

@@ -42,11 +42,8 @@ func (l *loading) checkSettings() {
 		l.warnf(at, "clawup has been tested with OpenClaw %s only; each host checks its config before it switches", strings.Join(registry.OpenClawIntegrity.Names(), ", "))
 	}
 
-	l.checkURL(l.Mirror.Node, l.At.In("mirror", "node"))
-	l.checkURL(l.Mirror.NPM, l.At.In("mirror", "npm"))
-	if l.Mirror.NodeSHA256 = lower(l.Mirror.NodeSHA256); l.Mirror.NodeSHA256 != "" && !sha256Shape.MatchString(l.Mirror.NodeSHA256) {
-		l.errorf(l.At.In("mirror", "nodeSha256"), "nodeSha256 must be 64 hexadecimal digits, as sha256sum prints them")
-	}
+	l.checkMirror()
+	l.checkNetwork()
 	for name, endpoint := range l.ModelProviders {
 		at := l.At.In("modelProviders", name)
 		if !nameShape.MatchString(name) {

@@ -75,7 +75,7 @@ func (t Target) ReplaceBootKey(ctx context.Context, boot ed25519.PrivateKey) err
 	if held.Equal(t.HostKey) {
 		return nil
 	}
-	s, err := start(ctx, client, Look)
+	s, err := Start(ctx, sshLink{client}, Look)
 	if err != nil {
 		return err
 	}
@@ -89,14 +89,27 @@ func (t Target) Open(ctx context.Context, intent Intent) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := start(ctx, client, intent)
-	if err != nil {
-		client.Close()
-	}
-	return s, err
+	return Start(ctx, sshLink{client}, intent)
 }
 
-// DialGateway connects to the gateway through the SSH connection. It may be called beside the session's other methods.
-func (s *Session) DialGateway(ctx context.Context) (net.Conn, error) {
-	return s.client.DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", release.GatewayPort))
+type sshLink struct{ client *ssh.Client }
+
+func (l sshLink) Close() { l.client.Close() }
+
+func (l sshLink) Shell() (*Shell, error) {
+	session, err := l.client.NewSession()
+	if err != nil {
+		return nil, err
+	}
+	var stderr bytes.Buffer
+	session.Stderr = &stderr
+	shell := &Shell{In: must(session.StdinPipe()), Out: must(session.StdoutPipe()), Wait: func() (string, error) {
+		err := session.Wait()
+		return stderr.String(), err
+	}}
+	return shell, session.Start("sudo -n bash -c '" + Bootstrap + "'")
+}
+
+func (l sshLink) DialGateway(ctx context.Context) (net.Conn, error) {
+	return l.client.DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", release.GatewayPort))
 }

@@ -2,7 +2,6 @@ package host
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,9 +9,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
-
-	"golang.org/x/crypto/ssh"
 )
 
 // How long a step may take before the host counts as lost.
@@ -20,9 +18,6 @@ const (
 	shortStep = 2 * time.Minute
 	longStep  = 30 * time.Minute // covers a download, or a gateway that lets its runs finish
 )
-
-// bootstrap is the only command line that the controller sends. All else comes on standard input.
-const bootstrap = `sudo -n bash -c 'read -r n && read -r -N "$n" script && eval "$script"'`
 
 // ErrLost means that the session has ended. A step that was under way may have finished.
 var ErrLost = errors.New("the connection to the host was lost")
@@ -38,7 +33,7 @@ const (
 
 // Session is one root shell on a machine, which runs one step at a time.
 type Session struct {
-	client   *ssh.Client
+	link     Link
 	requests io.Writer
 	replies  *bufio.Reader
 	ended    func() string // waits for the shell to end, and returns its standard error
@@ -70,35 +65,22 @@ func (f facts) last(name string) string {
 	return ""
 }
 
-func start(ctx context.Context, client *ssh.Client, intent Intent) (*Session, error) {
-	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { client.Close() })()
-	shell, err := client.NewSession()
+// Start begins a session over a link, which it closes on an error. ctx bounds only the start.
+func Start(ctx context.Context, link Link, intent Intent) (*Session, error) {
+	shell, err := runProgram(ctx, link, "session", string(intent))
 	if err != nil {
-		return nil, fmt.Errorf("opening a shell: %w", err)
+		link.Close()
+		return nil, err
 	}
-	var stderr bytes.Buffer
-	shell.Stderr = &stderr
-	s := &Session{client: client, requests: must(shell.StdinPipe()), replies: bufio.NewReader(must(shell.StdoutPipe()))}
-	s.ended = func() string {
-		client.Close()
-		_ = shell.Wait() // the caller has the cause already
-		s.ended = stderr.String
-		return stderr.String()
-	}
-	program := setArgs(string(intent)) + script("lib") + script("session")
-	if err = shell.Start(bootstrap); err == nil {
-		_, err = fmt.Fprintf(s.requests, "%d\n%s", len(program), program)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("starting a shell: %w", err)
-	}
-	return s, nil
+	return &Session{link: link, requests: shell.In, replies: bufio.NewReader(shell.Out), ended: sync.OnceValue(func() string {
+		link.Close()
+		stderr, _ := shell.Wait() // the caller has the cause already
+		return stderr
+	})}, nil
 }
 
 // Close ends the session. The host frees the lock once the step under way, if any, is over.
-func (s *Session) Close() { s.client.Close() }
+func (s *Session) Close() { s.link.Close() }
 
 func setArgs(args ...string) string {
 	line := "set --"

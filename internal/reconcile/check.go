@@ -15,7 +15,7 @@ func findMoves(sites []*site) []move {
 	holders := map[string][]string{}
 	for _, s := range sites {
 		if s.volume != nil {
-			for _, agent := range s.volume.Agents {
+			for _, agent := range s.volume.Agents.Names() {
 				holders[agent] = append(holders[agent], s.name)
 			}
 		}

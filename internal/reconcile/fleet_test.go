@@ -49,7 +49,7 @@ func newFleet(t testing.TB) *fleet {
 	return f
 }
 
-func (f *fleet) host(name string) *fakehost.Host { return f.cloud.Host("test-" + name) }
+func (f *fleet) host(name string) *fakehost.Host { return f.cloud.Host("test-" + name + "-fsn1") }
 
 func setOf(releases ...*release.Release) *release.Set {
 	return &release.Set{FleetID: fleetID, Stack: "test", Releases: releases}

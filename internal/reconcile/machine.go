@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"slices"
+	"maps"
 	"strings"
 
 	"github.com/clawup/clawup/internal/cloud"
@@ -26,8 +26,8 @@ func (h *hostApply) ensureMachine(ctx context.Context) error {
 	if h.volume == nil {
 		h.step("creating a volume of %d GB", want.VolumeGB)
 		volume, err := h.Cloud.CreateVolume(ctx, cloud.VolumeSpec{
-			Owner:  cloud.Owner{Fleet: h.set.FleetID, Stack: h.set.Stack, Host: h.name},
-			Region: want.Region, SizeGB: want.VolumeGB, Agents: agentNames(h.want),
+			Owner:  cloud.Owner{Fleet: h.set.FleetID, Stack: h.set.Stack, Host: h.name, Region: want.Region},
+			SizeGB: want.VolumeGB, Agents: holdings(h.want), MachineType: want.Type,
 		})
 		if err != nil {
 			return cloudFailure("creating the volume", err)
@@ -174,8 +174,8 @@ func (h *hostApply) ensureVolumeSize(ctx context.Context) error {
 // listAgents has the volume's labels name each agent before it can write any memory there.
 func (h *hostApply) listAgents(ctx context.Context) error {
 	listed := *h.volume
-	listed.Agents = slices.Compact(slices.Sorted(slices.Values(slices.Concat(listed.Agents, agentNames(h.want)))))
-	if slices.Equal(listed.Agents, h.volume.Agents) {
+	listed.Agents = listed.Agents.Merge(holdings(h.want))
+	if maps.Equal(listed.Agents, h.volume.Agents) {
 		return nil
 	}
 	return h.updateVolume(ctx, "labelling the volume", listed)

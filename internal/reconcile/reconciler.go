@@ -111,9 +111,17 @@ func (s *site) agents() []string {
 	case s.want != nil:
 		return agentNames(s.want)
 	case s.volume != nil:
-		return s.volume.Agents
+		return s.volume.Agents.Names()
 	}
 	return nil
+}
+
+func holdings(r *release.Release) cloud.Holdings {
+	held := cloud.Holdings{}
+	for _, agent := range r.Agents {
+		held[agent.Name] = 0
+	}
+	return held
 }
 
 func agentNames(r *release.Release) []string {

@@ -117,7 +117,7 @@ func cloudStatus(s *site) HostStatus {
 		status.Machine = &MachineStatus{ID: m.ID, Region: m.Region, Type: m.Type, Address: m.Address, Running: m.Running}
 	}
 	if v := s.volume; v != nil {
-		status.Volume = &VolumeStatus{ID: v.ID, Region: v.Region, SizeGB: v.SizeGB, Agents: v.Agents}
+		status.Volume = &VolumeStatus{ID: v.ID, Region: v.Region, SizeGB: v.SizeGB, Agents: v.Agents.Names()}
 	}
 	return status
 }

@@ -25,7 +25,7 @@ type builder struct {
 // Build renders a release for each host. The same fleet always gives the same bytes.
 func Build(f *fleet.Fleet) (*Set, problem.List) {
 	b := &builder{fleet: f, warned: map[string]bool{}}
-	set := &Set{Stack: f.StackName, Sensitive: f.Sensitive, At: f.At}
+	set := &Set{Stack: f.StackName, Network: f.Network, Sensitive: f.Sensitive, At: f.At}
 	if f.SecretFile != nil {
 		set.FleetID = f.SecretFile.FleetID
 	}
@@ -37,10 +37,10 @@ func Build(f *fleet.Fleet) (*Set, problem.List) {
 
 func (b *builder) release(h *fleet.Host) *Release {
 	f := b.fleet
-	arch := registry.Providers[f.Provider].Arch(h.Type)
+	arch := h.Arch
 	r := &Release{
 		Host:    h.Name,
-		Machine: Machine{Provider: f.Provider, Region: f.Region, Type: h.Type, Arch: arch, VolumeGB: h.VolumeGB},
+		Machine: Machine{Provider: h.Provider, Region: h.Region, Type: h.Type, Arch: arch, VolumeGB: h.VolumeGB},
 		Runtime: Runtime{
 			NodeVersion: registry.NodeVersion,
 			NodeURL: fmt.Sprintf("%s/v%s/node-v%[2]s-linux-%s.tar.gz",
@@ -61,7 +61,7 @@ func (b *builder) release(h *fleet.Host) *Release {
 			r.Schedules = append(r.Schedules, *beat.schedule)
 		}
 		b.configure(config, a, ws, beat)
-		r.Agents = append(r.Agents, Agent{Name: a.Name, Files: ws.files, Profile: b.profile(a, beat), At: a.At})
+		r.Agents = append(r.Agents, Agent{Name: a.Name, RenamedFrom: a.RenamedFrom, Files: ws.files, Profile: b.profile(a, beat), At: a.At})
 		b.warnNotInstalled(a)
 	}
 	r.Config = config.marshal()

@@ -3,6 +3,7 @@
 package release
 
 import (
+	"hash/crc32"
 	"strings"
 
 	"github.com/clawup/clawup/internal/yamlfile"
@@ -20,6 +21,11 @@ const (
 // GatewayPort is where the gateway listens, on loopback.
 const GatewayPort = 18789
 
+// LocalPort is GatewayPort for the provider local, whose hosts share one computer.
+func LocalPort(stack, host string) int {
+	return 20000 + int(crc32.ChecksumIEEE([]byte(stack+"/"+host))%10000)
+}
+
 // GatewayTokenID is the key of the gateway's own token in the secrets file. The other keys are Secret.ID.
 const GatewayTokenID = "gatewayToken"
 
@@ -30,6 +36,7 @@ func WorkspaceDir(agent string) string { return StateDir + "/workspaces/" + agen
 type Set struct {
 	FleetID  string // empty while the repo has no secrets.yaml
 	Stack    string
+	Network  string     // fleet.NetworkTailscale, or else public
 	Releases []*Release // sorted by host
 
 	// Sensitive lists values that the manifest holds in the clear and that may be credentials.
@@ -109,7 +116,8 @@ type Agent struct {
 	Files []File `json:"files"` // its workspace, sorted by path
 	Profile
 
-	At yamlfile.Place `json:"-"` // of its entry in the manifest
+	RenamedFrom string         `json:"-"`
+	At          yamlfile.Place `json:"-"` // of its entry in the manifest
 }
 
 // Profile is what a plan tells of an agent beyond its files. Hosts store it and do not act on it.

@@ -266,7 +266,7 @@ func (a *app) states() (states []string) {
 	return states
 }
 
-func (a *app) host(agent string) *fakehost.Host { return a.cloud.Host("test-" + agent) }
+func (a *app) host(agent string) *fakehost.Host { return a.cloud.Host("test-" + agent + "-fsn1") }
 
 func (a *app) soul(agent string) string {
 	text, err := a.host(agent).ReadFile(agent, "SOUL.md")

@@ -49,7 +49,7 @@ func Run(t *testing.T, newSubject func(*testing.T) Subject) {
 
 // VolumeSpec describes the volume of a host with one agent of the same name.
 func (s Subject) VolumeSpec(host string) cloud.VolumeSpec {
-	return cloud.VolumeSpec{Owner: cloud.Owner{Fleet: fleet, Stack: "prod", Host: host}, Region: s.Region, SizeGB: 10, Agents: []string{host}}
+	return cloud.VolumeSpec{Owner: cloud.Owner{Fleet: fleet, Stack: "prod", Host: host, Region: s.Region}, SizeGB: 10, Agents: cloud.Holdings{host: 0}, MachineType: s.Type}
 }
 
 var deployKey = sync.OnceValue(func() string {
@@ -109,8 +109,8 @@ func observed(t *testing.T, s Subject) {
 	v, m := s.Host(t, "eng")
 
 	owner := s.VolumeSpec("eng").Owner
-	assert.Equal(t, cloud.Volume{Owner: owner, ID: v.ID, Region: s.Region, SizeGB: 10, Device: v.Device, Agents: []string{"eng"}}, v)
-	assert.Equal(t, cloud.Machine{Owner: owner, ID: m.ID, Region: s.Region, Type: s.Type, Address: m.Address, Running: true, BootNonce: "nonce1"}, m)
+	assert.Equal(t, cloud.Volume{Owner: owner, ID: v.ID, SizeGB: 10, Device: v.Device, Agents: cloud.Holdings{"eng": 0}}, v)
+	assert.Equal(t, cloud.Machine{Owner: owner, ID: m.ID, Type: s.Type, Address: m.Address, Running: true, BootNonce: "nonce1"}, m)
 	assert.Regexp(t, "^/dev/", v.Device)
 	_, _, err := net.SplitHostPort(m.Address)
 	require.NoError(t, err)
@@ -154,7 +154,7 @@ func outlives(t *testing.T, s Subject) {
 
 func grows(t *testing.T, s Subject) {
 	v, m := s.Host(t, "eng")
-	v.SizeGB, v.Agents, v.MachineID = 20, []string{"eng", "qa"}, m.ID
+	v.SizeGB, v.Agents, v.MachineID = 20, cloud.Holdings{"eng": 0, "qa": 3}, m.ID
 	for range 2 {
 		updated, err := s.UpdateVolume(t.Context(), v)
 		require.NoError(t, err)
@@ -221,14 +221,16 @@ func oddNames(t *testing.T, s Subject) {
 	for _, name := range names {
 		v, m := s.Host(t, name)
 		assert.Equal(t, name, m.Host)
-		assert.Equal(t, []string{name}, v.Agents)
+		assert.Equal(t, cloud.Holdings{name: 0}, v.Agents)
 		last = v
 	}
 	assert.Len(t, s.Inventory(t).Machines, len(names))
 
-	last.Agents = names
+	for _, name := range names {
+		last.Agents[name] = 0
+	}
 	for i := range 80 {
-		last.Agents = append(last.Agents, fmt.Sprintf("squad-%02d", i))
+		last.Agents[fmt.Sprintf("squad-%02d", i)] = i % 3
 	}
 	updated, err := s.UpdateVolume(t.Context(), last)
 	require.NoError(t, err)

@@ -13,26 +13,27 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/clawup/clawup/internal/cloud"
 	fake "github.com/clawup/clawup/internal/fake/hetzner"
 )
 
 func TestNamesAndLabels_KeepTheirStoredFormat(t *testing.T) {
 	simulate(t, fake.Options{}, func(t *testing.T, p project) {
 		spec := p.VolumeSpec("studio")
-		spec.Agents = []string{"pm", "eng"}
+		spec.Agents = cloud.Holdings{"pm": 0, "eng": 0}
 		_, err := p.CreateVolume(t.Context(), spec)
 		require.NoError(t, err)
 		p.Host(t, "qa_")
 
 		volume, server, firewall := p.standIn.Volumes()[0], p.standIn.Servers()[0], p.standIn.Firewalls()[0]
-		assert.Equal(t, "prod-studio", volume.Name)
+		assert.Equal(t, "prod-studio-fsn1", volume.Name)
 		assert.Equal(t, map[string]string{
-			"clawup/format": "1", "clawup/fleet": "fleet1", "clawup/stack": "prod", "clawup/host": "studio", "clawup/agents": "eng.pm",
+			"clawup/format": "1", "clawup/fleet": "fleet1", "clawup/stack": "prod", "clawup/region": "fsn1", "clawup/host": "studio", "clawup/agents": "eng.pm",
 		}, volume.Labels)
 		assert.Nil(t, volume.Format)
-		assert.Equal(t, "prod-qa-ad92b714", server.Name)
+		assert.Equal(t, "prod-qa-fsn1-53e88f75", server.Name)
 		assert.Equal(t, map[string]string{
-			"clawup/format": "1", "clawup/fleet": "fleet1", "clawup/stack": "prod", "clawup/host.0": "OFQV6", "clawup/boot": "nonce1",
+			"clawup/format": "1", "clawup/fleet": "fleet1", "clawup/stack": "prod", "clawup/region": "fsn1", "clawup/host.0": "OFQV6", "clawup/boot": "nonce1",
 		}, server.Labels)
 		assert.Equal(t, "clawup-fleet1", firewall.Name)
 		require.Len(t, firewall.Rules, 1)
@@ -44,13 +45,13 @@ func TestNamesAndLabels_KeepTheirStoredFormat(t *testing.T) {
 func TestNamesake_IsAnErrorAndStaysUntouched(t *testing.T) {
 	for kind, create := range map[string]func(context.Context, *hcloud.Client) error{
 		"volume": func(ctx context.Context, console *hcloud.Client) error {
-			_, _, err := console.Volume.Create(ctx, hcloud.VolumeCreateOpts{Name: "prod-eng", Size: 10, Location: &hcloud.Location{Name: "fsn1"}})
+			_, _, err := console.Volume.Create(ctx, hcloud.VolumeCreateOpts{Name: "prod-eng-fsn1", Size: 10, Location: &hcloud.Location{Name: "fsn1"}})
 			return err
 		},
 		"server": func(ctx context.Context, console *hcloud.Client) error {
 			_, _, err := console.Server.Create(ctx, hcloud.ServerCreateOpts{
-				Name: "prod-eng", ServerType: &hcloud.ServerType{Name: "cx23"}, Image: &hcloud.Image{Name: "ubuntu-24.04"},
-				Labels: map[string]string{"clawup/format": "1", "clawup/fleet": "fleet2", "clawup/stack": "prod", "clawup/host": "eng"},
+				Name: "prod-eng-fsn1", ServerType: &hcloud.ServerType{Name: "cx23"}, Image: &hcloud.Image{Name: "ubuntu-24.04"},
+				Labels: map[string]string{"clawup/format": "1", "clawup/fleet": "fleet2", "clawup/stack": "prod", "clawup/region": "fsn1", "clawup/host": "eng"},
 			})
 			return err
 		},
@@ -90,7 +91,7 @@ func TestUsersNamesAndLabels_AreKept(t *testing.T) {
 		assert.Empty(t, p.routesSince(before))
 
 		require.NoError(t, p.ForgetBootKey(t.Context(), m))
-		for _, v.Agents = range [][]string{{strings.Repeat("_", 63)}, {"qa"}} {
+		for _, v.Agents = range []cloud.Holdings{{strings.Repeat("_", 63): 0}, {"qa": 0}} {
 			_, err = p.UpdateVolume(t.Context(), v)
 			require.NoError(t, err)
 		}
@@ -190,7 +191,7 @@ func (d *diary) PowerOff(context.Context, int64) error             { return d.no
 func (d *diary) Destroy(context.Context, int64) error              { return d.note("destroy") }
 
 func (d *diary) Boot(_ context.Context, m fake.Machine) (string, error) {
-	if m.Name == "prod-broken" {
+	if m.Name == "prod-broken-fsn1" {
 		return "", errors.New("no kernel")
 	}
 	return "127.0.0.9", d.note("boot", m.Name, m.Volumes[0].SizeGB, m.UserData)

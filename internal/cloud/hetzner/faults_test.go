@@ -18,7 +18,7 @@ import (
 func lifeCycle(t *testing.T, p project) {
 	v, m := p.Host(t, "eng")
 	require.NoError(t, p.ForgetBootKey(t.Context(), m))
-	v.SizeGB, v.Agents = 20, []string{"eng", "qa"}
+	v.SizeGB, v.Agents = 20, cloud.Holdings{"eng": 0, "qa": 0}
 	_, err := p.UpdateVolume(t.Context(), v)
 	require.NoError(t, err)
 	_, err = p.Resize(t.Context(), m, p.LargerType)
@@ -180,7 +180,7 @@ func TestRefusals_AreInAnOperatorsWords(t *testing.T) {
 		"selector as id":   {spoil: func(s *cloud.VolumeSpec) { s.Fleet = "a,b" }, want: "cannot be a label"},
 		"too many agents": {spoil: func(s *cloud.VolumeSpec) {
 			for i := range 300 {
-				s.Agents = append(s.Agents, fmt.Sprint("agent-", i))
+				s.Agents[fmt.Sprint("agent-", i)] = 0
 			}
 		}, want: "put some on another host"},
 	} {

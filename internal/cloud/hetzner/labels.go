@@ -17,12 +17,16 @@ import (
 const (
 	format = "1"
 
-	labelFormat = "clawup/format"
-	labelFleet  = "clawup/fleet"
-	labelStack  = "clawup/stack"
-	labelHost   = "clawup/host"
-	labelBoot   = "clawup/boot"
-	labelAgents = "clawup/agents"
+	labelFormat  = "clawup/format"
+	labelFleet   = "clawup/fleet"
+	labelStack   = "clawup/stack"
+	labelHost    = "clawup/host"
+	labelRegion  = "clawup/region"
+	labelBoot    = "clawup/boot"
+	labelPrivate = "clawup/private"
+	labelAdmits  = "clawup/admits"
+	labelNode    = "clawup/node"
+	labelAgents  = "clawup/agents"
 
 	maxValueLength = 63
 	// Hetzner documents no limit on the number of labels. This one keeps a volume well under 64.
@@ -95,15 +99,10 @@ func (l labelSet) with(key, text string) labelSet {
 	return labels
 }
 
-func (l labelSet) agents() []string {
-	if text := l.get(labelAgents); text != "" {
-		return strings.Split(text, ".")
-	}
-	return nil
-}
+func (l labelSet) agents() cloud.Holdings { return cloud.ParseHoldings(l.get(labelAgents)) }
 
-func (l labelSet) withAgents(agents []string) (labelSet, error) {
-	text := strings.Join(slices.Compact(slices.Sorted(slices.Values(agents))), ".")
+func (l labelSet) withAgents(agents cloud.Holdings) (labelSet, error) {
+	text := l.agents().Merge(agents).String()
 	if len(spill(text)) > maxAgentLabels {
 		return nil, fmt.Errorf("the names of %d agents do not fit in one volume's labels: put some on another host", len(agents))
 	}
@@ -127,7 +126,7 @@ func ownerLabels(o cloud.Owner) (labelSet, error) {
 	if o.Stack == "" || o.Host == "" {
 		return nil, fmt.Errorf("%q needs both a stack and a host name", o.Name())
 	}
-	return labels.with(labelStack, o.Stack).with(labelHost, o.Host), nil
+	return labels.with(labelStack, o.Stack).with(labelHost, o.Host).with(labelRegion, o.Region), nil
 }
 
 func (l labelSet) checkFormat(kind, name string) error {
@@ -139,19 +138,19 @@ func (l labelSet) checkFormat(kind, name string) error {
 }
 
 func (l labelSet) owner(kind, name string) (cloud.Owner, error) {
-	o := cloud.Owner{Fleet: l[labelFleet], Stack: l.get(labelStack), Host: l.get(labelHost)}
+	o := cloud.Owner{Fleet: l[labelFleet], Stack: l.get(labelStack), Host: l.get(labelHost), Region: l.get(labelRegion)}
 	if err := l.checkFormat(kind, name); err != nil {
 		return o, err
 	}
-	if o.Stack == "" || o.Host == "" {
-		return o, fmt.Errorf("%s %s has lost its %s or %s label: restore it in the Hetzner Console", kind, name, labelStack, labelHost)
+	if o.Stack == "" || o.Host == "" || o.Region == "" {
+		return o, fmt.Errorf("%s %s has lost its %s, %s or %s label: restore it in the Hetzner Console", kind, name, labelStack, labelHost, labelRegion)
 	}
 	return o, nil
 }
 
 // checkOwner comes before every change to a resource.
 func (l labelSet) checkOwner(kind, name string, want cloud.Owner) error {
-	if l[labelFleet] != want.Fleet || l.get(labelStack) != want.Stack || l.get(labelHost) != want.Host {
+	if l[labelFleet] != want.Fleet || l.get(labelStack) != want.Stack || l.get(labelHost) != want.Host || l.get(labelRegion) != want.Region {
 		return fmt.Errorf("%s %s lacks the labels of this fleet's host %s, and was left as it is", kind, name, want.Host)
 	}
 	_, err := l.owner(kind, name)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -25,13 +24,17 @@ func toMachine(s *hcloud.Server) (cloud.Machine, error) {
 	labels := labelSet(s.Labels)
 	owner, err := labels.owner("server", s.Name)
 	machine := cloud.Machine{
-		Owner: owner, ID: strconv.FormatInt(s.ID, 10), Region: s.Location.Name, Type: s.ServerType.Name,
-		Running: s.Status == hcloud.ServerStatusRunning, BootNonce: labels.get(labelBoot),
-	}
-	if !s.PublicNet.IPv4.IsUnspecified() {
-		machine.Address = net.JoinHostPort(s.PublicNet.IPv4.IP.String(), sshPort)
+		Owner: owner, ID: strconv.FormatInt(s.ID, 10), Address: sshAddress(s), Type: s.ServerType.Name,
+		Running: s.Status == hcloud.ServerStatusRunning, BootNonce: labels.get(labelBoot), Private: labels[labelPrivate] != "",
 	}
 	return machine, err
+}
+
+func sshAddress(s *hcloud.Server) string {
+	if s.PublicNet.IPv4.IsUnspecified() {
+		return ""
+	}
+	return net.JoinHostPort(s.PublicNet.IPv4.IP.String(), sshPort)
 }
 
 // CreateMachine makes the owner's server, or brings the one that it has to the same state.
@@ -85,7 +88,7 @@ func (p *Provider) createServer(ctx context.Context, spec cloud.MachineSpec, own
 	if err != nil {
 		return err
 	}
-	firewall, err := p.firewall(ctx, fleet)
+	firewall, err := p.firewall(ctx, spec.Volume.Fleet, false)
 	if err != nil {
 		return err
 	}
@@ -120,7 +123,7 @@ func (p *Provider) usableVolume(ctx context.Context, v cloud.Volume) (*hcloud.Vo
 	if err != nil {
 		return nil, err
 	}
-	_, err = p.shapeVolume(ctx, volume, volume.Size, labelSet(volume.Labels).agents())
+	_, err = p.shapeVolume(ctx, volume, volume.Size, nil, labelSet(volume.Labels).get(labelNode))
 	return volume, err
 }
 
@@ -141,18 +144,8 @@ func (p *Provider) checkDetached(ctx context.Context, volume *hcloud.Volume, own
 
 // equip puts back the firewall or the volume, if the server has lost one.
 func (p *Provider) equip(ctx context.Context, server *hcloud.Server, v cloud.Volume) error {
-	firewall, err := p.firewall(ctx, labelSet{labelFleet: v.Fleet})
-	if err != nil {
+	if err := p.shield(ctx, server, v.Fleet, server.Labels[labelPrivate] != ""); err != nil {
 		return err
-	}
-	if !slices.ContainsFunc(server.PublicNet.Firewalls, func(f *hcloud.ServerFirewallStatus) bool { return f.Firewall.ID == firewall.ID }) {
-		actions, _, err := p.api.Firewall.ApplyResources(ctx, firewall, []hcloud.FirewallResource{
-			{Type: hcloud.FirewallResourceTypeServer, Server: &hcloud.FirewallResourceServer{ID: server.ID}},
-		})
-		if err != nil {
-			return err
-		}
-		return changed(p.actions.wait(ctx, actions...))
 	}
 	volume, err := p.usableVolume(ctx, v)
 	if err != nil || volume.Server != nil && volume.Server.ID == server.ID {

@@ -2,15 +2,17 @@ package hetzner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/clawup/clawup/internal/cloud"
 )
+
+var errVolumeGone = errors.New("no longer exists")
 
 const minVolumeGB, maxVolumeGB = 10, 10240
 
@@ -22,8 +24,8 @@ func toVolume(v *hcloud.Volume) (cloud.Volume, error) {
 	labels := labelSet(v.Labels)
 	owner, err := labels.owner("volume", v.Name)
 	volume := cloud.Volume{
-		Owner: owner, ID: strconv.FormatInt(v.ID, 10), Region: v.Location.Name,
-		SizeGB: v.Size, Device: v.LinuxDevice, Agents: labels.agents(),
+		Owner: owner, ID: strconv.FormatInt(v.ID, 10),
+		SizeGB: v.Size, Device: v.LinuxDevice, Agents: labels.agents(), Node: labels.get(labelNode),
 	}
 	if v.Server != nil {
 		volume.MachineID = strconv.FormatInt(v.Server.ID, 10)
@@ -48,10 +50,7 @@ func (p *Provider) CreateVolume(ctx context.Context, spec cloud.VolumeSpec) (clo
 		if err := labelSet(volume.Labels).checkOwner("volume", volume.Name, spec.Owner); err != nil {
 			return cloud.Volume{}, err
 		}
-		if volume.Location.Name != spec.Region {
-			return cloud.Volume{}, fmt.Errorf("volume %s is in %s and cannot move to %s: set the region back", volume.Name, volume.Location.Name, spec.Region)
-		}
-		return p.shapeVolume(ctx, volume, max(volume.Size, spec.SizeGB), slices.Concat(labelSet(volume.Labels).agents(), spec.Agents))
+		return p.shapeVolume(ctx, volume, max(volume.Size, spec.SizeGB), spec.Agents, labelSet(volume.Labels).get(labelNode))
 	})
 }
 
@@ -92,7 +91,7 @@ func (p *Provider) UpdateVolume(ctx context.Context, v cloud.Volume) (cloud.Volu
 		if err != nil {
 			return cloud.Volume{}, err
 		}
-		return p.shapeVolume(ctx, volume, v.SizeGB, v.Agents)
+		return p.shapeVolume(ctx, volume, v.SizeGB, v.Agents, v.Node)
 	})
 }
 
@@ -106,14 +105,14 @@ func (p *Provider) ownVolume(ctx context.Context, v cloud.Volume) (*hcloud.Volum
 		return nil, err
 	}
 	if volume == nil {
-		return nil, fmt.Errorf("volume %s no longer exists", v.ID)
+		return nil, fmt.Errorf("volume %s %w", v.ID, errVolumeGone)
 	}
 	return volume, labelSet(volume.Labels).checkOwner("volume", volume.Name, v.Owner)
 }
 
 // shapeVolume makes the next change that the volume needs, or returns it if there is none.
-func (p *Provider) shapeVolume(ctx context.Context, volume *hcloud.Volume, sizeGB int, agents []string) (cloud.Volume, error) {
-	labels, err := labelSet(volume.Labels).withAgents(agents)
+func (p *Provider) shapeVolume(ctx context.Context, volume *hcloud.Volume, sizeGB int, agents cloud.Holdings, node string) (cloud.Volume, error) {
+	labels, err := labelSet(volume.Labels).with(labelNode, node).withAgents(agents)
 	switch {
 	case err != nil:
 	case sizeGB < volume.Size:
@@ -137,4 +136,23 @@ func (p *Provider) shapeVolume(ctx context.Context, volume *hcloud.Volume, sizeG
 
 func (p *Provider) protect(ctx context.Context, volume *hcloud.Volume) error {
 	return p.actions.await(ctx)(p.api.Volume.ChangeProtection(ctx, volume, hcloud.VolumeChangeProtectionOpts{Delete: new(true)}))
+}
+
+// DeleteVolume lifts the volume's protection and deletes it.
+func (p *Provider) DeleteVolume(ctx context.Context, v cloud.Volume) error {
+	_, err := run(ctx, p, "deleting the volume of "+v.Host, func(ctx context.Context) (*hcloud.Response, error) {
+		volume, err := p.ownVolume(ctx, v)
+		switch {
+		case errors.Is(err, errVolumeGone):
+			return nil, nil
+		case err != nil:
+			return nil, err
+		case volume.Server != nil:
+			return nil, fmt.Errorf("volume %s is attached to a server: retire its host first", volume.Name)
+		case volume.Protection.Delete:
+			return nil, changed(p.actions.await(ctx)(p.api.Volume.ChangeProtection(ctx, volume, hcloud.VolumeChangeProtectionOpts{Delete: new(false)})))
+		}
+		return p.api.Volume.Delete(ctx, volume)
+	})
+	return err
 }

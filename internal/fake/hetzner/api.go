@@ -90,10 +90,15 @@ type describer[T any] func(*T) (name string, labels map[string]string)
 func list[T any](req call, key string, all []*T, describe describer[T]) (object, *apiError) {
 	query := req.URL.Query()
 	selector := map[string]string{}
+	var absent []string
 	for term := range strings.FieldsFuncSeq(query.Get("label_selector"), func(r rune) bool { return r == ',' }) {
+		if key, ok := strings.CutPrefix(term, "!"); ok {
+			absent = append(absent, key)
+			continue
+		}
 		key, value, ok := strings.Cut(term, "=")
 		if selector[key] = value; !ok || checkLabels(selector) != nil {
-			return nil, invalid("label_selector", "the stand-in takes only key=value terms")
+			return nil, invalid("label_selector", "the stand-in takes only key=value and !key terms")
 		}
 	}
 	found := []*T{}
@@ -103,6 +108,10 @@ func list[T any](req call, key string, all []*T, describe describer[T]) (object,
 		for key, value := range selector {
 			got, ok := labels[key]
 			matches = matches && ok && got == value
+		}
+		for _, key := range absent {
+			_, ok := labels[key]
+			matches = matches && !ok
 		}
 		if matches {
 			found = append(found, item)

@@ -145,7 +145,7 @@ func (c *Cloud) Dial(ctx context.Context, _, address string) (net.Conn, error) {
 	return nil, fmt.Errorf("dial %s: no stand-in host answers there", address)
 }
 
-// Host returns the host whose server has this name, which is "<stack>-<host>". It is the same across that host's
+// Host returns the host whose server has this name, which is "<stack>-<host>-<region>". It is the same across that host's
 // machines, and can be had before the first, to set its faults.
 func (c *Cloud) Host(name string) *Host {
 	c.mu.Lock()

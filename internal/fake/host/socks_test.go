@@ -19,7 +19,7 @@ import (
 func TestProxyReachesItsHostsAndNothingElse(t *testing.T) {
 	c := fakehost.Start(t)
 	key := ed25519.NewKeyFromSeed(make([]byte, 32))
-	volume, err := c.Provider().CreateVolume(t.Context(), cloud.VolumeSpec{Owner: cloud.Owner{Fleet: "f", Stack: "s", Host: "h"}, Region: "fsn1", SizeGB: 10})
+	volume, err := c.Provider().CreateVolume(t.Context(), cloud.VolumeSpec{Owner: cloud.Owner{Fleet: "f", Stack: "s", Host: "h", Region: "fsn1"}, SizeGB: 10})
 	require.NoError(t, err)
 	machine, err := c.Provider().CreateMachine(t.Context(), cloud.MachineSpec{
 		Volume: volume, Type: "cx23", UserData: host.UserData(host.Keys{Deploy: key, Boot: key}), BootNonce: "n", DeployKey: host.AuthorizedKey(key),

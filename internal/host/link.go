@@ -1,0 +1,47 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+)
+
+// Bootstrap is the only command line that a link runs, as `bash -c`. All else comes on standard input.
+const Bootstrap = `read -r n && read -r -N "$n" script && eval "$script"`
+
+// Link is a way into one machine. Its methods may be called side by side.
+type Link interface {
+	// Shell starts Bootstrap with the rights of the deploy user.
+	Shell() (*Shell, error)
+	DialGateway(ctx context.Context) (net.Conn, error)
+	// Close cuts the input and output of every shell. It may be called again.
+	Close()
+}
+
+// Shell is a bash that runs on a machine.
+type Shell struct {
+	In  io.WriteCloser
+	Out io.Reader
+	// Wait returns once the shell has ended. Call it once, after the last read.
+	Wait func() (stderr string, err error)
+}
+
+// runProgram starts a shell on one script. If ctx ends before that is done, so does the link.
+func runProgram(ctx context.Context, link Link, name string, args ...string) (*Shell, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, link.Close)()
+	shell, err := link.Shell()
+	if err == nil {
+		program := setArgs(args...) + script("lib") + script(name)
+		_, err = fmt.Fprintf(shell.In, "%d\n%s", len(program), program)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting a shell: %w", err)
+	}
+	return shell, nil
+}
+
+// DialGateway connects to the host's gateway. It may be called beside the session's other methods.
+func (s *Session) DialGateway(ctx context.Context) (net.Conn, error) { return s.link.DialGateway(ctx) }
