@@ -23,6 +23,7 @@ type Fleet struct {
 	// Sensitive lists the values written in the clear that may be credentials.
 	Sensitive []string
 
+	pins
 	dir   string
 	paths []string
 }

@@ -24,6 +24,8 @@ type Manifest struct {
 	OpenClawVersion string              `yaml:"openclawVersion"`
 	Mirror          Mirror              `yaml:"mirror"`
 
+	Notify Notify `yaml:"notify"`
+
 	TemplateVars map[string]string `yaml:"templateVars"`
 	Secrets      map[string]string `yaml:"secrets"`
 	Hooks        registry.Hooks    `yaml:"hooks"`

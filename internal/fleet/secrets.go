@@ -205,9 +205,7 @@ func (s *secretSet) settle() {
 
 func (l *loading) checkUnusedSecrets() {
 	for key := range l.Secrets {
-		if at := l.At.In("secrets", key); sameKey(key, "TAILSCALE_AUTH_KEY") {
-			l.warnf(at, "clawup does not use Tailscale: it reaches hosts over SSH, their only open port")
-		} else if !l.usedSecrets[key] && l.hasOwner(key) && !l.problems.Failed() {
+		if at := l.At.In("secrets", key); !l.usedSecrets[key] && l.hasOwner(key) && !l.problems.Failed() {
 			l.warnf(at, "no agent needs %s, so it goes to no host; remove it", key)
 		}
 	}

@@ -44,6 +44,7 @@ func (l *loading) checkSettings() {
 
 	l.checkMirror()
 	l.checkNetwork()
+	l.checkNotify()
 	for name, endpoint := range l.ModelProviders {
 		at := l.At.In("modelProviders", name)
 		if !nameShape.MatchString(name) {

@@ -17,6 +17,8 @@ type Run struct {
 	WorkingTree bool
 	// IsTip, if set, is asked before each destructive call.
 	IsTip func(ctx context.Context) (bool, error)
+	// ApproveHook is asked before a hook runs on this computer. Without it, none does.
+	ApproveHook func(host, name, script string) (bool, error)
 	// Progress, if set, hears each change of a host's state, one call at a time. It must not block.
 	Progress func(HostReport)
 }
