@@ -29,6 +29,7 @@ type Manifest struct {
 	CodingAgent     string                    `yaml:"codingAgent"`
 	InstanceType    string                    `yaml:"instanceType"`
 	Deps            []string                  `yaml:"deps"`
+	Packages        []string                  `yaml:"packages"`
 	Plugins         []string                  `yaml:"plugins"`
 	PluginDefaults  map[string]map[string]any `yaml:"pluginDefaults"`
 	RequiredSecrets []string                  `yaml:"requiredSecrets"`

@@ -2,11 +2,14 @@ package identity
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/yamlfile"
@@ -17,7 +20,8 @@ const skillFile = "SKILL.md"
 // Skill is a folder under skills/.
 type Skill struct {
 	Dir, Name, Description string
-	Size                   int // of SKILL.md, in bytes
+	Size                   int      // of SKILL.md, in bytes
+	Bins                   []string // programs without which OpenClaw hides the skill
 }
 
 type frontmatter struct {
@@ -25,6 +29,38 @@ type frontmatter struct {
 	Description   string `yaml:"description" required:"true"`
 	Metadata      any    `yaml:"metadata"`
 	UserInvocable bool   `yaml:"user-invocable"`
+}
+
+// bins reads metadata.openclaw.requires.bins as OpenClaw does: the metadata may be a string of JSON5,
+// its key may be the project's earlier name, and the list may be one string with commas.
+func (front frontmatter) bins() (bins []string) {
+	metadata := front.Metadata
+	if text, ok := metadata.(string); ok && yaml.Unmarshal([]byte(text), &metadata) != nil {
+		return nil
+	}
+	in := func(value any, key string) any {
+		fields, _ := value.(map[string]any)
+		return fields[key]
+	}
+	block := in(metadata, "openclaw")
+	if _, ok := block.(map[string]any); !ok {
+		block = in(metadata, "clawdbot")
+	}
+	var names []string
+	switch list := in(in(block, "requires"), "bins").(type) {
+	case string:
+		names = strings.Split(list, ",")
+	case []any:
+		for _, item := range list {
+			names = append(names, fmt.Sprint(item))
+		}
+	}
+	for _, name := range names {
+		if name = strings.TrimSpace(name); name != "" {
+			bins = append(bins, name)
+		}
+	}
+	return bins
 }
 
 var hubSlug = regexp.MustCompile(`^@?\w[\w.-]*(/\w[\w.-]*)?(@[\w.+-]+)?$`)
@@ -38,7 +74,7 @@ func (id *Identity) readSkills(problems *problem.List) {
 		var faults problem.List
 		front := readFrontmatter(f, &faults)
 		dir := path.Base(path.Dir(f.Path))
-		skill := Skill{Dir: dir, Name: cmp.Or(front.Name, dir), Description: front.Description, Size: len(f.Data)}
+		skill := Skill{Dir: dir, Name: cmp.Or(front.Name, dir), Description: front.Description, Size: len(f.Data), Bins: front.bins()}
 		listed := slices.Contains(id.Skills, skill.Dir) || slices.Contains(id.Skills, skill.Name)
 		// Other tools put keys of their own in the front matter, so unknown ones pass in silence.
 		for _, p := range faults.Only(problem.Error) {
@@ -111,4 +147,12 @@ func frontmatterBlock(text string) (string, bool) {
 		end += len(line)
 	}
 	return "", false
+}
+
+// SplitHubSkill parts an entry of HubSkills, such as @acme/notes@1.2.0, into its name and its version, if any.
+func SplitHubSkill(slug string) (name, version string) {
+	if at := strings.LastIndex(slug, "@"); at > 0 {
+		return slug[:at], slug[at+1:]
+	}
+	return slug, ""
 }
