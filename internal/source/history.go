@@ -53,8 +53,10 @@ func (s *objects) tree(id plumbing.Hash) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Tree{objects: s, root: node{filemode.Dir, c.tree}}, nil
+	return s.treeOf(c), nil
 }
+
+func (s *objects) treeOf(c *commit) *Tree { return &Tree{objects: s, root: node{filemode.Dir, c.tree}} }
 
 // mergeBases returns the best common ancestors, newest first.
 func (s *objects) mergeBases(a, b plumbing.Hash) ([]plumbing.Hash, error) {
