@@ -171,4 +171,5 @@ require (
 	modernc.org/mathutil v1.7.1 // indirect
 	modernc.org/memory v1.12.1 // indirect
 	tailscale.com v1.102.5 // indirect
+	tailscale.com/client/tailscale/v2 v2.12.0 // indirect
 )
