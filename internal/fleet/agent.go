@@ -44,6 +44,7 @@ func (l *loading) settle(i int, src *source) *Agent {
 	if !readable {
 		return nil
 	}
+	l.settleAllow(a)
 	l.settleTools(a)
 	l.settleVariables(a)
 	secrets := &secretSet{loading: l, agent: a, claimed: map[string]bool{}}
@@ -78,6 +79,25 @@ func (l *loading) identityOf(e *Entry, at yamlfile.Place, src *source) *identity
 	id := *src.identity
 	id.Files = written
 	return id.Over(src.identity.Files)
+}
+
+func (l *loading) isLocal(a *Agent) bool {
+	return cmp.Or(lower(a.entry.Provider), l.Provider) == registry.LocalProvider
+}
+
+func (l *loading) settleAllow(a *Agent) {
+	if len(a.entry.Allow) > 0 && !l.isLocal(a) {
+		l.errorf(a.At.In("allow"), "allow is for the provider local; on a machine of its own an agent has the shell and the files already, so remove it")
+		return
+	}
+	for i, what := range a.entry.Allow {
+		if !slices.Contains(registry.Allowances, lower(what)) {
+			l.errorf(a.At.In("allow", i), "%q cannot be allowed; %s", what, problem.Suggest(what, registry.Allowances))
+		}
+		a.Allow = append(a.Allow, lower(what))
+	}
+	slices.Sort(a.Allow)
+	a.Allow = slices.Compact(a.Allow)
 }
 
 func (l *loading) settleTools(a *Agent) {

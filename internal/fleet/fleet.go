@@ -39,6 +39,9 @@ type Host struct {
 	Agents   []*Agent // sorted by name
 }
 
+// Local reports whether the host is the computer that clawup runs on.
+func (h *Host) Local() bool { return h.Provider == registry.LocalProvider }
+
 // Agent is an entry of the manifest with its identity, after overrides.
 type Agent struct {
 	Name, DisplayName, Role string
@@ -52,6 +55,7 @@ type Agent struct {
 	Enabled            bool
 	Schedule           Schedule
 	Deps               []string // sorted
+	Allow              []string // sorted; what it may use of this computer, with the provider local
 	Plugins            []Plugin // sorted by name
 	Hooks              []Hook
 

@@ -69,3 +69,15 @@ var Deps = Table[Dep]{
 	"gh":           {Secret: Secret{EnvVar: "GITHUB_TOKEN", Scope: ScopeAgent}},
 	"brave-search": {Secret: Secret{EnvVar: "BRAVE_API_KEY", Scope: ScopeGlobal}, WebSearch: "brave"},
 }
+
+// LocalProvider runs gateways on the controller's own computer, with its user's rights.
+const LocalProvider = "local"
+
+// What an agent on that computer has only if its entry allows it.
+const (
+	AllowFiles = "files"
+	AllowShell = "shell"
+)
+
+// Allowances lists them.
+var Allowances = []string{AllowFiles, AllowShell}

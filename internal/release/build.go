@@ -64,6 +64,9 @@ func (b *builder) release(h *fleet.Host) *Release {
 		r.Agents = append(r.Agents, Agent{Name: a.Name, RenamedFrom: a.RenamedFrom, Files: ws.files, Profile: b.profile(a, beat), At: a.At})
 		b.warnNotInstalled(a)
 	}
+	if h.Local() {
+		config.confine(f.StackName, h)
+	}
 	r.Config = config.marshal()
 	return r
 }

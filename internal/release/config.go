@@ -17,7 +17,8 @@ type config struct {
 			Mode  string    `json:"mode"`
 			Token secretRef `json:"token"`
 		} `json:"auth"`
-		ControlUI toggle `json:"controlUi"`
+		ControlUI toggle  `json:"controlUi"`
+		Terminal  *toggle `json:"terminal,omitempty"`
 	} `json:"gateway"`
 	Secrets struct {
 		Providers map[string]secretProvider `json:"providers"`
@@ -123,6 +124,7 @@ type agentConfig struct {
 		Fallbacks []string `json:"fallbacks,omitempty"`
 	} `json:"model"`
 	Heartbeat  heartbeatConfig `json:"heartbeat"`
+	Tools      *agentTools     `json:"tools,omitempty"`
 	FileChars  int             `json:"bootstrapMaxChars,omitempty"`
 	TotalChars int             `json:"bootstrapTotalMaxChars,omitempty"`
 }

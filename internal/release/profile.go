@@ -17,6 +17,7 @@ const (
 	GrantSource   = "remote source"
 	GrantEndpoint = "model endpoint"
 	GrantMirror   = "mirror"
+	GrantLocal    = "access to this computer's"
 )
 
 func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
@@ -41,6 +42,9 @@ func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 	}
 	for _, dep := range a.Deps {
 		grant(GrantDep, dep, "")
+	}
+	for _, what := range a.Allow {
+		grant(GrantLocal, what, "")
 	}
 	for _, hook := range a.Hooks {
 		grant(GrantHook, hook.Name, hook.Script)

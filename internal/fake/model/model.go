@@ -14,8 +14,19 @@ import (
 type Request struct {
 	Model    string    `json:"model"`
 	Messages []Message `json:"messages"`
+	Tools    []Tool    `json:"tools"`
 	APIKey   string    `json:"-"`
 }
+
+// Tool is one that the model is offered.
+type Tool struct {
+	Function struct {
+		Name string `json:"name"`
+	} `json:"function"`
+}
+
+// Call is a call of any tool, with its arguments in JSON.
+type Call struct{ Tool, Arguments string }
 
 // Message is one entry of the conversation.
 type Message struct {
@@ -82,6 +93,7 @@ func (m Message) isTask() bool {
 type Reply struct {
 	Text   string // ends the turn; OpenClaw asks again if it is empty
 	Exec   string // a shell command to run in the workspace; the next request holds its output
+	Call   Call   // likewise
 	Status int    // an HTTP error; OpenClaw gives up at once on 400, and retries a 500 for a minute
 }
 
@@ -125,8 +137,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	delta, finish := `"content":`+quote(reply.Text), "stop"
 	if reply.Exec != "" {
-		delta, finish = fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call%d","type":"function","function":{"name":"exec","arguments":%s}}]`,
-			number, quote(`{"command":`+quote(reply.Exec)+`}`)), "tool_calls"
+		reply.Call = Call{"exec", `{"command":` + quote(reply.Exec) + `}`}
+	}
+	if reply.Call.Tool != "" {
+		delta, finish = fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call%d","type":"function","function":{"name":%s,"arguments":%s}}]`,
+			number, quote(reply.Call.Tool), quote(reply.Call.Arguments)), "tool_calls"
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	fmt.Fprintf(w, stream, delta, finish)
