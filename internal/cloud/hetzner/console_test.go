@@ -91,12 +91,12 @@ func TestUsersNamesAndLabels_AreKept(t *testing.T) {
 		assert.Empty(t, p.routesSince(before))
 
 		require.NoError(t, p.ForgetBootKey(t.Context(), m))
-		for _, v.Agents = range []cloud.Holdings{{strings.Repeat("_", 63): 0}, {"qa": 0}} {
+		for _, v.Agents = range []cloud.Holdings{{"pm": 0}, {"qa": 0}} {
 			_, err = p.UpdateVolume(t.Context(), v)
 			require.NoError(t, err)
 		}
 		delete(serverLabels, "clawup/boot")
-		volumeLabels["clawup/agents"] = "qa"
+		volumeLabels["clawup/agents"] = "eng.pm.qa"
 		assert.Equal(t, serverLabels, p.standIn.Servers()[0].Labels)
 		assert.Equal(t, volumeLabels, p.standIn.Volumes()[0].Labels)
 	})
@@ -203,8 +203,8 @@ func TestBackend_SeesEachServersLife(t *testing.T) {
 		lifeCycle(t, p)
 		assert.Equal(t, "127.0.0.9:22", p.Inventory(t).Machines[0].Address)
 		assert.Equal(t, []string{
-			"create 10", "boot prod-eng 10 #cloud-config", "grow 20", "off", "boot prod-eng 20 #cloud-config",
-			"off", "destroy", "boot prod-eng 20 #cloud-config",
+			"create 10", "boot prod-eng-fsn1 10 #cloud-config", "grow 20", "off", "boot prod-eng-fsn1 20 #cloud-config",
+			"off", "destroy", "boot prod-eng-fsn1 20 #cloud-config",
 		}, backend.entries)
 
 		v, err := p.CreateVolume(t.Context(), p.VolumeSpec("broken"))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"testing"
 	"testing/synctest"
@@ -36,10 +37,35 @@ func newProject(t *testing.T, standIn *fake.Cloud, opts hetzner.Options) project
 		hcloud.WithPollOpts(hcloud.PollOpts{BackoffFunc: hcloud.ExponentialBackoff(2, 5*time.Millisecond)}),
 	)}
 	p.Subject = cloudtest.Subject{
-		Provider: provider, Region: "fsn1", Type: "cpx22", LargerType: "cpx32", ArmType: "cax21",
-		PowerOff: func(m cloud.Machine) { p.await(p.console.Server.Poweroff(t.Context(), p.server(m))) },
+		Provider: provider, Region: "fsn1", OtherRegion: "hel1", Type: "cpx22", LargerType: "cpx32", ArmType: "cax21",
+		PowerOff:    func(m cloud.Machine) { p.await(p.console.Server.Poweroff(t.Context(), p.server(m))) },
+		AddStranger: p.addStranger, OpenPorts: p.openPorts,
 	}
 	return p
+}
+
+func (p project) addStranger(region, name string) {
+	created, _, err := p.console.Server.Create(p.t.Context(), hcloud.ServerCreateOpts{
+		Name: name, Location: &hcloud.Location{Name: region}, ServerType: &hcloud.ServerType{Name: "cx23"}, Image: &hcloud.Image{Name: "ubuntu-24.04"},
+	})
+	p.awaitAll(created.NextActions, nil, err)
+}
+
+func (p project) openPorts(m cloud.Machine) (ports []string) {
+	server, _, err := p.console.Server.GetByID(p.t.Context(), p.id(m.ID))
+	require.NoError(p.t, err)
+	if len(server.PublicNet.Firewalls) == 0 {
+		return []string{"all"}
+	}
+	for _, firewall := range p.standIn.Firewalls() {
+		applied := slices.ContainsFunc(server.PublicNet.Firewalls, func(f *hcloud.ServerFirewallStatus) bool { return f.Firewall.ID == firewall.ID })
+		for _, rule := range firewall.Rules {
+			if applied && rule.Direction == "in" {
+				ports = append(ports, *rule.Port)
+			}
+		}
+	}
+	return ports
 }
 
 func (p project) await(action *hcloud.Action, _ *hcloud.Response, err error) {
