@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"sync"
+	"unique"
 
 	"github.com/golang/groupcache/lru"
 )
@@ -61,8 +62,9 @@ func (c *Cache) repo(u *url.URL, reader string, token Token, allow func(*url.URL
 	defer c.mu.Unlock()
 	cached, found := c.stores.Get(name)
 	if !found {
+		dir := filepath.Join(c.dir, name)
 		s := &store{
-			dir: filepath.Join(c.dir, name), memo: &c.memo, maxSize: maxStoreDownloads * c.opts.MaxDownload,
+			dir: dir, recent: recent{&c.memo, unique.Make(dir)}, maxSize: maxStoreDownloads * c.opts.MaxDownload,
 			turn: make(chan struct{}, 1), cloning: make(chan struct{}, 1),
 		}
 		s.state.Store(s.newState(nil, nil))

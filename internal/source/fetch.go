@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
@@ -32,7 +33,7 @@ const (
 type chooser func(listed map[string]plumbing.Hash) (wanted map[string]plumbing.Hash)
 
 // fetch returns a view of the cache that has all that choose wants, and what that is.
-func (r *Repo) fetch(ctx context.Context, prefixes []string, choose chooser) (*objects, map[string]plumbing.Hash, error) {
+func (r *Repo) fetch(ctx context.Context, choose chooser) (*objects, map[string]plumbing.Hash, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	user, err := r.credentials(ctx)
@@ -41,7 +42,7 @@ func (r *Repo) fetch(ctx context.Context, prefixes []string, choose chooser) (*o
 	}
 	var refused map[string]plumbing.Hash
 	for attempt := 1; ; attempt++ {
-		current, wanted, err := r.fetchOnce(ctx, user, prefixes, choose)
+		current, wanted, err := r.fetchOnce(ctx, user, choose)
 		// A ref can be rewritten between the listing and the download.
 		moved := errors.Is(err, errNotOffered) && !maps.Equal(wanted, refused)
 		switch refused = wanted; {
@@ -70,24 +71,13 @@ func (r *Repo) credentials(ctx context.Context) (*url.Userinfo, error) {
 	return url.UserPassword("x-access-token", token), nil
 }
 
-func (r *Repo) session(user *url.Userinfo) session {
-	if r.url.Scheme == "ssh" {
-		return &sshSession{url: r.url}
-	}
-	return &httpSession{
-		transport: r.opts.Transport, url: withoutCredentials(r.url), origin: originOf(r.url), user: user,
-		allow: r.allow, version0: &r.store.version0,
-	}
-}
-
-func (r *Repo) fetchOnce(ctx context.Context, user *url.Userinfo, prefixes []string, choose chooser) (*state, map[string]plumbing.Hash, error) {
-	remote := r.session(user)
-	defer remote.close()
-	listed, err := remote.list(ctx, prefixes)
+func (r *Repo) fetchOnce(ctx context.Context, user *url.Userinfo, choose chooser) (*state, map[string]plumbing.Hash, error) {
+	remote, err := r.connect(ctx, user)
 	if err != nil {
 		return nil, nil, err
 	}
-	wanted := choose(listed)
+	defer remote.Close()
+	wanted := choose(remote.listing.References)
 	current, err := r.store.update(ctx, nil)
 	if err == nil && len(current.packs) == 0 {
 		// Fetches into an empty repo give the first some time, or each would download the whole history.
@@ -107,7 +97,7 @@ func (r *Repo) fetchOnce(ctx context.Context, user *url.Userinfo, prefixes []str
 	return current, wanted, err
 }
 
-func (r *Repo) download(ctx context.Context, remote session, current *state, wanted map[string]plumbing.Hash) (*state, error) {
+func (r *Repo) download(ctx context.Context, remote *remote, current *state, wanted map[string]plumbing.Hash) (*state, error) {
 	in, err := newIncoming(filepath.Dir(r.store.dir))
 	if err != nil {
 		return nil, err
@@ -117,8 +107,11 @@ func (r *Repo) download(ctx context.Context, remote session, current *state, wan
 	if err := remote.download(ctx, current.lacking(wanted), haves, r.opts.MaxDownload, in.file); err != nil {
 		return nil, err
 	}
-	if err := in.index(ctx, maxInflation*r.opts.MaxDownload); err != nil {
-		return nil, err
+	if err = in.weigh(ctx, maxInflation*r.opts.MaxDownload); err == nil {
+		err = in.parse(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("unpacking the download: %w", err)
 	}
 	return r.store.install(ctx, in, wanted, haves)
 }
@@ -169,9 +162,19 @@ func redacted(err error, user *url.Userinfo) error {
 			secrets = slices.Delete(secrets, 1, 2)
 		}
 	}
-	text := secret.NewRedactor(secrets...).Redact(err.Error())
+	text := printable(secret.NewRedactor(secrets...).Redact(err.Error()))
 	if len(text) > maxErrorLength {
 		text = strings.ToValidUTF8(text[:maxErrorLength], "") + "..."
 	}
 	return &redactedError{text, func(target error) bool { return errors.Is(err, target) }}
+}
+
+// printable keeps a server's words from steering a terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, strings.TrimSpace(text))
 }

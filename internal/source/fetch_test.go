@@ -47,7 +47,7 @@ func TestFetch_TakesTwoCallsForNewsAndOneForNoneOnOneConnection(t *testing.T) {
 	parents, err := w.repo.Parents(merge)
 	require.NoError(t, err)
 	assert.Equal(t, []string{base, head}, parents)
-	assert.EqualValues(t, 4, w.repo.store.state.Load().packs[1].index.count(), "two commits, a tree and a file")
+	assert.EqualValues(t, 4, w.repo.store.state.Load().packs[1].count(), "two commits, a tree and a file")
 
 	connections := 0
 	for range peers.Range {
@@ -59,13 +59,18 @@ func TestFetch_TakesTwoCallsForNewsAndOneForNoneOnOneConnection(t *testing.T) {
 	assert.Equal(t, 1, w.calls(func() { w.fetch(mainRef) }))
 }
 
-func TestFetch_FromAServerWithoutVersion2(t *testing.T) {
-	w := newWorldBehind(t, text("a", "1"), onlyVersion0)
+func TestFetch_PeelsATag(t *testing.T) {
+	w := newWorld(t, text("a", "1"))
 	w.remote.AnnotatedTag("v1", "main")
 	assert.Equal(t, w.remote.Tip("main"), w.fetch("refs/tags/v1")["refs/tags/v1"])
+}
 
-	w.remote.Commit("main", "edit", text("a", "2"))
-	assert.Equal(t, 2, w.calls(func() { assert.Equal(t, text("a", "2"), filesOf(t, w.tree("main"))) }))
+func TestFetch_SaysWhenAURLIsAWebPage(t *testing.T) {
+	w := newWorldBehind(t, nil, func(http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in</html>") })
+	})
+	_, err := w.repo.Fetch(t.Context(), mainRef)
+	assert.ErrorContains(t, err, "does not speak Git")
 }
 
 func TestFetch_FollowsForcePushesAndDeletions(t *testing.T) {
@@ -219,6 +224,24 @@ func TestFetch_RefusesADownloadPastTheLimit(t *testing.T) {
 	}
 }
 
+func TestFetch_CountsWhatDeltasUnpackTo(t *testing.T) {
+	d := newDisk(t)
+	body := fleetFiles(1)["identities/agent-0/0.md"].Data
+	for i := range 12 {
+		d.commit(text("a", fmt.Sprint(strings.Repeat(body, 10), i)))
+	}
+	d.pack(false)
+	names, err := filepath.Glob(filepath.Join(d.dir, ".git/objects/pack/*.pack"))
+	require.NoError(t, err)
+	file, err := os.Open(names[0])
+	require.NoError(t, err)
+	defer file.Close()
+
+	in, size := &incoming{file: file}, int64(10*len(body))
+	assert.NoError(t, in.weigh(t.Context(), 13*size))
+	assert.ErrorIs(t, in.weigh(t.Context(), 11*size), ErrTooLarge)
+}
+
 func TestFetch_DropsWhatIsNoLongerNeededOnceTheCacheIsFull(t *testing.T) {
 	w := newWorld(t, nil)
 	const limit = 10 << 10
@@ -253,7 +276,7 @@ func TestFetch_AsksForATokenEachTimeAndKeepsNone(t *testing.T) {
 func TestFetch_MasksCredentialsThatTheServerEchoes(t *testing.T) {
 	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		user, password, _ := r.BasicAuth()
-		w.Header().Set("Content-Type", r.Header.Get("Accept"))
+		w.Header().Set("Content-Type", "application/x-git-upload-pack-advertisement")
 		fmt.Fprint(w, packet("ERR "+user+" "+password+" "+r.Header.Get("Authorization")))
 	}))
 	defer echo.Close()
@@ -272,7 +295,7 @@ func TestFetch_ListsAgainWhenARefIsRewrittenBeforeItsDownload(t *testing.T) {
 	var once sync.Once
 	w := newWorldBehind(t, text("a", "1"), func(h http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			once.Do(func() { r.URL.Path = "/" + rewritten.FullName + "/git-upload-pack" })
+			once.Do(func() { r.URL.Path = "/" + rewritten.FullName + "/info/refs" })
 			h.ServeHTTP(w, r)
 		})
 	})

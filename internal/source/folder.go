@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strconv"
+	"sort"
 	"strings"
 	"unsafe"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // node is what a name stands for. The zero node is nothing.
@@ -67,36 +68,33 @@ func namesOf(folders ...folder) []string {
 }
 
 func (s *objects) folder(id plumbing.Hash) (folder, error) {
-	if f, found := s.memo.get(s.key(id)).(folder); found || id == emptyFolder {
+	key := s.recent.decodedKey(id)
+	if f, found := s.recent.get(key).(folder); found || id == emptyFolder {
 		return f, nil
 	}
-	data, err := s.content(id, plumbing.TreeObject)
+	o, err := s.whole(id, plumbing.TreeObject)
 	if err != nil {
 		return nil, err
 	}
-	f, err := parseFolder(string(data))
+	f, err := decodeFolder(o)
 	if err == nil {
-		s.memo.put(s.key(id), f, len(data)+cap(f)*int(unsafe.Sizeof(entry{})))
+		s.recent.put(key, f, int(o.Size())+cap(f)*int(unsafe.Sizeof(entry{})))
 	}
 	return f, err
 }
 
-func parseFolder(data string) (folder, error) {
-	var f folder
-	for data != "" {
-		head, rest, _ := strings.Cut(data, "\x00")
-		octal, name, _ := strings.Cut(head, " ")
-		bits, err := strconv.ParseUint(octal, 8, 32)
-		mode := canonicalMode(filemode.FileMode(bits))
-		if err != nil || mode == 0 || len(rest) < idSize {
-			return nil, fmt.Errorf("%w: the folder has a malformed entry", fs.ErrInvalid)
-		}
-		if name == "" || name == "." || name == ".." || strings.EqualFold(name, ".git") || strings.Contains(name, "/") {
+func decodeFolder(o plumbing.EncodedObject) (folder, error) {
+	var tree object.Tree
+	if err := tree.Decode(o); err != nil {
+		return nil, fmt.Errorf("%w: %w", fs.ErrInvalid, err)
+	}
+	f := make(folder, len(tree.Entries))
+	for i, e := range tree.Entries {
+		name := e.Name
+		if name == "." || name == ".." || strings.EqualFold(name, ".git") || strings.Contains(name, "/") {
 			return nil, fmt.Errorf("%w: the folder has an entry named %q, which Git does not allow", fs.ErrInvalid, name)
 		}
-		e := entry{name: name, node: node{mode: mode}}
-		data = rest[copy(e.id[:], rest):]
-		f = append(f, e)
+		f[i] = entry{name, node{e.Mode, e.Hash}}
 	}
 	slices.SortFunc(f, func(a, b entry) int { return cmp.Compare(a.name, b.name) })
 	for i := 1; i < len(f); i++ {
@@ -107,31 +105,14 @@ func parseFolder(data string) (folder, error) {
 	return f, nil
 }
 
-// canonicalMode drops the permissions that old versions of Git stored. It returns 0 for an unknown type.
-func canonicalMode(mode filemode.FileMode) filemode.FileMode {
-	switch kind := mode &^ 0o7777; kind {
-	case filemode.Dir, filemode.Symlink, filemode.Submodule:
-		return kind
-	case filemode.Regular &^ 0o7777:
-		if mode&0o100 != 0 {
-			return filemode.Executable
-		}
-		return filemode.Regular
-	}
-	return 0
-}
-
 // id returns the id that Git gives the folder.
-func (f folder) id() plumbing.Hash {
-	key := func(e entry) string {
-		if e.isDir() {
-			return e.name + "/"
-		}
-		return e.name
+func (f folder) id() (plumbing.Hash, error) {
+	var tree object.Tree
+	for _, e := range f {
+		tree.Entries = append(tree.Entries, object.TreeEntry{Name: e.name, Mode: e.mode, Hash: e.id})
 	}
-	var data []byte
-	for _, e := range slices.SortedFunc(slices.Values(f), func(a, b entry) int { return cmp.Compare(key(a), key(b)) }) {
-		data = fmt.Appendf(data, "%o %s\x00%s", uint32(e.mode), e.name, e.id[:])
-	}
-	return plumbing.ComputeHash(plumbing.TreeObject, data)
+	sort.Sort(object.TreeEntrySorter(tree.Entries))
+	var o plumbing.MemoryObject
+	err := tree.Encode(&o)
+	return o.Hash(), err
 }

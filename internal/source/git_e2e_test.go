@@ -108,15 +108,12 @@ func longHistory(t *testing.T) string {
 func TestFetch_FromGit(t *testing.T) {
 	gitPath, err := exec.LookPath("git")
 	require.NoError(t, err)
-	for _, protocol := range []string{"version 2", "version 0", "ssh"} {
+	for _, protocol := range []string{"http", "ssh"} {
 		t.Run(protocol, func(t *testing.T) {
 			dir := longHistory(t)
 			var calls atomic.Int32
-			var backend http.Handler = &cgi.Handler{
+			backend := &cgi.Handler{
 				Path: gitPath, Args: []string{"http-backend"}, Env: []string{"GIT_HTTP_EXPORT_ALL=1", "GIT_PROJECT_ROOT=" + filepath.Dir(dir)},
-			}
-			if protocol == "version 0" {
-				backend = onlyVersion0(backend)
 			}
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				calls.Add(1)
@@ -150,7 +147,7 @@ func TestFetch_FromGit(t *testing.T) {
 				}
 			}
 			packs := repo.store.state.Load().packs
-			assert.EqualValues(t, 4, packs[len(packs)-1].index.count(), "a commit, two trees and a file")
+			assert.EqualValues(t, 4, packs[len(packs)-1].count(), "a commit, two trees and a file")
 			tree, err := repo.Tree(runGit(t, dir, "rev-parse", "main"))
 			require.NoError(t, err)
 			sub, err := tree.Sub("dir")

@@ -120,13 +120,9 @@ func fixedToken(token string) Token {
 	return func(context.Context) (string, error) { return token, nil }
 }
 
-// onlyVersion0 makes a server one that has never heard of version 2.
-func onlyVersion0(h http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.Header.Del("Git-Protocol")
-		h.ServeHTTP(w, r)
-	})
-}
+func packet(text string) string { return fmt.Sprintf("%04x%s\n", len(text)+5, text) }
+
+func (p *pack) count() int { return len(p.ids()) }
 
 type roundTripper func(*http.Request) (*http.Response, error)
 

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 type commit struct {
@@ -18,33 +17,23 @@ type commit struct {
 }
 
 func (s *objects) commit(id plumbing.Hash) (*commit, error) {
-	if c, found := s.memo.get(s.key(id)).(*commit); found {
+	key := s.recent.decodedKey(id)
+	if c, found := s.recent.get(key).(*commit); found {
 		return c, nil
 	}
-	data, err := s.content(id, plumbing.CommitObject)
+	o, err := s.whole(id, plumbing.CommitObject)
 	if err != nil {
 		return nil, err
 	}
-	c := &commit{id: id}
-	// Git reads the tree from the first line and parents from those right after it, and takes any others for text.
-	first, rest, _ := strings.Cut(string(data), "\n")
-	tree, found := strings.CutPrefix(first, "tree ")
-	if !found || !isFullID(tree) {
-		return nil, fmt.Errorf("commit %s is malformed", id)
+	var decoded object.Commit
+	if err := decoded.Decode(o); err != nil {
+		return nil, fmt.Errorf("reading commit %s: %w", id, err)
 	}
-	c.tree = plumbing.NewHash(tree)
-	for strings.HasPrefix(rest, "parent ") {
-		var parent string
-		if parent, rest, _ = strings.Cut(rest[len("parent "):], "\n"); !s.shallow[id] {
-			c.parents = append(c.parents, plumbing.NewHash(parent))
-		}
+	c := &commit{id: id, tree: decoded.TreeHash, time: decoded.Committer.When.Unix()}
+	if !s.shallow[id] {
+		c.parents = decoded.ParentHashes
 	}
-	_, rest, _ = strings.Cut(rest, "\ncommitter ")
-	committer, _, _ := strings.Cut(rest, "\n")
-	if fields := strings.Fields(committer); len(fields) >= 2 {
-		c.time, _ = strconv.ParseInt(fields[len(fields)-2], 10, 64) // only a hint for the order of a walk
-	}
-	s.memo.put(s.key(id), c, (4+len(c.parents))*idSize)
+	s.recent.put(key, c, (4+len(c.parents))*idSize)
 	return c, nil
 }
 
@@ -58,7 +47,8 @@ func (s *objects) tree(id plumbing.Hash) (*Tree, error) {
 
 func (s *objects) treeOf(c *commit) *Tree { return &Tree{objects: s, root: node{filemode.Dir, c.tree}} }
 
-// mergeBases returns the best common ancestors, newest first.
+// mergeBases returns the best common ancestors, newest first. go-git's MergeBase fails on a shallow clone, and walks
+// the whole history: 200 ms at 10,000 commits, which is more than a plan has to spare.
 func (s *objects) mergeBases(a, b plumbing.Hash) ([]plumbing.Hash, error) {
 	candidates, err := s.commonAncestors(a, b)
 	if err != nil {

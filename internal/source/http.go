@@ -1,18 +1,19 @@
 package source
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 )
+
+const maxListing = 64 << 20 // bytes
 
 func newTransport() http.RoundTripper {
 	return &http.Transport{
@@ -27,146 +28,76 @@ func newTransport() http.RoundTripper {
 	}
 }
 
-// httpSession speaks Git's smart HTTP.
-type httpSession struct {
-	transport http.RoundTripper
-	url       *url.URL // without credentials
-	origin    string   // the only one that gets the credentials
-	user      *url.Userinfo
-	allow     func(*url.URL) error // asked about each redirect
-	version0  *atomic.Bool         // remembers a server that lacks version 2
-
-	capabilities []string // nil in version 2
-}
-
-// RoundTrip adds the credentials hop by hop. net/http would pass them on to another port or a subdomain.
-func (s *httpSession) RoundTrip(r *http.Request) (*http.Response, error) {
-	if s.user != nil && originOf(r.URL) == s.origin {
-		r = r.Clone(r.Context())
-		password, _ := s.user.Password()
-		r.SetBasicAuth(s.user.Username(), password)
+// dialHTTP leaves it to go-git to keep the credentials to their origin, and to refuse a redirect to plain http.
+func (r *Repo) dialHTTP(user *url.Userinfo, refusal *error) (transport.UploadPackSession, error) {
+	endpoint, err := transport.NewEndpoint(withoutCredentials(r.url).String())
+	if err != nil {
+		return nil, err
 	}
-	return s.transport.RoundTrip(r)
+	endpoint.Path = r.url.EscapedPath()
+	var auth transport.AuthMethod
+	if password, _ := user.Password(); user != nil {
+		auth = &githttp.BasicAuth{Username: user.Username(), Password: password}
+	}
+	return githttp.NewClient(&http.Client{
+		Transport:     guard{r.opts, refusal},
+		CheckRedirect: func(next *http.Request, _ []*http.Request) error { return r.allow(next.URL) },
+	}).NewUploadPackSession(endpoint, auth)
 }
 
-func (s *httpSession) checkRedirect(r *http.Request, via []*http.Request) error {
+// guard bounds each reply, and keeps from go-git those that are not Git's, whose text it would put in its errors.
+type guard struct {
+	CacheOptions
+	refusal *error
+}
+
+func (g guard) RoundTrip(r *http.Request) (*http.Response, error) {
+	limit := int64(maxListing)
+	if r.Method == http.MethodPost {
+		limit, r = limit+g.MaxDownload, r.Clone(r.Context())
+		r.Header["Idempotency-Key"] = nil // not sent; lets net/http try again if the kept connection has died
+	}
+	response, err := g.Transport.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	response.Body = &reply{response.Body, limit, limit, g.refusal}
 	switch {
-	case via[0].Method == http.MethodPost:
-		return http.ErrUseLastResponse // as in Git, only the greeting may be redirected
-	case len(via) > 5:
-		return errors.New("too many redirects")
-	case r.URL.Scheme != "https" && via[len(via)-1].URL.Scheme == "https":
-		return errors.New("refusing a redirect from https to plain http")
-	}
-	return s.allow(r.URL)
-}
-
-func (s *httpSession) list(ctx context.Context, prefixes []string) (map[string]plumbing.Hash, error) {
-	if !s.version0.Load() {
-		// Version 2 needs nothing from the greeting, so leaving that out saves a round trip.
-		refs, err := s.listVersion2(ctx, prefixes)
-		if !mayLackVersion2(err) {
-			return refs, err
-		}
-	}
-	greeting, err := s.greet(ctx, prefixes)
-	if err != nil || !greeting.version2 {
-		return greeting.refs, err
-	}
-	return s.listVersion2(ctx, prefixes)
-}
-
-// mayLackVersion2 reports whether an error could be that of an old server, or of a repo that has moved.
-func mayLackVersion2(err error) bool {
-	if status, ok := errors.AsType[statusError](err); ok {
-		return status <= http.StatusInternalServerError && status != http.StatusUnauthorized && status != http.StatusTooManyRequests
-	}
-	_, unanswered := errors.AsType[*url.Error](err)
-	return err != nil && !unanswered && !errors.Is(err, ErrTooLarge)
-}
-
-func (s *httpSession) listVersion2(ctx context.Context, prefixes []string) (map[string]plumbing.Hash, error) {
-	var l listing
-	err := s.call(ctx, listRequest(prefixes), func(r *http.Response) (err error) {
-		l, err = readListing(r.Body, prefixes)
-		return err
-	})
-	return l.refs, err
-}
-
-func (s *httpSession) greet(ctx context.Context, prefixes []string) (l listing, err error) {
-	err = s.call(ctx, "", func(r *http.Response) (err error) {
-		moved := withoutCredentials(r.Request.URL)
-		moved.Path, moved.RawQuery = strings.TrimSuffix(moved.Path, "/info/refs"), ""
-		moved.RawPath = strings.TrimSuffix(moved.RawPath, "/info/refs")
-		if l, err = readListing(r.Body, prefixes); err != nil {
-			return err
-		}
-		s.url, s.capabilities = moved, nil
-		if s.version0.Store(!l.version2); !l.version2 {
-			s.capabilities = l.capabilities
-		}
-		return nil
-	})
-	return l, err
-}
-
-func (s *httpSession) download(ctx context.Context, wants, haves []plumbing.Hash, limit int64, to io.Writer) error {
-	request, err := downloadRequest(wants, haves, s.capabilities)
-	if err != nil {
-		return err
-	}
-	return s.call(ctx, request, func(r *http.Response) error { return readPack(r.Body, limit, to) })
-}
-
-func (s *httpSession) close() {}
-
-// call posts a request, or with "" asks for the greeting.
-func (s *httpSession) call(ctx context.Context, body string, read func(*http.Response) error) error {
-	method, path, kind := http.MethodPost, "/git-upload-pack", "application/x-git-upload-pack-result"
-	if body == "" {
-		method, path, kind = http.MethodGet, "/info/refs?service=git-upload-pack", "application/x-git-upload-pack-advertisement"
-	}
-	request, err := http.NewRequestWithContext(ctx, method, s.url.String()+path, strings.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("User-Agent", "git/2 clawup") // some hosts serve Git only to a git/ agent
-	request.Header.Set("Accept", kind)
-	if body != "" {
-		request.Header.Set("Content-Type", "application/x-git-upload-pack-request")
-		request.Header["Idempotency-Key"] = nil // not sent; lets net/http try again if the kept connection has died
-	}
-	if body == "" || s.capabilities == nil {
-		request.Header.Set("Git-Protocol", "version=2")
-	}
-	response, err := (&http.Client{Transport: s, CheckRedirect: s.checkRedirect}).Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	switch {
-	case response.StatusCode != http.StatusOK:
-		err = statusError(response.StatusCode)
-	case !strings.HasPrefix(response.Header.Get("Content-Type"), kind):
-		err = errors.New("the server does not speak Git at this URL")
+	case response.StatusCode >= http.StatusBadRequest:
+		*g.refusal = statusError(response.StatusCode)
+	case response.StatusCode < http.StatusMultipleChoices && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-"):
+		*g.refusal = errors.New("the server does not speak Git at this URL")
 	default:
-		err = read(response)
+		return response, nil
 	}
-	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // only a reply that was read to its end frees the connection
+	response.Body.Close()
+	return nil, *g.refusal
+}
+
+type reply struct {
+	body        io.ReadCloser
+	left, limit int64
+	refusal     *error
+}
+
+func (r *reply) Read(p []byte) (int, error) {
+	n, err := r.body.Read(p)
+	if r.left -= int64(n); r.left < 0 {
+		*r.refusal = sentOver(r.limit)
+		return 0, *r.refusal
+	}
+	return n, err
+}
+
+func (r *reply) Close() error {
+	_, _ = io.CopyN(io.Discard, r.body, 4<<10) // only a reply that was read to its end frees the connection
+	return r.body.Close()
+}
+
+func statusError(status int) error {
+	err := fmt.Errorf("the server answered %d %s", status, http.StatusText(status))
+	if status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound {
+		return fmt.Errorf("%w (%w)", ErrDenied, err)
+	}
 	return err
-}
-
-type statusError int
-
-func (e statusError) Error() string {
-	text := fmt.Sprintf("the server answered %d %s", int(e), http.StatusText(int(e)))
-	if e.Is(ErrDenied) {
-		return fmt.Sprintf("%v (%s)", ErrDenied, text)
-	}
-	return text
-}
-
-func (e statusError) Is(target error) bool {
-	return target == ErrDenied && (e == http.StatusUnauthorized || e == http.StatusForbidden || e == http.StatusNotFound)
 }

@@ -1,27 +1,33 @@
 package source
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha1"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/storage/memory"
 )
 
 const (
 	maxFetchedObjects = 2_000_000
-	maxInflation      = 32 // what a download may unpack to, in multiples of its own limit
+	maxObjectSize     = 128 << 20 // GitHub takes no larger file
+	maxInflation      = 32        // what a download may unpack to, in multiples of its own limit
+	maxJoined         = 32 << 20  // bytes; packs are joined in memory
 )
 
 // incoming is a pack that is not yet part of a repo.
 type incoming struct {
-	file    *os.File
-	sum     plumbing.Hash
-	entries []indexEntry
+	file  *os.File
+	index *idxfile.MemoryIndex
 }
 
 func newIncoming(dir string) (*incoming, error) {
@@ -34,138 +40,99 @@ func (in *incoming) discard() {
 	os.Remove(in.file.Name())
 }
 
-// indexer names the objects of a download. go-git's parser would hold each in memory, whatever its size.
-type indexer struct {
-	*incoming
-	budget   int64 // of inflated bytes
-	offsets  map[plumbing.Hash]int64
-	byOffset map[int64][]int // deltas, as places in entries, by their base
-	byID     map[plumbing.Hash][]int
+// scan reads the pack from its start, until ctx ends.
+func (in *incoming) scan(ctx context.Context) *packfile.Scanner {
+	return packfile.NewScanner(cancellable{ctx, io.NewSectionReader(in.file, 0, 1<<62)})
 }
 
-func (in *incoming) index(ctx context.Context, budget int64) error {
-	x := indexer{in, budget, map[plumbing.Hash]int64{}, map[int64][]int{}, map[plumbing.Hash][]int{}}
-	err := x.scan(ctx)
-	if err == nil {
-		err = x.resolveDeltas(ctx)
-	}
-	if err != nil {
-		return fmt.Errorf("unpacking the download: %w", err)
-	}
-	return nil
+type cancellable struct {
+	ctx context.Context
+	io.ReadSeeker
 }
 
-func (x *indexer) spend(ctx context.Context, size int64) error {
-	if x.budget -= size; x.budget < 0 {
-		return fmt.Errorf("%w: it unpacks to over %d times the limit of a download", ErrTooLarge, maxInflation)
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
 	}
-	return ctx.Err()
+	return c.ReadSeeker.Read(p)
 }
 
-func (x *indexer) scan(ctx context.Context) error {
-	if _, err := x.file.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	scanner := packfile.NewScanner(x.file)
+// weigh refuses a pack that unpacks to over budget bytes. It comes first, since the parser holds each object in memory.
+func (in *incoming) weigh(ctx context.Context, budget int64) error {
+	scanner := in.scan(ctx)
 	_, count, err := scanner.Header()
 	if err != nil {
 		return err
 	} else if count > maxFetchedObjects {
 		return fmt.Errorf("%w: it has over %d objects", ErrTooLarge, maxFetchedObjects)
 	}
-	for i := range int(count) {
+	var delta bytes.Buffer
+	for range count {
 		header, err := scanner.NextObjectHeader()
 		if err != nil {
 			return err
 		}
-		if err := x.spend(ctx, header.Length); err != nil {
-			return err
-		}
-		hash := plumbing.NewHasher(header.Type, header.Length)
-		e := indexEntry{offset: header.Offset}
-		if _, e.crc, err = scanner.NextObject(hash); err != nil {
-			return err
-		}
-		switch header.Type {
-		case plumbing.OFSDeltaObject:
-			x.byOffset[header.OffsetReference] = append(x.byOffset[header.OffsetReference], i)
-		case plumbing.REFDeltaObject:
-			x.byID[header.Reference] = append(x.byID[header.Reference], i)
-		default:
-			e.id = hash.Sum()
-		}
-		x.entries = append(x.entries, e)
-	}
-	x.sum, err = scanner.Checksum()
-	return err
-}
-
-// resolveDeltas goes depth first, so that a delta's base has just been read.
-func (x *indexer) resolveDeltas(ctx context.Context) error {
-	p := &pack{file: x.file, sum: x.sum, offsetOf: func(id plumbing.Hash) (int64, error) { return x.offsets[id], nil }}
-	recent := &memo{}
-	var stack []int
-	for i, e := range x.entries {
-		if !e.id.IsZero() {
-			stack = append(stack, i)
-		}
-	}
-	for len(stack) > 0 {
-		e := &x.entries[stack[len(stack)-1]]
-		stack = stack[:len(stack)-1]
-		if e.id.IsZero() {
-			o, err := p.read(e.offset, maxDeltaPart, recent)
-			if err != nil {
-				return err
-			} else if o.size > maxDeltaPart {
-				return errDeltaTooLarge
-			}
-			if err := x.spend(ctx, o.size); err != nil {
+		size := uint64(header.Length)
+		if header.Type.IsDelta() && size <= maxObjectSize {
+			delta.Reset()
+			if _, _, err := scanner.NextObject(&delta); err != nil {
 				return err
 			}
-			e.id = plumbing.ComputeHash(o.kind, o.data)
+			// A delta starts with the sizes of its base and its result. The parser refuses one that does not.
+			_, _ = binary.ReadUvarint(&delta)
+			result, _ := binary.ReadUvarint(&delta)
+			size = max(size, result)
 		}
-		if len(x.byID[e.id]) > 0 {
-			x.offsets[e.id] = e.offset
+		if size > maxObjectSize {
+			return fmt.Errorf("%w: its history has a file of over %d MiB", ErrTooLarge, maxObjectSize>>20)
 		}
-		stack = append(append(stack, x.byOffset[e.offset]...), x.byID[e.id]...)
-		delete(x.byOffset, e.offset)
-		delete(x.byID, e.id)
-	}
-	if len(x.byOffset)+len(x.byID) > 0 {
-		return packfile.ErrReferenceDeltaNotFound
+		if budget -= int64(size); budget < 0 {
+			return fmt.Errorf("%w: it unpacks to over %d times the limit of a download", ErrTooLarge, maxInflation)
+		}
 	}
 	return nil
 }
 
-// concatenate joins packs without unpacking them: a delta names its base by distance or id, and both stay true.
-func (in *incoming) concatenate(packs []*pack) error {
-	count := int64(0)
-	for _, p := range packs {
-		count += p.index.count()
-	}
-	hash := sha1.New()
-	out := io.MultiWriter(in.file, hash)
-	if _, err := out.Write(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(count))); err != nil {
+// parse makes the index.
+func (in *incoming) parse(ctx context.Context) error {
+	var writer idxfile.Writer
+	parser, err := packfile.NewParser(in.scan(ctx), &writer)
+	if err != nil {
 		return err
 	}
-	shift := int64(0)
+	if _, err := parser.Parse(); err != nil {
+		return err
+	}
+	if in.index, err = writer.Index(); err != nil {
+		return err
+	}
+	// The index names one copy of each, and that could close a cycle of deltas.
+	_, sent, err := in.scan(ctx).Header()
+	if indexed, _ := in.index.Count(); err == nil && indexed != int64(sent) {
+		return errors.New("it holds an object twice")
+	}
+	return err
+}
+
+// join writes the objects of several packs as one, or returns ErrTooLarge.
+func (in *incoming) join(ctx context.Context, packs []*pack) error {
+	all, room := memory.NewStorage(), int64(maxJoined)
 	for _, p := range packs {
-		for place := range p.index.count() {
-			e, err := p.index.entryAt(place)
+		for _, id := range p.ids() {
+			o, err := p.read(id, room)
 			if err != nil {
 				return err
+			} else if room -= o.Size(); room < 0 {
+				return ErrTooLarge
 			}
-			e.offset += shift
-			in.entries = append(in.entries, e)
+			all.Objects[id] = o
 		}
-		size := p.info.Size() - packHeaderSize - idSize
-		if _, err := io.CopyN(out, io.NewSectionReader(p.file, packHeaderSize, size), size); err != nil {
-			return err
-		}
-		shift += size
 	}
-	in.sum = plumbing.Hash(hash.Sum(nil))
-	_, err := in.file.Write(in.sum[:])
-	return err
+	ids := slices.Collect(maps.Keys(all.Objects))
+	plumbing.HashesSort(ids)
+	const noDeltas = 0
+	if _, err := packfile.NewEncoder(in.file, all, false).Encode(ids, noDeltas); err != nil {
+		return err
+	}
+	return in.parse(ctx)
 }

@@ -9,13 +9,14 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"unique"
 
+	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 )
 
 // Local is the repo around a directory. It reads the packs that the repo had when it was opened.
@@ -23,13 +24,15 @@ type Local struct {
 	Root string // the top of the working tree, with symlinks resolved
 	Dir  string // the directory within Root, with slashes; "." for Root itself
 
-	gitDir, commonDir string // these differ in a linked worktree
+	gitDir, commonDir string              // these differ in a linked worktree
+	storage           *filesystem.Storage // for refs
 	origin            string
 	trustRunBits      bool
 	objects           *objects
 }
 
 // OpenLocal finds the repo around dir, or returns ErrNoRepo.
+// git.PlainOpen would refuse a repo with extensions.worktreeConfig, which any sparse checkout sets.
 func OpenLocal(dir string) (*Local, error) {
 	start, err := filepath.Abs(dir)
 	if err == nil {
@@ -53,6 +56,7 @@ func OpenLocal(dir string) (*Local, error) {
 	within, err := filepath.Rel(l.Root, start)
 	common, commonErr := readOptional(filepath.Join(l.gitDir, "commondir"))
 	l.Dir, l.commonDir = filepath.ToSlash(within), pathFrom(l.gitDir, common)
+	l.storage = filesystem.NewStorage(dotgit.NewRepositoryFilesystem(osfs.New(l.gitDir), osfs.New(l.commonDir)), nil)
 	if err := cmp.Or(err, commonErr, l.readConfig(), l.openObjects()); err != nil {
 		return nil, fmt.Errorf("opening the Git repo at %s: %w", l.Root, err)
 	}
@@ -112,13 +116,13 @@ func (l *Local) readConfig() error {
 }
 
 func (l *Local) openObjects() error {
-	shallow, err := readOptional(filepath.Join(l.commonDir, "shallow"))
+	shallow, err := l.storage.Shallow()
 	l.objects = &objects{
-		repo: unique.Make(l.commonDir), memo: &memo{}, shallow: map[plumbing.Hash]bool{},
+		recent: recent{&memo{}, unique.Make(l.commonDir)}, shallow: map[plumbing.Hash]bool{},
 		damaged: func() string { return "run git fsck, or clone again without --filter" },
 	}
-	for id := range strings.FieldsSeq(shallow) {
-		l.objects.shallow[plumbing.NewHash(id)] = true
+	for _, id := range shallow {
+		l.objects.shallow[id] = true
 	}
 	const maxAlternateDepth = 5 // as in Git
 	return cmp.Or(err, l.objects.addFolder(filepath.Join(l.commonDir, "objects"), maxAlternateDepth))
@@ -133,7 +137,7 @@ func (s *objects) addFolder(dir string, depth int) error {
 	}
 	for _, file := range files {
 		if stem, isIndex := strings.CutSuffix(file.Name(), ".idx"); isIndex && !strings.HasPrefix(stem, ".") {
-			if p, err := openPack(filepath.Join(dir, "pack", stem)); err == nil {
+			if p, err := openPack(filepath.Join(dir, "pack", stem), s.recent); err == nil {
 				s.packs = append(s.packs, p)
 			} else if !errors.Is(err, fs.ErrNotExist) {
 				return fmt.Errorf("%w: %w; %s", ErrDamaged, err, s.damaged())
@@ -195,104 +199,3 @@ func (l *Local) MergeBase(rev string) (string, error) {
 	}
 	return bases[0].String(), nil
 }
-
-var (
-	revision     = regexp.MustCompile(`^([^~^]+)((?:[~^]\d{0,9})*)(?:\^\{(?:commit)?\})?$`)
-	revisionStep = regexp.MustCompile(`[~^]\d*`)
-)
-
-func (l *Local) resolve(rev string) (plumbing.Hash, error) {
-	parts := revision.FindStringSubmatch(rev)
-	if parts == nil {
-		return plumbing.ZeroHash, unknownRevision(rev)
-	}
-	id, err := l.resolveName(parts[1])
-	if err != nil {
-		return id, err
-	}
-	for _, step := range revisionStep.FindAllString(parts[2], -1) {
-		n, _ := strconv.Atoi(cmp.Or(step[1:], "1")) // at most nine digits
-		times, parent := n, 1
-		if step[0] == '^' {
-			times, parent = min(n, 1), n
-		}
-		for range times {
-			c, err := l.objects.commit(id)
-			switch {
-			case err != nil:
-				return id, err
-			case l.objects.shallow[id]:
-				return id, fmt.Errorf("%w: %q is beyond this shallow clone: run git fetch --unshallow", ErrUnknownRevision, rev)
-			case parent > len(c.parents):
-				return id, fmt.Errorf("%w: %q asks for a parent that commit %.7s does not have", ErrUnknownRevision, rev, id)
-			}
-			id = c.parents[parent-1]
-		}
-	}
-	return id, nil
-}
-
-func (l *Local) resolveName(name string) (plumbing.Hash, error) {
-	if isFullID(name) {
-		return l.objects.peel(plumbing.NewHash(name))
-	} else if name == "@" {
-		name = "HEAD"
-	}
-	for _, rule := range plumbing.RefRevParseRules {
-		if id, err := l.readRef(fmt.Sprintf(rule, name)); err != nil {
-			return id, err
-		} else if !id.IsZero() {
-			return l.objects.peel(id)
-		}
-	}
-	switch {
-	case isShortID(name):
-		return l.objects.expand(name)
-	case name == "HEAD":
-		return plumbing.ZeroHash, fmt.Errorf("%w: HEAD has no commit yet", ErrUnknownRevision)
-	}
-	return plumbing.ZeroHash, unknownRevision(name)
-}
-
-var worktreeRef = regexp.MustCompile(`^[A-Z_]*HEAD$`)
-
-// readRef returns zero for a ref that is not there.
-func (l *Local) readRef(name string) (plumbing.Hash, error) {
-	const maxSymbolicDepth = 5 // as in Git
-	for range maxSymbolicDepth {
-		dir := l.commonDir
-		if worktreeRef.MatchString(name) {
-			dir = l.gitDir
-		} else if !strings.HasPrefix(name, "refs/") || !validRef(name) {
-			break
-		}
-		file := filepath.Join(dir, name)
-		if info, err := os.Stat(file); errors.Is(err, fs.ErrPermission) {
-			return plumbing.ZeroHash, err
-		} else if err != nil || info.IsDir() {
-			return l.readPackedRef(name)
-		}
-		text, err := readOptional(file)
-		target, symbolic := strings.CutPrefix(text, "ref: ")
-		if id := text[:min(len(text), 2*idSize)]; !symbolic && isFullID(id) {
-			return plumbing.NewHash(id), nil
-		} else if !symbolic {
-			return plumbing.ZeroHash, cmp.Or(err, fmt.Errorf("%w: %s holds no commit id", ErrDamaged, file))
-		}
-		name = target
-	}
-	return plumbing.ZeroHash, nil
-}
-
-func (l *Local) readPackedRef(name string) (plumbing.Hash, error) {
-	text, err := readOptional(filepath.Join(l.commonDir, "packed-refs"))
-	if end := strings.Index(text+"\n", " "+name+"\n"); end >= 2*idSize {
-		return plumbing.NewHash(text[end-2*idSize : end]), nil
-	}
-	return plumbing.ZeroHash, err
-}
-
-var badInRef = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[/.]$`)
-
-// validRef follows git check-ref-format. go-git's check refuses some names that Git and GitHub take.
-func validRef(name string) bool { return len(name) <= 1024 && !badInRef.MatchString(name) }

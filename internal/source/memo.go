@@ -21,9 +21,9 @@ type memo struct {
 }
 
 type memoKey struct {
-	repo   unique.Handle[string] // so that knowing an id opens nothing of another repo's
-	id     plumbing.Hash         // of the object, or with an offset of its pack
-	offset int64
+	repo    unique.Handle[string] // so that knowing an id opens nothing of another repo's
+	id      plumbing.Hash
+	decoded bool
 }
 
 type memoItem struct {
@@ -58,3 +58,23 @@ func (m *memo) add(key memoKey, item memoItem) {
 	m.young[key] = item
 	m.youngSize += item.size
 }
+
+// recent is one repo's share of a memo. It is go-git's cache too, so that one bound covers all repos.
+type recent struct {
+	*memo
+	repo unique.Handle[string]
+}
+
+func (r recent) Put(o plumbing.EncodedObject) {
+	r.put(memoKey{repo: r.repo, id: o.Hash()}, o, int(o.Size()))
+}
+
+func (r recent) Get(id plumbing.Hash) (plumbing.EncodedObject, bool) {
+	o, found := r.get(memoKey{repo: r.repo, id: id}).(plumbing.EncodedObject)
+	return o, found
+}
+
+// Clear does nothing: an id always stands for the same content.
+func (r recent) Clear() {}
+
+func (r recent) decodedKey(id plumbing.Hash) memoKey { return memoKey{r.repo, id, true} }

@@ -131,7 +131,7 @@ func (m *merger) mergeFolder(dir string, old, base, head node) (node, error) {
 	if len(merged) == 0 {
 		return node{}, nil
 	}
-	id := merged.id()
+	id, err := merged.id()
 	m.tree.merged[id] = merged
-	return node{filemode.Dir, id}, nil
+	return node{filemode.Dir, id}, err
 }

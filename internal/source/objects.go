@@ -1,8 +1,6 @@
 package source
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,23 +8,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"unique"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/objfile"
+	"github.com/go-git/go-git/v5/plumbing/object"
 )
-
-type object struct {
-	kind plumbing.ObjectType
-	size int64
-	data []byte // shared with the memo: never written to
-}
 
 // objects is a fixed view of a repo's objects.
 type objects struct {
-	repo    unique.Handle[string]
-	memo    *memo
+	recent  recent
 	packs   []*pack
 	loose   []string               // folders
 	shallow map[plumbing.Hash]bool // commits whose parents were not cloned
@@ -35,81 +26,90 @@ type objects struct {
 
 var errAbsent = errors.New("it is missing")
 
-func (s *objects) key(id plumbing.Hash) memoKey { return memoKey{repo: s.repo, id: id} }
+// An object up to this size is read whole even for its size: whoever asks that reads it next.
+const smallObject = 32 << 10
+
+// unread stands for an object of which only the size was read.
+func unread(size int64) plumbing.EncodedObject {
+	o := &plumbing.MemoryObject{}
+	o.SetSize(size)
+	return o
+}
 
 func (s *objects) has(id plumbing.Hash) bool {
-	return slices.ContainsFunc(s.packs, func(p *pack) bool {
-		offset, err := p.offsetOf(id)
-		return err == nil && offset != 0
-	}) || slices.ContainsFunc(s.loose, func(dir string) bool {
+	return slices.ContainsFunc(s.packs, func(p *pack) bool { return p.has(id) }) || slices.ContainsFunc(s.loose, func(dir string) bool {
 		_, err := os.Stat(loosePath(dir, id))
 		return err == nil
 	})
 }
 
-// load reads an object that should be there. It leaves out the data of one over limit, unless that came for free.
-func (s *objects) load(id plumbing.Hash, limit int64) (object, error) {
-	if o, found := s.memo.get(s.key(id)).(object); found {
+// load reads an object that should be there. Of one over limit, it may give only the size.
+func (s *objects) load(id plumbing.Hash, limit int64) (plumbing.EncodedObject, error) {
+	if o, found := s.recent.Get(id); found {
 		return o, nil
 	}
-	o, err := s.find(id, limit)
-	var fromSystem *fs.PathError
-	switch {
-	case errors.Is(err, ErrTooLarge) || errors.As(err, &fromSystem):
-		return o, err
-	case err != nil:
-		return o, fmt.Errorf("%w: object %s: %s; %s", ErrDamaged, id, err.Error(), s.damaged())
-	case o.kind == plumbing.BlobObject && o.data != nil:
-		s.memo.put(s.key(id), o, cap(o.data))
+	o, err := s.find(id, max(limit, smallObject))
+	if _, fromSystem := errors.AsType[*fs.PathError](err); err != nil && !fromSystem {
+		return nil, fmt.Errorf("%w: object %s: %s; %s", ErrDamaged, id, err.Error(), s.damaged())
 	}
-	return o, nil
+	return o, err
 }
 
-func (s *objects) find(id plumbing.Hash, limit int64) (object, error) {
+func (s *objects) find(id plumbing.Hash, limit int64) (plumbing.EncodedObject, error) {
 	for _, p := range s.packs {
-		if offset, err := p.offsetOf(id); err != nil {
-			return object{}, err
-		} else if offset != 0 {
-			return p.read(offset, limit, s.memo)
+		if p.has(id) {
+			return p.read(id, limit)
 		}
 	}
 	for _, dir := range s.loose {
-		if o, err := readLoose(loosePath(dir, id), limit); !errors.Is(err, fs.ErrNotExist) {
+		if o, err := s.readLoose(loosePath(dir, id), limit); !errors.Is(err, fs.ErrNotExist) {
 			return o, err
 		}
 	}
-	return object{}, errAbsent
+	return nil, errAbsent
 }
 
-// content returns the data of an object of this kind.
-func (s *objects) content(id plumbing.Hash, kind plumbing.ObjectType) ([]byte, error) {
+// whole returns an object of this kind, with its content.
+func (s *objects) whole(id plumbing.Hash, kind plumbing.ObjectType) (plumbing.EncodedObject, error) {
 	o, err := s.load(id, MaxFileSize)
 	switch {
 	case err != nil:
 		return nil, err
-	case o.size > MaxFileSize:
-		return nil, fmt.Errorf("%w: it has %d bytes, and the limit is %d MiB", ErrTooLarge, o.size, MaxFileSize>>20)
-	case o.kind != kind:
-		return nil, fmt.Errorf("object %s is a %s where a %s belongs", id, o.kind, kind)
+	case o.Size() > MaxFileSize:
+		return nil, fmt.Errorf("%w: it has %d bytes, and the limit is %d MiB", ErrTooLarge, o.Size(), MaxFileSize>>20)
+	case o.Type() != kind:
+		return nil, fmt.Errorf("object %s is a %s where a %s belongs", id, o.Type(), kind)
 	}
-	return o.data, nil
+	return o, nil
+}
+
+// blob returns a copy of a file's content.
+func (s *objects) blob(id plumbing.Hash) ([]byte, error) {
+	o, err := s.whole(id, plumbing.BlobObject)
+	if err != nil {
+		return nil, err
+	}
+	content, err := o.Reader()
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, o.Size())
+	_, err = io.ReadFull(content, data)
+	return data, err
 }
 
 // peel returns the commit that id is, or that it tags.
 func (s *objects) peel(id plumbing.Hash) (plumbing.Hash, error) {
 	for s.has(id) {
-		if _, known := s.memo.get(s.key(id)).(*commit); known {
-			return id, nil
-		}
 		o, err := s.load(id, MaxFileSize)
-		if err != nil || o.kind == plumbing.CommitObject {
+		if err != nil || o.Type() == plumbing.CommitObject {
 			return id, err
 		}
-		target, _, _ := bytes.Cut(bytes.TrimPrefix(o.data, []byte("object ")), []byte("\n"))
-		if o.kind != plumbing.TagObject {
+		var tag object.Tag
+		if tag.Decode(o) != nil {
 			return id, fmt.Errorf("%w: %s is not a commit", ErrUnknownRevision, id)
 		}
-		id = plumbing.NewHash(string(target))
+		id = tag.Target
 	}
 	return id, fmt.Errorf("%w: there is no commit %s", ErrUnknownRevision, id)
 }
@@ -119,36 +119,31 @@ func loosePath(dir string, id plumbing.Hash) string {
 	return filepath.Join(dir, name[:2], name[2:])
 }
 
-// zlib inflates this much to yield its first byte.
-const inflateWindow = 32 << 10
-
-func readLoose(name string, limit int64) (o object, err error) {
+func (s *objects) readLoose(name string, limit int64) (plumbing.EncodedObject, error) {
 	file, err := os.Open(name)
 	if err != nil {
-		return o, err
+		return nil, err
 	}
 	defer file.Close()
-	z := newInflater(file)
-	defer z.release()
-	if err := z.start(); err != nil {
-		return o, err
+	content, err := objfile.NewReader(file)
+	if err != nil {
+		return nil, err
 	}
-	header := make([]byte, 32)
-	n := 0
-	for ; n < len(header); n++ {
-		if _, err := io.ReadFull(z.zlib, header[n:n+1]); err != nil {
-			return o, err
-		} else if header[n] == 0 {
-			break
-		}
+	defer content.Close()
+	kind, size, err := content.Header()
+	if err != nil || size > limit {
+		return unread(size), err
 	}
-	kind, digits, _ := strings.Cut(string(header[:n]), " ")
-	size, sizeErr := strconv.ParseUint(digits, 10, 63)
-	o.size = int64(size)
-	o.kind, err = plumbing.ParseObjectType(kind)
-	if err = cmp.Or(err, sizeErr); err == nil && o.size <= max(limit, inflateWindow) {
-		o.data, err = z.rest(o.size)
+	data, err := io.ReadAll(io.LimitReader(content, size+1))
+	if err != nil {
+		return nil, err
+	} else if int64(len(data)) != size {
+		return nil, objfile.ErrHeader
 	}
+	o := &plumbing.MemoryObject{}
+	o.SetType(kind)
+	_, err = o.Write(data)
+	s.recent.Put(o)
 	return o, err
 }
 
@@ -187,19 +182,8 @@ func unknownRevision(rev string) error {
 }
 
 func (s *objects) withPrefix(prefix string) (ids []plumbing.Hash, err error) {
-	lowest := plumbing.NewHash(prefix + strings.Repeat("0", 2*idSize-len(prefix)))
 	for _, p := range s.packs {
-		place, _, err := p.index.seek(lowest)
-		for ; err == nil && place < p.index.count(); place++ {
-			var e indexEntry
-			if e, err = p.index.entryAt(place); err != nil || !strings.HasPrefix(e.id.String(), prefix) {
-				break
-			}
-			ids = append(ids, e.id)
-		}
-		if err != nil {
-			return nil, err
-		}
+		ids = append(ids, slices.DeleteFunc(p.ids(), func(id plumbing.Hash) bool { return !strings.HasPrefix(id.String(), prefix) })...)
 	}
 	for _, dir := range s.loose {
 		files, err := os.ReadDir(filepath.Join(dir, prefix[:2]))

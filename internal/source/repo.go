@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -44,10 +43,10 @@ func (r *Repo) Fetch(ctx context.Context, refs ...string) (map[string]string, er
 	if len(refs) == 0 {
 		return commits, nil
 	}
-	objects, wanted, err := r.fetch(ctx, refs, func(listed map[string]plumbing.Hash) map[string]plumbing.Hash {
+	objects, wanted, err := r.fetch(ctx, func(listed map[string]plumbing.Hash) map[string]plumbing.Hash {
 		wanted := map[string]plumbing.Hash{}
-		for ref, id := range listed {
-			if slices.Contains(refs, ref) {
+		for _, ref := range refs {
+			if id, found := listed[ref]; found {
 				wanted[ref] = id
 			}
 		}
@@ -82,11 +81,11 @@ func (r *Repo) fetchCommit(ctx context.Context, commit string) (*objects, plumbi
 	}
 	objects := cached.objects
 	if !objects.has(id) {
-		objects, _, err = r.fetch(ctx, []string{"HEAD"}, func(map[string]plumbing.Hash) map[string]plumbing.Hash {
+		objects, _, err = r.fetch(ctx, func(map[string]plumbing.Hash) map[string]plumbing.Hash {
 			return map[string]plumbing.Hash{commit: id}
 		})
 	}
-	if errors.Is(err, errNotOffered) { // an old server sends only what a ref points at
+	if errors.Is(err, errNotOffered) { // some servers send only what a ref points at
 		objects, err = r.fetchAll(ctx)
 	}
 	if err != nil {
@@ -98,8 +97,15 @@ func (r *Repo) fetchCommit(ctx context.Context, commit string) (*objects, plumbi
 
 // fetchAll gets every branch and tag.
 func (r *Repo) fetchAll(ctx context.Context) (*objects, error) {
-	all := func(listed map[string]plumbing.Hash) map[string]plumbing.Hash { return listed }
-	objects, _, err := r.fetch(ctx, []string{"refs/heads/", "refs/tags/"}, all)
+	objects, _, err := r.fetch(ctx, func(listed map[string]plumbing.Hash) map[string]plumbing.Hash {
+		wanted := map[string]plumbing.Hash{}
+		for ref, id := range listed {
+			if name := plumbing.ReferenceName(ref); name.IsBranch() || name.IsTag() {
+				wanted[ref] = id
+			}
+		}
+		return wanted
+	})
 	return objects, err
 }
 

@@ -111,7 +111,7 @@ func (r *Repo) fetchVersion(ctx context.Context, version string) (*objects, plum
 	case plumbing.ReferenceName(version).IsBranch() || plumbing.ReferenceName(version).IsTag():
 		refs = []string{version}
 	}
-	objects, wanted, err := r.fetch(ctx, refs, func(listed map[string]plumbing.Hash) map[string]plumbing.Hash {
+	objects, wanted, err := r.fetch(ctx, func(listed map[string]plumbing.Hash) map[string]plumbing.Hash {
 		for _, ref := range refs {
 			if id, found := listed[ref]; found {
 				return map[string]plumbing.Hash{ref: id}

@@ -162,7 +162,7 @@ func TestResolve_RefusesRedirectsThatItWouldNotFetch(t *testing.T) {
 	cache := NewCache(t.TempDir(), CacheOptions{Transport: secure.Client().Transport})
 
 	_, _, err := cache.Resolver(ResolverOptions{}).Resolve(t.Context(), secure.URL+"/acme/fleet", "")
-	assert.ErrorContains(t, err, "from https to plain http")
+	assert.ErrorContains(t, err, `from "https" to "http"`)
 	_, _, err = cache.Resolver(ResolverOptions{FleetURL: plain.URL + "/a/b", HTTPSOnly: true}).Resolve(t.Context(), plain.URL+"/acme/fleet", "")
 	assert.ErrorContains(t, err, "use an https URL")
 	assert.Empty(t, w.github.Calls())

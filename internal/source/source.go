@@ -1,5 +1,6 @@
 // Package source shows Git as an fs.FS: a commit, a merge result or a remote identity.
-// It runs no git binary, and every exported value is safe for concurrent use.
+// go-git speaks the protocol and reads and writes Git's formats, so it runs no git binary.
+// Every exported value is safe for concurrent use.
 package source
 
 import "errors"

@@ -83,7 +83,7 @@ func (w *world) uploadPack(s sshd.Session) {
 		fmt.Fprintln(s.Stderr(), "no such repo")
 		return
 	}
-	fmt.Fprint(s, strings.TrimPrefix(refs.Body.String(), packet("# service=git-upload-pack")+flushPacket))
+	fmt.Fprint(s, strings.TrimPrefix(refs.Body.String(), packet("# service=git-upload-pack")+"0000"))
 	var request bytes.Buffer
 	for lines := bufio.NewScanner(s); lines.Scan(); {
 		if fmt.Fprintln(&request, lines.Text()); strings.HasSuffix(lines.Text(), "done") {

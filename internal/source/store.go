@@ -1,21 +1,21 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
-	"unique"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/gofrs/flock"
 )
 
@@ -31,13 +31,12 @@ const (
 // Its list of packs is replaced whole, under a lock that is never held across a network call. A commit in a listed
 // pack has all its history and files there too. Nothing is synced to disk, because packs are verified when opened.
 type store struct {
-	dir      string
-	memo     *memo
-	maxSize  int64
-	turn     chan struct{} // taken before the file lock
-	cloning  chan struct{} // taken by a fetch into an empty repo
-	state    atomic.Pointer[state]
-	version0 atomic.Bool
+	dir     string
+	recent  recent
+	maxSize int64
+	turn    chan struct{} // taken before the file lock
+	cloning chan struct{} // taken by a fetch into an empty repo
+	state   atomic.Pointer[state]
 }
 
 // state is the store at one moment.
@@ -101,7 +100,7 @@ func (s *store) packStem(sum plumbing.Hash) string {
 
 func (s *store) newState(packs []*pack, tips []tip) *state {
 	slices.SortStableFunc(packs, func(a, b *pack) int { return cmp.Compare(b.info.Size(), a.info.Size()) })
-	return &state{tips: tips, objects: &objects{repo: unique.Make(s.dir), memo: s.memo, packs: packs, damaged: func() string {
+	return &state{tips: tips, objects: &objects{recent: s.recent, packs: packs, damaged: func() string {
 		os.Remove(s.path(packList))
 		return "the cache is rebuilt on the next try"
 	}}}
@@ -149,10 +148,10 @@ func (s *store) open(sum plumbing.Hash) (*pack, error) {
 			return p, nil
 		}
 	}
-	if err := cmp.Or(verifySum(stem+".pack"), verifySum(stem+".idx")); err != nil {
+	if err := verifySum(stem + ".pack"); err != nil {
 		return nil, err
 	}
-	return openPack(stem)
+	return openPack(stem, s.recent)
 }
 
 // rebuild makes the store an empty repo.
@@ -183,7 +182,7 @@ func (s *store) write(name, text string) error {
 func (s *store) save(next *state) error {
 	var list, refs strings.Builder
 	for _, p := range next.packs {
-		fmt.Fprintf(&list, "P pack-%s.pack\n", p.sum)
+		fmt.Fprintf(&list, "P pack-%s.pack\n", p.sum())
 	}
 	for _, t := range next.tips {
 		fmt.Fprintf(&refs, "%s %s\n", t.id, t.ref)
@@ -216,13 +215,13 @@ func (s *store) install(ctx context.Context, in *incoming, wanted map[string]plu
 			s.sweep(current)
 			return nil, fmt.Errorf("the remote did not send %s", missing[0])
 		}
-		if next.size() > s.maxSize && len(packs) > 1 {
+		next.tips = newTips(wanted, current.tips)
+		next, err := s.compact(ctx, next)
+		if errors.Is(err, ErrTooLarge) {
 			// Nothing else frees the commits of closed pull requests and rewritten branches.
 			_, err := s.rebuild()
 			return nil, cmp.Or(err, errRebuilt)
 		}
-		next.tips = newTips(wanted, current.tips)
-		next, err := s.compact(next)
 		if err == nil {
 			err = s.save(next)
 		}
@@ -248,62 +247,13 @@ func newTips(wanted map[string]plumbing.Hash, old []tip) (tips []tip) {
 }
 
 func (s *store) place(in *incoming) (*pack, error) {
-	stem := s.packStem(in.sum)
-	err := cmp.Or(os.WriteFile(stem+".idx", encodeIndex(in.entries, in.sum), 0o600), os.Rename(in.file.Name(), stem+".pack"))
-	if err != nil {
+	stem := s.packStem(in.index.PackfileChecksum)
+	var index bytes.Buffer
+	_, err := idxfile.NewEncoder(&index).Encode(in.index)
+	if err := cmp.Or(err, os.WriteFile(stem+".idx", index.Bytes(), 0o600), os.Rename(in.file.Name(), stem+".pack")); err != nil {
 		return nil, fmt.Errorf("writing the Git cache: %w", err)
 	}
-	return openPack(stem)
-}
-
-// compact joins the smaller packs once there are many, so that each is over twice the size of all that are smaller.
-// A byte is then copied only a few times, however many fetches follow.
-func (s *store) compact(current *state) (*state, error) {
-	if len(current.packs) <= maxPacks {
-		return current, nil
-	}
-	keep, smaller := 0, current.size()
-	for ; keep < maxPacks/2; keep++ {
-		size := current.packs[keep].info.Size()
-		if smaller -= size; size <= 2*smaller {
-			break
-		}
-	}
-	in, err := newIncoming(filepath.Dir(s.dir))
-	if err != nil {
-		return nil, err
-	}
-	defer in.discard()
-	if err := in.concatenate(current.packs[keep:]); err != nil {
-		return nil, err
-	}
-	joined, err := s.place(in)
-	if err != nil {
-		return nil, err
-	}
-	return s.newState(append(current.packs[:keep:keep], joined), current.tips), nil
-}
-
-// sweep removes packs that are not listed, and the downloads of processes that died. What it misses waits for the next.
-func (s *store) sweep(current *state) {
-	remove := func(dir string, unused func(fs.DirEntry) bool) {
-		files, _ := os.ReadDir(dir)
-		for _, file := range files {
-			if unused(file) {
-				os.Remove(filepath.Join(dir, file.Name()))
-			}
-		}
-	}
-	remove(s.path("objects/pack"), func(file fs.DirEntry) bool {
-		return !slices.ContainsFunc(current.packs, func(p *pack) bool { return strings.Contains(file.Name(), p.sum.String()) })
-	})
-	remove(filepath.Dir(s.dir), func(file fs.DirEntry) bool {
-		if !strings.HasPrefix(file.Name(), incomingPrefix) {
-			return false
-		}
-		info, err := file.Info()
-		return err == nil && time.Since(info.ModTime()) > 2*fetchTimeout
-	})
+	return openPack(stem, s.recent)
 }
 
 func (s *state) size() (total int64) {

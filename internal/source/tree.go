@@ -100,10 +100,7 @@ func (t *Tree) Sub(dir string) (fs.FS, error) {
 }
 
 // ReadFile refuses a file over MaxFileSize with ErrTooLarge.
-func (t *Tree) ReadFile(name string) ([]byte, error) {
-	data, err := at(t, "read", name, t.read)
-	return bytes.Clone(data), err
-}
+func (t *Tree) ReadFile(name string) ([]byte, error) { return at(t, "read", name, t.read) }
 
 func (t *Tree) read(n node) ([]byte, error) {
 	switch n.mode {
@@ -114,7 +111,7 @@ func (t *Tree) read(n node) ([]byte, error) {
 	case filemode.Submodule:
 		return nil, errIsSubmodule
 	}
-	return t.objects.content(n.id, plumbing.BlobObject)
+	return t.objects.blob(n.id)
 }
 
 // ReadLink returns the target of a symlink.
@@ -123,7 +120,7 @@ func (t *Tree) ReadLink(name string) (string, error) {
 		if n.mode != filemode.Symlink {
 			return "", fs.ErrInvalid
 		}
-		target, err := t.objects.content(n.id, plumbing.BlobObject)
+		target, err := t.objects.blob(n.id)
 		return string(target), err
 	})
 }
@@ -186,7 +183,7 @@ func (d dirEntry) Info() (fs.FileInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fileInfo{d, o.size}, nil
+	return fileInfo{d, o.Size()}, nil
 }
 
 type fileInfo struct {

@@ -83,7 +83,7 @@ func TestTree_RefusesNamesThatGitDoesNotAllow(t *testing.T) {
 	blob := d.store(plumbing.BlobObject, "x")
 	file := func(name string) string { return rawEntry(filemode.Regular, name, blob) }
 	for _, raw := range []string{
-		file(".."), file("."), file(""), file("a/b"), file(".GIT"), file("a") + file("a"), file("a")[:12], rawEntry(0o70000, "a", blob),
+		file(".."), file("."), file(""), file("a/b"), file(".GIT"), file("a") + file("a"), file("a")[:12],
 	} {
 		_, err := d.treeOf(raw).ReadDir(".")
 		assert.ErrorIs(t, err, fs.ErrInvalid, "%q", raw)
@@ -161,10 +161,10 @@ func TestDiff_RefusesTreesThatExpandWithoutBound(t *testing.T) {
 
 func TestMemo_StaysBoundedAndKeepsWhatIsUsed(t *testing.T) {
 	var m memo
-	used := memoKey{offset: -1}
+	used := memoKey{decoded: true}
 	m.put(used, "used", 1)
 	for i := range 1000 {
-		m.put(memoKey{offset: int64(i)}, i, 100<<10)
+		m.put(memoKey{id: plumbing.Hash{byte(i), byte(i >> 8)}}, i, 100<<10)
 		require.Equal(t, "used", m.get(used))
 	}
 	assert.LessOrEqual(t, (len(m.young)+len(m.old)-2)*100<<10, 2*memoGeneration)

@@ -18,7 +18,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 )
 
-// Dirty reports whether any of these files or folders, named from Root, differs from HEAD. It reads only them.
+// Dirty reports whether any of these files or folders, named from Root, differs from HEAD. It reads only them,
+// where go-git's Status would read the whole working tree.
 // A file that the repo ignores counts only where it is itself named.
 func (l *Local) Dirty(paths ...string) (bool, error) {
 	head, err := l.Tree("HEAD")
