@@ -6,19 +6,24 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/secret"
 )
 
 func newKey() *cobra.Command {
-	return &cobra.Command{
+	var forSSH bool
+	cmd := &cobra.Command{
 		Use:   "key",
 		Short: "Print the fleet key, after making it and secrets.yaml if the repo has none",
 		Long: `Print the fleet key. It opens secrets.yaml and every host, so treat it as a root password.
 
 In a repo without secrets.yaml, this starts the fleet: it writes that file with a new fleet id,
 for the key in CLAWUP_KEY or else a new one. A new key is kept in your user config folder,
-where other commands find it. It never replaces a key.`,
-		Example: "  clawup key > clawup.key   # for the App's CLAWUP_KEY_FILE; do not commit it",
+where other commands find it. It never replaces a key.
+
+With --ssh it prints no secret, but the line that lets this fleet log in to a machine of your own.`,
+		Example: "  clawup key > clawup.key   # for the App's CLAWUP_KEY_FILE; do not commit it\n" +
+			"  clawup key --ssh          # for ~/.ssh/authorized_keys on a machine under machines",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := openRepo(cmd)
@@ -43,12 +48,23 @@ where other commands find it. It never replaces a key.`,
 				}
 				return file.CheckKey(key)
 			})
-			if err == nil {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), key.Reveal())
+			if err != nil {
+				return err
 			}
+			text := key.Reveal()
+			if forSSH {
+				file, err := r.secretFile()
+				if err != nil {
+					return err
+				}
+				text = host.AuthorizedKey(key.Keyring(file.FleetID).DeployKey()) + " clawup-" + file.FleetID
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), text)
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&forSSH, "ssh", false, "print the public deploy key instead, in authorized_keys form")
+	return cmd
 }
 
 func (r *repo) startFleet(cmd *cobra.Command, given *secret.Key) (key *secret.Key, err error) {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -30,52 +32,75 @@ type Target struct {
 	HostKey ed25519.PrivateKey
 }
 
-// connect logs in if the server holds one of the keys, and returns which.
-func (t Target) connect(ctx context.Context, keys ...ed25519.PrivateKey) (client *ssh.Client, held ed25519.PrivateKey, err error) {
+// Login is a way to log in to an SSH server.
+type Login struct {
+	Address string
+	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
+	User    string // root, or one with sudo and no password for it
+	Key     ed25519.PrivateKey
+}
+
+func (t Target) login() Login {
+	return Login{Address: t.Address, Dial: t.Dial, User: deployUser, Key: t.Deploy}
+}
+
+// Connect logs in if the server holds the host key. ctx bounds only the login.
+func (l Login) Connect(ctx context.Context, hostKey ssh.PublicKey) (Link, error) {
+	link, _, err := l.connect(ctx, hostKey)
+	return link, err
+}
+
+// connect logs in if the server holds one of the keys, which are of one type, and returns the index of that key.
+func (l Login) connect(ctx context.Context, keys ...ssh.PublicKey) (link Link, held int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	conn, err := t.Dial(ctx, "tcp", t.Address)
+	conn, err := l.Dial(ctx, "tcp", l.Address)
 	if err != nil {
-		return nil, nil, fmt.Errorf("connecting to %s: %w", t.Address, err)
+		return nil, 0, fmt.Errorf("connecting to %s: %w", l.Address, err)
 	}
+	algorithms := []string{keys[0].Type()}
+	if keys[0].Type() == ssh.KeyAlgoRSA {
+		algorithms = []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
+	}
+	var first sync.Once // the callback runs again at each later key exchange
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
-	sshConn, channels, requests, err := ssh.NewClientConn(conn, t.Address, &ssh.ClientConfig{
-		User:              deployUser,
-		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signer(t.Deploy))},
-		HostKeyAlgorithms: []string{ssh.KeyAlgoED25519},
+	sshConn, channels, requests, err := ssh.NewClientConn(conn, l.Address, &ssh.ClientConfig{
+		User:              l.User,
+		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signer(l.Key))},
+		HostKeyAlgorithms: algorithms,
 		HostKeyCallback: func(_ string, _ net.Addr, offered ssh.PublicKey) error {
-			for _, key := range keys {
-				if bytes.Equal(offered.Marshal(), signer(key).PublicKey().Marshal()) {
-					if held == nil { // this runs again at each later key exchange
-						held = key
-					}
-					return nil
-				}
+			i := slices.IndexFunc(keys, func(key ssh.PublicKey) bool { return bytes.Equal(offered.Marshal(), key.Marshal()) })
+			if i < 0 {
+				return ErrWrongKey
 			}
-			return ErrWrongKey
+			first.Do(func() { held = i })
+			return nil
 		},
 	})
 	if !stop() {
 		err = ctx.Err()
 	}
+	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && mismatch.What == "host key" {
+		err = ErrWrongKey
+	}
 	if err != nil {
 		conn.Close()
-		return nil, nil, fmt.Errorf("logging in to %s: %w", t.Address, err)
+		return nil, 0, fmt.Errorf("logging in to %s: %w", l.Address, err)
 	}
-	return ssh.NewClient(sshConn, channels, requests), held, nil
+	return sshLink{ssh.NewClient(sshConn, channels, requests), l.User == "root"}, held, nil
 }
 
 // ReplaceBootKey gives the machine its lasting key, unless it has that already. Nothing else travels under the boot key.
 func (t Target) ReplaceBootKey(ctx context.Context, boot ed25519.PrivateKey) error {
-	client, held, err := t.connect(ctx, t.HostKey, boot)
+	link, held, err := t.login().connect(ctx, signer(t.HostKey).PublicKey(), signer(boot).PublicKey())
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	if held.Equal(t.HostKey) {
+	defer link.Close()
+	if held == 0 {
 		return nil
 	}
-	s, err := Start(ctx, sshLink{client}, Look)
+	s, err := Start(ctx, link, Look)
 	if err != nil {
 		return err
 	}
@@ -85,14 +110,17 @@ func (t Target) ReplaceBootKey(ctx context.Context, boot ed25519.PrivateKey) err
 
 // Open starts a session with a machine that has its lasting key. ctx bounds only the start.
 func (t Target) Open(ctx context.Context, intent Intent) (*Session, error) {
-	client, _, err := t.connect(ctx, t.HostKey)
+	link, err := t.login().Connect(ctx, signer(t.HostKey).PublicKey())
 	if err != nil {
 		return nil, err
 	}
-	return Start(ctx, sshLink{client}, intent)
+	return Start(ctx, link, intent)
 }
 
-type sshLink struct{ client *ssh.Client }
+type sshLink struct {
+	client *ssh.Client
+	root   bool // the machine may then have no sudo
+}
 
 func (l sshLink) Close() { l.client.Close() }
 
@@ -107,7 +135,11 @@ func (l sshLink) Shell() (*Shell, error) {
 		err := session.Wait()
 		return stderr.String(), err
 	}}
-	return shell, session.Start("sudo -n bash -c '" + Bootstrap + "'")
+	command := "bash -c '" + Bootstrap + "'"
+	if !l.root {
+		command = "sudo -n " + command
+	}
+	return shell, session.Start(command)
 }
 
 func (l sshLink) DialGateway(ctx context.Context) (net.Conn, error) {

@@ -1,4 +1,4 @@
-// Package host drives one machine over SSH: it prepares the machine, reads what it holds, and switches releases in and out.
+// Package host drives one machine through a shell: it prepares the machine, reads what it holds, and switches releases in and out.
 // What runs on the machine is in scripts/; what is installed on it is in system/.
 package host
 
@@ -25,7 +25,12 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func script(name string) string { return asset("scripts/" + name + ".sh") }
+func script(name string) string {
+	if name == "lib" { // each copy of it must work on the user's own computer too
+		return asset("scripts/lib.sh") + asset("scripts/local.sh")
+	}
+	return asset("scripts/" + name + ".sh")
+}
 
 func hash(data string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(data))) }
 

@@ -35,7 +35,11 @@ func runProgram(ctx context.Context, link Link, name string, args ...string) (*S
 	shell, err := link.Shell()
 	if err == nil {
 		program := setArgs(args...) + script("lib") + script(name)
-		_, err = fmt.Fprintf(shell.In, "%d\n%s", len(program), program)
+		if _, err = fmt.Fprintf(shell.In, "%d\n%s", len(program), program); err != nil {
+			// A shell that has ended at once says why, as sudo does when it wants a password.
+			stderr, _ := shell.Wait()
+			err = fmt.Errorf("%w %s", err, lastLines(stderr))
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("starting a shell: %w", err)

@@ -37,6 +37,7 @@ type Session struct {
 	requests io.Writer
 	replies  *bufio.Reader
 	ended    func() string // waits for the shell to end, and returns its standard error
+	begun    bool          // the replies are past whatever the login printed
 }
 
 // StepError is a script's failure.
@@ -103,6 +104,10 @@ func (s *Session) run(ctx context.Context, st step) (facts, error) {
 	if err == nil {
 		_, err = s.requests.Write(request)
 	}
+	if err == nil && !s.begun {
+		s.begun = true
+		_, err = s.replies.ReadString(0)
+	}
 	if err == nil {
 		reply, err = s.replies.ReadString(0)
 	}
@@ -110,16 +115,20 @@ func (s *Session) run(ctx context.Context, st step) (facts, error) {
 		return nil, fmt.Errorf("%w during %s.sh: %w %s", ErrLost, st.script, cmp.Or(ctx.Err(), err), s.ended())
 	}
 	status, output, _ := strings.Cut(strings.TrimSuffix(reply, "\x00"), "\n")
+	return readOutput(st.script, output, status == "0")
+}
+
+func readOutput(script, output string, succeeded bool) (facts, error) {
 	told := facts{}
 	var name, value string
 	for line := range strings.SplitSeq(output, "\n") {
 		name, value, _ = strings.Cut(line, "\t")
 		told[name] = append(told[name], value)
 	}
-	if status == "0" {
+	if succeeded {
 		return told, nil
 	}
-	failure := &StepError{Script: st.script, Output: lastLines(output)}
+	failure := &StepError{Script: script, Output: lastLines(output)}
 	// Only the last line is sure to be the script's own.
 	if name == "reason" {
 		failure.Reason = value

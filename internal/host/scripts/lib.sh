@@ -5,7 +5,7 @@
 LC_ALL=C
 umask 022
 
-ROOT=${CLAWUP_ROOT:-} # set only on a stand-in host
+ROOT=${CLAWUP_ROOT:-} # set only for the provider local, and on a stand-in host
 VOLUME=$ROOT/var/lib/clawup
 AGENT_HOME=$VOLUME/home
 FILES=$VOLUME/files
@@ -17,6 +17,12 @@ INSTALLED=$ROOT/usr/local/lib/clawup
 RUNTIMES=$ROOT/opt/clawup
 LOCK=$ROOT/run/clawup.lock
 GATEWAY=clawup-gateway.service
+LABELS=$VOLUME/labels.json
+
+# Only a volume that is a folder holds its own labels. It counts as mounted once it has been set up.
+if [[ -e $LABELS ]]; then
+  mountpoint() { [[ -d $RECORD ]]; }
+fi
 
 tell() { printf '%s\t%s\n' "$1" "$2"; }
 

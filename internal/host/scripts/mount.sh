@@ -5,6 +5,7 @@ set -eu
 source "${0%/*}/lib.sh"
 
 mountpoint -q "$VOLUME" && exit
+[[ -e $ETC/device ]] || fail "the data folder is missing"
 device=$ROOT$(<"$ETC/device")
 until [[ -e $device ]]; do sleep 1; done
 mount -t ext4 -o nosuid,nodev "$device" "$VOLUME"

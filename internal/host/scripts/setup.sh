@@ -1,7 +1,15 @@
 # shellcheck shell=bash
 # Installs the users, the firewall and the units, from the archive on standard input.
+# Argument: the volume's device. With none the machine is the user's, and is still there once its host is retired.
 
 rm -f "$ETC/setup"
+[[ $1 ]] || grep -qs '"machine":' "$LABELS" || fail "another apply has just retired the host"
+
+if [[ ${CLAWUP_LOCAL:-} ]]; then
+  tar -x --touch --no-same-owner -C "$ROOT/" usr
+  mkdir -p "$ETC/live" "$RUNTIMES"
+  exit
+fi
 tar -x --touch --no-same-owner -C "$ROOT/"
 
 missing=()

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Formats the volume if it is blank, mounts it and grows it. Arguments: its device, its size in GB, the setup's stamp.
+# A volume with no device is a folder, which only gets its layout.
 
 device=$ROOT$1
 
@@ -15,8 +16,8 @@ holds_nothing() {
   done
 }
 
-printf '%s\n' "$1" >"$ETC/device"
-if ! mountpoint -q "$VOLUME"; then
+[[ -z $1 ]] || printf '%s\n' "$1" >"$ETC/device"
+if [[ $1 ]] && ! mountpoint -q "$VOLUME"; then
   for ((try = 0; try < 120; try++)); do
     [[ -e $device ]] || sleep 0.5
   done
@@ -27,14 +28,14 @@ if ! mountpoint -q "$VOLUME"; then
   bash "$INSTALLED/mount.sh" ||
     fail "the volume is not blank and does not mount as ext4, so it was left as it is"
 fi
-systemctl start clawup-volume.service
 
 install -d -m 750 -g agent "$VOLUME"
 install -d -m 700 "$RECORD"
 install -d -m 755 "$FILES"
 install -d -m 700 -o agent -g agent "$AGENT_HOME" "$VOLUME/saved"
+systemctl start clawup-volume.service
 
-if [[ ! -e $RECORD/size || $(<"$RECORD/size") != "$2" ]]; then
+if [[ $1 && (! -e $RECORD/size || $(<"$RECORD/size") != "$2") ]]; then
   rescan=$(realpath "$device")
   rescan=$ROOT/sys/class/block/${rescan##*/}/device/rescan
   [[ ! -e $rescan ]] || echo 1 >"$rescan"

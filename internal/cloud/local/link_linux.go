@@ -1,0 +1,114 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/clawup/clawup/internal/host"
+)
+
+// programs has one or more from each package that the scripts use.
+const programs = "bash curl find flock grep gzip sed setsid sha256sum tar timeout xargs"
+
+// inherited is all that the scripts and the gateway get of the controller's environment.
+var inherited = []string{"PATH", "LANG", "TZ"}
+
+func checkComputer() error {
+	var missing []string
+	for program := range strings.FieldsSeq(programs) {
+		if _, err := exec.LookPath(program); err != nil {
+			missing = append(missing, program)
+		}
+	}
+	if missing != nil {
+		return fmt.Errorf("the provider local needs these programs on PATH: %s", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// link runs the host's scripts in its folder, as the user.
+type link struct {
+	root, gateway string
+	open          context.Context
+	close         context.CancelFunc
+}
+
+func newLink(root, gateway string) host.Link {
+	open, closeLink := context.WithCancel(context.Background())
+	return &link{root, gateway, open, closeLink}
+}
+
+func (l *link) Close() { l.close() }
+
+func (l *link) Shell() (*host.Shell, error) {
+	if err := l.open.Err(); err != nil {
+		return nil, net.ErrClosed
+	}
+	cmd := exec.Command("bash", "--norc", "-c", host.Bootstrap)
+	cmd.Dir = "/"
+	cmd.Env = []string{"CLAWUP_LOCAL=1", "CLAWUP_ROOT=" + l.root, "HOME=" + filepath.Join(l.root, "var/lib/clawup/home")}
+	for _, name := range inherited {
+		if value, set := os.LookupEnv(name); set {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	// As under sshd, a shell is not interrupted with its controller: it finds its pipes closed, and settles what it began.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// The command's own pipe for output would be closed by its Wait, perhaps before the last read.
+	out, outEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer outEnd.Close()
+	var stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = outEnd, &stderr, time.Second
+	in, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, out.Close())
+	}
+	context.AfterFunc(l.open, func() {
+		in.Close()
+		out.Close()
+	})
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	return &host.Shell{In: in, Out: out, Wait: func() (string, error) {
+		select {
+		case err := <-ended:
+			return stderr.String(), err
+		case <-l.open.Done():
+		}
+		// A shell that is in the middle of a step goes on by itself.
+		select {
+		case err := <-ended:
+			return stderr.String(), err
+		case <-time.After(time.Second):
+			return "", net.ErrClosed
+		}
+	}}, nil
+}
+
+// DialGateway refuses while the host has no supervisor, since whatever has the port then is not to be sent the token.
+func (l *link) DialGateway(ctx context.Context) (net.Conn, error) {
+	lock, err := os.Open(filepath.Join(l.root, "run/gateway.lock"))
+	if err == nil {
+		err = syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB)
+		lock.Close()
+	}
+	if !errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, errors.New("the gateway is not running; an apply starts it")
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", l.gateway)
+}
