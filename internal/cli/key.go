@@ -24,7 +24,7 @@ where other commands find it. It never replaces a key.
 With --ssh it prints no secret, but the line that lets this fleet log in to a machine of your own.`,
 		Example: "  clawup key > clawup.key   # for the App's CLAWUP_KEY_FILE; do not commit it\n" +
 			"  clawup key --ssh          # for ~/.ssh/authorized_keys on a machine under machines",
-		Args:    cobra.NoArgs,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := openRepo(cmd)
 			if err != nil {

@@ -136,6 +136,9 @@ func (h *Host) command(traced bool, args ...string) *exec.Cmd {
 		"FAKE_HOSTTYPE=" + h.machine.hostType, "FAKE_ENV=" + c.path("bin", "env"),
 		"FAKE_TOKEN=" + h.token, fmt.Sprint("FAKE_PORT=", c.control.Addr().(*net.TCPAddr).Port),
 	}
+	if h.machine.own() {
+		cmd.Env = append(cmd.Env, "BASH_ENV="+c.path("own.sh"))
+	}
 	if traced && h.tracing {
 		cmd.Env = append(cmd.Env, "FAKE_TRACE="+h.root+".trace")
 	}

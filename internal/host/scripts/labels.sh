@@ -20,12 +20,13 @@ if [[ $1 == read ]]; then
   exit
 fi
 
+# check_user NAME ID [HOME] passes a user that is missing, or as setup.sh makes it.
 check_user() {
   local table entry name id home
   for table in passwd group; do
     for entry in "$(getent "$table" "$1" || true)" "$(getent "$table" "$2" || true)"; do
       IFS=: read -r name _ id _ _ home _ <<<"$entry"
-      [[ -z $entry || ($name == "$1" && $id == "$2" && ${home:-$3} == $3) ]] ||
+      [[ -z $entry || ($name == "$1" && $id == "$2" && (-z $home || $home == "${3:-$home}")) ]] ||
         fail "clawup needs the name $1 and the id $2, but /etc/$table has an entry of its own, $name with the id $id: change or remove it"
     done
   done
@@ -42,7 +43,7 @@ check_machine() {
     arch=${arch/aarch64/arm64}
     [[ $arch == "$2" ]] || fail "the machine's processor is $arch, but its entry under machines means $2: set its arch"
     check_user agent 1900 "$AGENT_HOME"
-    check_user checks 1901 '*'
+    check_user checks 1901
   fi
   ! grep -qsE ":$(printf %04X "$1") 0+:0000 0A " "$network/tcp" "$network/tcp6" ||
     fail "the gateway needs the port $1, on which something else listens: stop that first"
