@@ -23,7 +23,7 @@ const MaxAgents = 5000
 
 var (
 	manifestNames = []string{ManifestName, "clawup.yml"}
-	topFiles      = append([]string{secret.FileName}, manifestNames...)
+	topFiles      = append([]string{secret.FileName, LockName}, manifestNames...)
 )
 
 // IsManifest reports whether a file's name is that of a manifest.
@@ -58,14 +58,24 @@ type loading struct {
 // Load reads a fleet and reports all that is wrong with it. The fleet is never nil. The cache may be.
 func Load(ctx context.Context, tree Tree, cache *Cache) (*Fleet, problem.List) {
 	l := start(tree)
+	l.readLock()
+	l.load(ctx, cache)
+	return l.Fleet, l.report()
+}
+
+// load returns the source of each entry.
+func (l *loading) load(ctx context.Context, cache *Cache) (sources []*source) {
 	if l.readManifest() {
 		l.readSecretFile()
 		l.checkSettings()
 		var agents []*Agent
-		sources := l.loadSources(ctx, cache)
+		sources = l.loadSources(ctx, cache)
 		l.noteOwnedSecrets(sources)
 		for i, src := range sources {
 			if agent := l.settle(i, src); agent != nil {
+				if agent.Remote != nil {
+					agent.Remote = new(l.pin(*agent.Remote))
+				}
 				agents = append(agents, agent)
 			}
 		}
@@ -73,11 +83,15 @@ func Load(ctx context.Context, tree Tree, cache *Cache) (*Fleet, problem.List) {
 		l.checkMachines()
 		l.checkUnusedSecrets()
 	}
+	return sources
+}
+
+func (l *loading) report() problem.List {
 	redactor := secret.NewRedactor()
 	for i := range l.problems {
 		l.problems[i].Message = redactor.Redact(l.problems[i].Message)
 	}
-	return l.Fleet, l.problems.Sorted()
+	return l.problems.Sorted()
 }
 
 func start(tree Tree) *loading {
@@ -132,13 +146,17 @@ func (l *loading) readManifest() bool {
 }
 
 func (l *loading) readSecretFile() {
-	name := path.Join(l.dir, secret.FileName)
-	if _, err := fs.Lstat(l.tree.FS, name); errors.Is(err, fs.ErrNotExist) {
-		return
+	if data, ok := l.readOptional(secret.FileName); ok {
+		l.SecretFile = secret.ParseFile(path.Join(l.dir, secret.FileName), data, &l.problems)
 	}
-	if data, ok := l.readFile(secret.FileName); ok {
-		l.SecretFile = secret.ParseFile(name, data, &l.problems)
+}
+
+// readOptional is readFile for a file that a fleet can do without.
+func (l *loading) readOptional(name string) (data []byte, ok bool) {
+	if _, err := fs.Lstat(l.tree.FS, path.Join(l.dir, name)); errors.Is(err, fs.ErrNotExist) {
+		return nil, false
 	}
+	return l.readFile(name)
 }
 
 // readFile reads a file beside the manifest.

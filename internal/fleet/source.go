@@ -25,15 +25,25 @@ const MaxSize = 512 << 20
 const parallelSources = 8
 
 // Remote is an identity in another repo.
-type Remote struct{ URL, Folder, Version string }
+type Remote struct {
+	URL, Folder string
+	// Version is what is fetched: the commit in clawup.lock, or else the identityVersion. It is empty with neither.
+	Version string
+
+	pinned  bool
+	written string // the identityVersion
+}
 
 func (r Remote) String() string {
 	name := r.URL
 	if r.Folder != "" {
 		name += "#" + r.Folder
 	}
-	if r.Version != "" {
-		name += " at " + r.Version
+	if r.written != "" {
+		name += " at " + r.written
+	}
+	if r.pinned {
+		name += " (" + shortCommit(r.Version) + ")"
 	}
 	return name
 }
@@ -47,16 +57,18 @@ func (e *Entry) remote() (Remote, bool) {
 		return Remote{}, false
 	}
 	address, folder, _ := strings.Cut(source, "#")
-	return Remote{address, strings.TrimRight(folder, "/"), strings.TrimSpace(e.IdentityVersion)}, true
+	version := strings.TrimSpace(e.IdentityVersion)
+	return Remote{URL: address, Folder: strings.TrimRight(folder, "/"), Version: version, written: version}, true
 }
 
-// Remotes lists the remote identities that a tree's manifest names, and fetches none.
+// Remotes lists the remote identities that a tree's manifest names, with their pins, and fetches none.
 func Remotes(tree Tree) (remotes []Remote) {
 	l := start(tree)
 	l.readManifest()
+	l.readLock()
 	for _, e := range l.Agents {
 		if r, ok := e.remote(); ok {
-			remotes = append(remotes, r)
+			remotes = append(remotes, l.pin(r))
 		}
 	}
 	return remotes
@@ -68,6 +80,7 @@ type source struct {
 	problems problem.List
 	err      error    // to report at each entry that names the source
 	paths    []string // that it read in the fleet's repo
+	commit   string   // of a remote identity
 }
 
 // loadSources returns a source for each entry, and reads each distinct one once.
@@ -119,15 +132,17 @@ func (l *loading) loadSource(ctx context.Context, e *Entry, cache *Cache) source
 			return source{err: errors.New("this URL holds a credential or a query; remove it, and treat a credential as leaked")}
 		}
 	}
-	if l.tree.Remotes == nil {
+	if remote = l.pin(remote); l.tree.Remotes == nil {
 		return source{err: fmt.Errorf("cannot fetch %s: %w", remote, ErrNotFetched)}
 	}
-	repo, _, err := l.tree.Remotes.Resolve(ctx, remote.URL, remote.Version)
-	if err != nil {
+	repo, commit, err := l.tree.Remotes.Resolve(ctx, remote.URL, remote.Version)
+	if err != nil && remote.pinned && !errors.Is(err, ErrNotFetched) {
+		return source{err: fmt.Errorf("cannot fetch %s: %w; if the commit in %s is gone, run `clawup lock --update`", remote, err, LockName)}
+	} else if err != nil {
 		return source{err: fmt.Errorf("cannot fetch %s: %w", remote, err)}
 	}
 	src := loadFolder(repo, ".", "./"+remote.Folder, remote.URL+"#", cache)
-	src.paths = nil
+	src.paths, src.commit = nil, commit
 	return src
 }
 
@@ -168,15 +183,16 @@ func suggestFolder(repo fs.FS, missing string) string {
 }
 
 func loadPreset(name string) source {
-	base, _ := identity.Load(identities.FS, identities.Base, presetPrefix) // a test holds the presets free of problems
+	base, _ := identity.Load(identities.FS, identities.Base, PresetPrefix) // a test holds the presets free of problems
 	if name == "" {
 		return source{identity: base}
 	}
 	if !slices.Contains(identities.Presets, name) {
 		return source{err: fmt.Errorf("unknown preset %q; %s", name, problem.Suggest(name, identities.Presets))}
 	}
-	preset, _ := identity.Load(identities.FS, name, presetPrefix)
+	preset, _ := identity.Load(identities.FS, name, PresetPrefix)
 	return source{identity: preset.Over(base.Files)}
 }
 
-const presetPrefix = "preset:"
+// PresetPrefix starts the origin of each file of a built-in identity.
+const PresetPrefix = "preset:"
