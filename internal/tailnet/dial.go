@@ -1,0 +1,192 @@
+package tailnet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"time"
+
+	"tailscale.com/client/local"
+	"tailscale.com/client/tailscale/v2"
+	"tailscale.com/envknob"
+	"tailscale.com/ipn"
+	"tailscale.com/ipn/store/mem"
+	"tailscale.com/logtail"
+	"tailscale.com/tailcfg"
+	"tailscale.com/tsnet"
+	"tailscale.com/types/logger"
+)
+
+const (
+	controllerName = "clawup-controller"
+	sshPort        = 22
+	// askAfter is how long a node may be silent before the API is asked whether it, and the controller, are still members.
+	askAfter = time.Second
+)
+
+// ErrRemoved means that a node is no longer on the tailnet, so that waiting for it is of no use.
+var ErrRemoved = errors.New("the device was removed")
+
+// self is the controller's own device.
+type self struct {
+	server *tsnet.Server
+	client *local.Client
+	node   string
+}
+
+// Dial reaches the SSH server of a node. The first call makes the controller a member.
+func (n *Network) Dial(ctx context.Context, node string) (net.Conn, error) {
+	s, err := n.member(ctx)
+	if err != nil {
+		return nil, err
+	}
+	address, err := n.await(ctx, s, node)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := s.server.Dial(ctx, "tcp", netip.AddrPortFrom(address, sshPort).String())
+	if err != nil {
+		return nil, n.shutOut("the host's device answers on the tailnet, but not on port 22", err)
+	}
+	return conn, nil
+}
+
+// await returns a node's address once the node answers a ping. Until the two have heard of each other, tsnet would dial
+// that address over the controller's own network, or lose a handshake that it repeats only after 5 s.
+func (n *Network) await(ctx context.Context, s *self, node string) (netip.Addr, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	pong := make(chan netip.Addr)
+	var listed, asked bool
+	for began, wait := time.Now(), 20*time.Millisecond; ctx.Err() == nil; wait = min(2*wait, time.Second) {
+		status, err := s.client.Status(ctx)
+		if ctx.Err() != nil {
+			break
+		} else if err != nil || status.BackendState == ipn.NeedsLogin.String() {
+			return netip.Addr{}, n.drop(s)
+		}
+		for _, peer := range status.Peer {
+			if string(peer.ID) == node && !peer.Expired && len(peer.TailscaleIPs) > 0 {
+				listed = true
+				go s.ping(ctx, peer.TailscaleIPs[0], pong)
+			}
+		}
+		select {
+		case address := <-pong:
+			return address, nil
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+		if !asked && time.Since(began) > askAfter {
+			if asked = true; n.gone(ctx, s.node) {
+				return netip.Addr{}, n.drop(s)
+			} else if n.gone(ctx, node) {
+				return netip.Addr{}, &Error{What: "the host's device is no longer on the tailnet", Next: "Apply again: the host then joins anew.", cause: ErrRemoved}
+			}
+		}
+	}
+	if !listed {
+		return netip.Addr{}, n.shutOut("the tailnet does not show the host's device to the controller", ctx.Err())
+	}
+	return netip.Addr{}, &Error{What: "the host's device does not answer on the tailnet", Next: "Check at the provider that the machine runs, and apply again.", cause: ctx.Err()}
+}
+
+func (s *self) ping(ctx context.Context, address netip.Addr, pong chan<- netip.Addr) {
+	if result, err := s.client.Ping(ctx, address, tailcfg.PingDisco); err == nil && result.Err == "" {
+		select {
+		case pong <- address:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (n *Network) gone(ctx context.Context, node string) bool {
+	_, err := n.api.Devices().Get(ctx, node)
+	return tailscale.IsNotFound(err)
+}
+
+func (n *Network) shutOut(what string, cause error) error {
+	return &Error{What: what, cause: cause, Next: fmt.Sprintf(
+		`Check that the "grants" of the tailnet's policy hold {"src": [%q], "dst": [%[1]q], "ip": ["tcp:22"]}, and apply again.`, n.options.Tag)}
+}
+
+func (n *Network) member(ctx context.Context) (_ *self, err error) {
+	select {
+	case n.turn <- struct{}{}:
+		defer func() { <-n.turn }()
+	case <-ctx.Done():
+		return nil, notJoined(ctx.Err())
+	}
+	if n.closed {
+		return nil, net.ErrClosed
+	}
+	if n.self == nil {
+		n.self, err = n.start(ctx)
+	}
+	return n.self, err
+}
+
+func notJoined(cause error) error {
+	return &Error{What: "the controller could not join the tailnet", Next: "Check that it may reach Tailscale's servers on port 443, and apply again.", cause: cause}
+}
+
+func (n *Network) start(ctx context.Context) (*self, error) {
+	key, err := n.newKey(ctx, controllerName, true)
+	if err != nil {
+		return nil, err
+	}
+	// tsnet has these settings only for the whole process: upload no logs, and ask no router to open a port.
+	logtail.Disable()
+	for _, knob := range []string{"TS_NO_LOGS_NO_SUPPORT", "TS_DISABLE_PORTMAPPER"} {
+		if os.Getenv(knob) != "true" {
+			envknob.Setenv(knob, "true")
+		}
+	}
+	// tsnet insists on a folder for its log's buffer. The device's keys stay in memory.
+	dir, err := os.MkdirTemp("", "clawup-tailnet-")
+	if err != nil {
+		return nil, notJoined(err)
+	}
+	s := &self{server: &tsnet.Server{
+		Hostname: controllerName, AuthKey: key, ControlURL: n.options.ControlURL,
+		Ephemeral: true, Store: new(mem.Store), Dir: dir, UserLogf: logger.Discard,
+	}}
+	if s.client, err = s.server.LocalClient(); err != nil {
+		return nil, notJoined(errors.Join(err, os.RemoveAll(dir)))
+	}
+	status, err := s.server.Up(ctx)
+	if err != nil {
+		return nil, notJoined(errors.Join(err, s.close()))
+	}
+	s.node = string(status.Self.ID)
+	return s, nil
+}
+
+// drop gives up a device that the tailnet has forgotten, as it does one that was offline for long. The next Dial makes another.
+func (n *Network) drop(s *self) error {
+	n.turn <- struct{}{}
+	defer func() { <-n.turn }()
+	var err error
+	if n.self == s {
+		n.self, err = nil, s.close()
+	}
+	return &Error{What: "the controller's own device has left the tailnet", Next: "Apply again.", cause: err}
+}
+
+// close logs the device out, which removes an ephemeral one.
+func (s *self) close() error { return errors.Join(s.server.Close(), os.RemoveAll(s.server.Dir)) }
+
+// Close takes the controller off the tailnet, and ends the connections that Dial made.
+func (n *Network) Close() error {
+	n.turn <- struct{}{}
+	defer func() { <-n.turn }()
+	s := n.self
+	n.self, n.closed = nil, true
+	if s == nil {
+		return nil
+	}
+	return s.close()
+}
