@@ -38,11 +38,11 @@ func TestNetwork_SecretsAreWhereTheManifestPoints(t *testing.T) {
 
 func TestNetwork_FaultsAreNamedAtTheirPlace(t *testing.T) {
 	for added, want := range map[string]string{
-		"network: tailscal\n":                           `8:1: unknown network "tailscal"; did you mean "tailscale"?`,
-		"tailscale:\n  tag: tag:a,tag:b\n":              "9:3: a tag starts with a letter",
-		"tailscale:\n  mirror: example.com\n":           "9:3: this must be a URL",
-		"tailscale:\n  sha256: abc\n":                   "9:3: sha256 must be 64",
-		"secrets:\n  tailscaleApiKey: ${TS_KEY}\n":      "9:3: this is not a valid reference",
+		"network: tailscal\n":                           `8:10: unknown network "tailscal"; did you mean "tailscale"?`,
+		"tailscale:\n  tag: tag:a,tag:b\n":              "9:8: a tag starts with a letter",
+		"tailscale:\n  mirror: example.com\n":           "9:11: this must be a URL",
+		"tailscale:\n  sha256: abc\n":                   "9:11: sha256 must be 64",
+		"secrets:\n  tailscaleApiKey: ${TS_KEY}\n":      "9:20: this is not a valid reference",
 		"secrets:\n  tailscaleApiKey: tskey-api-hush\n": "this secret is in the clear",
 	} {
 		_, problems := load(t, small.Append(manifest, added))

@@ -30,6 +30,8 @@ const (
 // ErrRemoved means that a node is no longer on the tailnet, so that waiting for it is of no use.
 var ErrRemoved = errors.New("the device was removed")
 
+var errForgotten = errors.New("the controller's own device has left the tailnet")
+
 // self is the controller's own device.
 type self struct {
 	server *tsnet.Server
@@ -39,6 +41,14 @@ type self struct {
 
 // Dial reaches the SSH server of a node. The first call makes the controller a member.
 func (n *Network) Dial(ctx context.Context, node string) (net.Conn, error) {
+	conn, err := n.dial(ctx, node)
+	if errors.Is(err, errForgotten) {
+		return n.dial(ctx, node)
+	}
+	return conn, err
+}
+
+func (n *Network) dial(ctx context.Context, node string) (net.Conn, error) {
 	s, err := n.member(ctx)
 	if err != nil {
 		return nil, err
@@ -173,7 +183,7 @@ func (n *Network) drop(s *self) error {
 	if n.self == s {
 		n.self, err = nil, s.close()
 	}
-	return &Error{What: "the controller's own device has left the tailnet", Next: "Apply again.", cause: err}
+	return errors.Join(errForgotten, err)
 }
 
 // close logs the device out, which removes an ephemeral one.

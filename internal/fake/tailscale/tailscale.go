@@ -3,6 +3,7 @@
 package tailscale
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/tls"
 	"fmt"
@@ -113,12 +114,19 @@ func relay(t testing.TB, ip string) *tailcfg.DERPMap {
 	server := listen(t, ip, derpserver.Handler(derp))
 	server.Config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){}
 	server.StartTLS()
-	stun, stop := stuntest.Serve(t)
+	stun, stop := stuntest.ServeWithPacketListener(t, boundTo(ip))
 	t.Cleanup(stop)
 	return &tailcfg.DERPMap{OmitDefaultRegions: true, Regions: map[int]*tailcfg.DERPRegion{1: {RegionID: 1, RegionCode: "local", Nodes: []*tailcfg.DERPNode{{
 		Name: "1a", RegionID: 1, HostName: ip, IPv4: ip, IPv6: "none", STUNTestIP: ip, InsecureForTests: true,
 		DERPPort: server.Listener.Addr().(*net.TCPAddr).Port, STUNPort: stun.Port,
 	}}}}}
+}
+
+// boundTo keeps a UDP server to one address.
+type boundTo string
+
+func (ip boundTo) ListenPacket(ctx context.Context, network, _ string) (net.PacketConn, error) {
+	return new(net.ListenConfig).ListenPacket(ctx, network, net.JoinHostPort(string(ip), "0"))
 }
 
 // Environ points the built program at this tailnet, with its OAuth client.
