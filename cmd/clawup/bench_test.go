@@ -1,3 +1,5 @@
+//go:build linux
+
 package main_test
 
 import (
@@ -5,8 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/go-git/go-git/v5"
 	"github.com/stretchr/testify/require"
@@ -31,15 +35,25 @@ func BenchmarkPlanBase(b *testing.B) {
 			}
 			b.Run(fmt.Sprintf("agents=%d/edited=%d", agents, edited), func(b *testing.B) {
 				var peak int64
+				var cpu time.Duration
+				resetPeak(b)
 				for b.Loop() {
 					cmd := exec.Command(binary, "-C", dir, "plan", "--base", "HEAD")
 					out, err := cmd.CombinedOutput()
 					require.NoError(b, err, string(out))
 					require.Regexp(b, fmt.Sprintf(`^%d agents? to update`, edited), string(out[:40]))
 					peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+					cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 				}
+				b.ReportMetric(1000*cpu.Seconds()/float64(b.N), "cpu-ms/op")
 				b.ReportMetric(float64(peak)/1024, "peak-MB")
 			})
 		}
 	}
+}
+
+// resetPeak shrinks this process and forgets its peak memory, which Linux counts as that of each child too.
+func resetPeak(b *testing.B) {
+	debug.FreeOSMemory()
+	require.NoError(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 }

@@ -1,8 +1,17 @@
+//go:build linux
+
 package server_test
 
 import (
+	"flag"
 	"fmt"
+	"net"
 	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -11,35 +20,110 @@ import (
 
 	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
 	fake "github.com/clawup/clawup/internal/fake/github"
+	"github.com/clawup/clawup/internal/server"
 )
 
+var rest = flag.Duration("rest", 0, "leave the server idle this long after the plans, and then report its memory and one more plan")
+
 // BenchmarkWebhookToComment times a new pull request from its signed webhook until GitHub has answered the comment.
-// cold-ms is the first plan of a new process, which also gets a token and clones the repo.
+// The server is a process of its own, so the CPU time and memory are its alone. docs/performance.md explains the columns.
 func BenchmarkWebhookToComment(b *testing.B) {
+	binary := filepath.Join(b.TempDir(), "clawup")
+	out, err := exec.Command("go", "build", "-o", binary, "../../cmd/clawup").CombinedOutput()
+	require.NoError(b, err, string(out))
 	for _, agents := range []int{3, 100, 1000} {
 		for _, latency := range []time.Duration{0, 100 * time.Millisecond} {
-			b.Run(fmt.Sprintf("agents=%d/latency=%s", agents, latency), func(b *testing.B) {
-				files := fake.Files{}
-				for path, text := range fakefleet.Files(agents) {
-					files[path] = fake.Text(text)
-				}
-				a := newApp(b, private, files).start()
-				a.github.Hold()
-				a.github.SetLatency(latency)
-				cold := a.timePlan(files, agents, 0)
-				var total time.Duration
-				var pulls, calls int
-				for b.Loop() {
-					pulls++
-					total += a.timePlan(files, agents, pulls)
-					calls += len(a.github.Calls())
-				}
-				b.ReportMetric(float64(total)/float64(pulls), "ns/op") // without the making of the pull request
-				b.ReportMetric(float64(calls)/float64(pulls), "calls/op")
-				b.ReportMetric(cold.Seconds()*1000, "cold-ms")
-			})
+			b.Run(fmt.Sprintf("agents=%d/latency=%s", agents, latency), func(b *testing.B) { benchPlans(b, binary, agents, latency) })
 		}
 	}
+}
+
+func benchPlans(b *testing.B, binary string, agents int, latency time.Duration) {
+	files := fake.Files{}
+	for path, text := range fakefleet.Files(agents) {
+		files[path] = fake.Text(text)
+	}
+	a := newApp(b, private, files)
+	status := fmt.Sprintf("/proc/%d/status", a.spawn(binary))
+	megabytes := func(field string) float64 {
+		text, err := os.ReadFile(status)
+		require.NoError(b, err)
+		return a.number(string(text), field+":") / 1024
+	}
+	cpu := func() float64 { return a.number(a.get("/metrics"), "process_cpu_seconds_total") }
+	a.github.Hold()
+	a.github.SetLatency(latency)
+	started := megabytes("VmRSS")
+	cold := a.timePlan(files, agents, 0)
+
+	var total time.Duration
+	var pulls, calls, inARow int
+	cpuBefore := cpu()
+	for b.Loop() {
+		pulls++
+		total += a.timePlan(files, agents, pulls)
+		calls += len(a.github.Calls())
+		inARow = max(inARow, callsInARow(a.github.Calls(), a.commentCall()))
+	}
+	b.ReportMetric(float64(total)/float64(pulls), "ns/op") // without the making of the pull request
+	b.ReportMetric(1000*(cpu()-cpuBefore)/float64(pulls), "cpu-ms/op")
+	b.ReportMetric(float64(calls)/float64(pulls), "calls/op")
+	if latency > 0 { // without it, calls that run side by side need not overlap
+		b.ReportMetric(float64(inARow), "calls-in-a-row")
+	}
+	b.ReportMetric(cold.Seconds()*1000, "cold-ms")
+	b.ReportMetric(started, "start-MB")
+	b.ReportMetric(megabytes("VmHWM"), "peak-MB")
+	if *rest > 0 {
+		time.Sleep(*rest)
+		b.ReportMetric(megabytes("VmRSS"), "rest-MB")
+		b.ReportMetric(a.timePlan(files, agents, pulls+1).Seconds()*1000, "rested-ms")
+	}
+}
+
+// spawn starts the App as `clawup serve`, and returns its process id.
+func (a *app) spawn(binary string) int {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(a.t, err)
+	require.NoError(a.t, listener.Close())
+	a.url = "http://" + listener.Addr().String()
+	cmd := exec.Command(binary, "serve")
+	cmd.Stderr = a.log
+	cmd.Env = []string{
+		"CLAWUP_LISTEN=" + listener.Addr().String(), "CLAWUP_DATA_DIR=" + a.config.DataDir, "CLAWUP_REPOS=" + a.repo.FullName,
+		fmt.Sprint("CLAWUP_APP_ID=", a.config.AppID), "CLAWUP_APP_PRIVATE_KEY=" + string(a.config.PrivateKey),
+		"CLAWUP_WEBHOOK_SECRET=" + a.config.WebhookSecret, "GITHUB_API_URL=" + a.github.URL, "AWS_EC2_METADATA_DISABLED=true",
+	}
+	require.NoError(a.t, cmd.Start())
+	a.t.Cleanup(func() {
+		require.NoError(a.t, cmd.Process.Signal(os.Interrupt))
+		require.NoError(a.t, cmd.Wait())
+	})
+	a.until("the server answers", func() bool {
+		response, err := http.Get(a.url + "/healthz")
+		return err == nil && response.Body.Close() == nil
+	})
+	a.github.SendWebhooksTo(a.url + server.HookPath)
+	return cmd.Process.Pid
+}
+
+// number finds the number after a name that starts a line.
+func (a *app) number(text, name string) float64 {
+	match := regexp.MustCompile(`(?m)^` + name + `\s+(\S+)`).FindStringSubmatch(text)
+	require.NotNil(a.t, match, name)
+	value, err := strconv.ParseFloat(match[1], 64)
+	require.NoError(a.t, err)
+	return value
+}
+
+// callsInARow is the length of the longest chain of calls that ends with last.
+func callsInARow(calls []fake.Call, last fake.Call) (longest int) {
+	for _, call := range calls {
+		if call.End.Before(last.Start) {
+			longest = max(longest, callsInARow(calls, call))
+		}
+	}
+	return longest + 1
 }
 
 func (a *app) timePlan(files fake.Files, agents, n int) time.Duration {
@@ -55,11 +139,15 @@ func (a *app) timePlan(files fake.Files, agents, n int) time.Duration {
 	_, err := pull.WaitComment(a.t.Context(), "+"+line)
 	require.NoError(a.t, err)
 	a.settle()
+	return a.commentCall().End.Sub(began)
+}
+
+func (a *app) commentCall() fake.Call {
 	for _, call := range a.github.Calls() {
 		if call.Method == http.MethodPost && strings.HasSuffix(call.Path, "/comments") {
-			return call.End.Sub(began)
+			return call
 		}
 	}
 	require.FailNow(a.t, "no comment was posted")
-	return 0
+	return fake.Call{}
 }
