@@ -11,8 +11,27 @@ import (
 // A move labels its copy one higher, so the volume with the highest owns the agent.
 type Holdings map[string]int
 
+// An entry whose name ends in this says that another volume has that generation. It tells a stale copy
+// for what it is even while the newer one is out of sight.
+const elsewhere = ">"
+
+// Elsewhere is the entry for a volume that an agent has left.
+func Elsewhere(agent string, generation int) Holdings { return Holdings{agent + elsewhere: generation} }
+
+// Known has the highest generation of each agent that the volume knows of, here or elsewhere.
+func (h Holdings) Known() map[string]int {
+	known := map[string]int{}
+	for name, generation := range h {
+		agent := strings.TrimSuffix(name, elsewhere)
+		known[agent] = max(known[agent], generation)
+	}
+	return known
+}
+
 // Names lists the agents, sorted.
-func (h Holdings) Names() []string { return slices.Sorted(maps.Keys(h)) }
+func (h Holdings) Names() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(h)), func(name string) bool { return strings.HasSuffix(name, elsewhere) })
+}
 
 // Merge returns the agents of both, each at its higher generation, so that a late write takes nothing back.
 func (h Holdings) Merge(other Holdings) Holdings {
@@ -29,7 +48,7 @@ func (h Holdings) Merge(other Holdings) Holdings {
 
 // String is the form in a label, such as "eng:2.pm". It is a stored format.
 func (h Holdings) String() string {
-	parts := h.Names()
+	parts := slices.Sorted(maps.Keys(h))
 	for i, agent := range parts {
 		if h[agent] > 0 {
 			parts[i] += ":" + strconv.Itoa(h[agent])

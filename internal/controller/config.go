@@ -18,6 +18,10 @@ type Config struct {
 	HetznerToken    string
 	HetznerEndpoint string // empty for Hetzner's own
 	GitHubAPI       string // empty for github.com's
+	// Getenv reads the controller's own variables, such as those of AWS. It may be nil.
+	Getenv func(string) string
+	// Local makes the provider local. Only the CLI sets it.
+	Local Opening
 
 	// Fallback finds a secret that secrets.yaml lacks. It returns "" if it has none, and may be nil.
 	Fallback func(name string) (string, error)
@@ -33,6 +37,7 @@ type Config struct {
 func FromEnv(getenv func(string) string) (Config, error) {
 	c := Config{
 		HetznerEndpoint: getenv("HCLOUD_ENDPOINT"),
+		Getenv:          getenv,
 		GitHubAPI:       getenv("GITHUB_API_URL"),
 		Fallback:        func(name string) (string, error) { return secret.FromEnv(getenv, "CLAWUP_SECRET_"+name) },
 	}

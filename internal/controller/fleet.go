@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/clawup/clawup/internal/cloud/hetzner"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/plan"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/reconcile"
-	"github.com/clawup/clawup/internal/registry"
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/secret"
+	"github.com/clawup/clawup/internal/source"
 )
 
 // InvalidError says that a fleet's files have errors.
@@ -25,14 +24,18 @@ type Fleet struct {
 	ID       string
 	Files    *fleet.Fleet
 	Warnings problem.List
+	// History, if set, returns the repo at each earlier version of a file, newest first.
+	History func(path string, most int) ([]*source.Tree, error)
 
 	config     Config
 	repo       string
 	releases   *release.Set
 	reconciler *reconcile.Reconciler
+	tree       fleet.Tree
+	closers    []func()
 }
 
-// Open loads a tree's fleet and calls nobody but its remote identities.
+// Open loads a tree's fleet and calls nobody but its remote identities. Close the fleet after use.
 // repo is the fleet repo on GitHub as owner/name, or empty if it is not there.
 func (c Config) Open(ctx context.Context, tree fleet.Tree, repo string) (*Fleet, error) {
 	files, releases, problems := release.Load(ctx, tree, nil)
@@ -42,22 +45,20 @@ func (c Config) Open(ctx context.Context, tree fleet.Tree, repo string) (*Fleet,
 	if err := c.check(files); err != nil {
 		return nil, err
 	}
-	provider, err := hetzner.New(hetzner.Options{Token: c.HetznerToken, Endpoint: c.HetznerEndpoint})
-	if err != nil {
-		return nil, err
-	}
-	f := &Fleet{ID: releases.FleetID, Files: files, Warnings: problems, config: c, repo: repo, releases: releases}
+	f := &Fleet{ID: releases.FleetID, Files: files, Warnings: problems, config: c, repo: repo, releases: releases, tree: tree}
 	f.reconciler = &reconcile.Reconciler{
-		Cloud: provider, Keys: c.Key.Keyring(f.ID), Secrets: f.secret, Dial: c.Dial, Log: c.Log, Patience: c.Patience,
+		Keys: c.Key.Keyring(f.ID), Secrets: f.secret, Dial: c.Dial, Log: c.Log, Patience: c.Patience,
+		Formerly: f.formerProviders,
+	}
+	if err := errors.Join(f.openProviders(ctx), f.openNetwork(ctx)); err != nil {
+		f.Close()
+		return nil, err
 	}
 	return f, nil
 }
 
 // check names all that is missing, at once.
 func (c Config) check(files *fleet.Fleet) error {
-	if !registry.Providers[files.Provider].Deployable {
-		return fmt.Errorf("%s: clawup cannot deploy to the provider %s; set provider: hetzner", files.At.In("provider").Position(), files.Provider)
-	}
 	var faults []error
 	switch {
 	case files.SecretFile == nil:
@@ -67,8 +68,12 @@ func (c Config) check(files *fleet.Fleet) error {
 	default:
 		faults = append(faults, files.SecretFile.CheckKey(c.Key))
 	}
-	if c.HetznerToken == "" {
+	if c.HetznerToken == "" && uses(files, "hetzner") {
 		faults = append(faults, errors.New("HCLOUD_TOKEN is not set: set it to a read and write API token of the Hetzner project"))
+	}
+	if c.Local == nil && uses(files, "local") {
+		faults = append(faults, errors.New("the provider local runs an agent on the controller's own computer, so only the command line may deploy to it: "+
+			"run `clawup apply` there, or choose another provider"))
 	}
 	return errors.Join(faults...)
 }
@@ -84,9 +89,7 @@ func (f *Fleet) secret(name string) (string, bool, error) {
 
 // Apply makes the live fleet equal to the files.
 func (f *Fleet) Apply(ctx context.Context, run reconcile.Run) (reconcile.Report, error) {
-	if err := f.vet(ctx); err != nil {
-		return reconcile.Report{}, err
-	}
+	run.Vet = f.vet
 	return f.reconciler.Apply(ctx, f.releases, run)
 }
 
@@ -102,4 +105,17 @@ func (f *Fleet) Plan(ctx context.Context) (*plan.Plan, error) {
 		return nil, err
 	}
 	return plan.Build(live, wanted, f.Warnings), nil
+}
+
+// Close ends the connections that the fleet has kept.
+func (f *Fleet) Close() {
+	for _, closer := range f.closers {
+		closer()
+	}
+}
+
+// Repair reads the live fleet, and mends what has stopped or is gone.
+func (f *Fleet) Repair(ctx context.Context, run reconcile.Run) (reconcile.Status, reconcile.Report, error) {
+	run.Vet = f.vet
+	return f.reconciler.Repair(ctx, f.releases, run)
 }

@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/secret"
 )
 
 var githubToken = regexp.MustCompile(`\b(gh[pousr]_[\w.-]{8,}|github_pat_\w{8,})`)
@@ -20,6 +22,7 @@ const parallelChecks = 8
 // vet refuses to hand an agent the means to deploy, under whatever name the manifest asks for them.
 func (f *Fleet) vet(ctx context.Context) error {
 	tokens := map[string]string{} // to the name of a secret that holds it
+	own := f.config.credentials()
 	seen := map[release.Secret]bool{}
 	for _, r := range f.releases.Releases {
 		given := append([]release.Secret{}, r.Secrets...)
@@ -35,7 +38,7 @@ func (f *Fleet) vet(ctx context.Context) error {
 			if s.Name != "" {
 				value, _, _ = f.secret(s.Name) // the reconciler reports what is missing or damaged
 			}
-			if strings.Contains(value, f.config.HetznerToken) || strings.Contains(value, f.config.Key.Reveal()) {
+			if slices.ContainsFunc(own, func(credential string) bool { return strings.Contains(value, credential) }) {
 				return fmt.Errorf("%s holds a credential of the controller's, which no host may have: give the agent one of its own", name)
 			}
 			for _, token := range githubToken.FindAllString(value, -1) {
@@ -65,4 +68,18 @@ func (f *Fleet) vet(ctx context.Context) error {
 		})
 	}
 	return checks.Wait()
+}
+
+// credentials lists the values that only the controller may have.
+func (c Config) credentials() []string {
+	values := []string{c.HetznerToken, c.Key.Reveal()}
+	for _, name := range []string{
+		"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "TAILSCALE_API_KEY", "TAILSCALE_OAUTH_CLIENT_SECRET", "TAILSCALE_AUTH_KEY",
+		"CLAWUP_WEBHOOK_SECRET", "CLAWUP_APP_PRIVATE_KEY",
+	} {
+		value, _ := secret.FromEnv(c.getenv, name) // one that cannot be read is not in use
+		values = append(values, strings.TrimSpace(value))
+	}
+	const shortest = 8 // anything shorter is a test's, and would be found by chance
+	return slices.DeleteFunc(values, func(value string) bool { return len(value) < shortest })
 }

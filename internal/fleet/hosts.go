@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"maps"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -35,70 +34,28 @@ func (l *loading) place(agents []*Agent) []*Host {
 		}
 		hosts[name].Agents = append(hosts[name].Agents, a)
 	}
+	l.checkRenames(agents, named)
 	for _, h := range hosts {
-		h.Provider, h.Region, h.Type = l.Provider, l.Region, l.hostType(h)
-		h.Arch = registry.Providers[h.Provider].Arch(h.Type)
-		for _, a := range h.Agents {
-			h.VolumeGB = max(h.VolumeGB, l.volumeGB(a))
-		}
+		l.chooseMachine(h)
 		l.checkShared(h)
 		slices.SortFunc(h.Agents, func(a, b *Agent) int { return strings.Compare(a.Name, b.Name) })
 	}
 	return slices.SortedFunc(maps.Values(hosts), func(a, b *Host) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// hostType is what the host's agents ask for, else what their identities do, else the fleet's type.
-func (l *loading) hostType(h *Host) string {
-	var byAgents, byIdentities []setting
-	provider := registry.Providers[l.Provider]
-	for _, a := range h.Agents {
-		own, usual := setting{lower(a.entry.InstanceType), a.At.In("instanceType")}, setting{lower(a.Identity.InstanceType), a.Identity.At.In("instanceType")}
-		switch {
-		case own.value != "":
-			byAgents = append(byAgents, own)
-		case usual.value == "":
-		case provider.TypeShape != nil && !provider.TypeShape.MatchString(usual.value) && isAnotherProviders(usual.value):
-			l.warnf(usual.at, "%s is not a type of %s, so the fleet's instanceType is used; set instanceType on the agent to choose another", usual.value, provider.Name)
+func (l *loading) checkRenames(agents []*Agent, named map[string]*Agent) {
+	heirs := map[string]string{}
+	for _, a := range agents {
+		switch at := a.At.In("renamedFrom"); {
+		case a.RenamedFrom == "":
+		case named[a.RenamedFrom] != nil:
+			l.errorf(at, "%s is still in the fleet, and memory has one owner; remove renamedFrom once its rename is deployed, or else remove that agent", a.RenamedFrom)
+		case heirs[a.RenamedFrom] != "":
+			l.errorf(at, "%s takes over the memory of %s already; keep one of the two renamedFrom", heirs[a.RenamedFrom], a.RenamedFrom)
 		default:
-			byIdentities = append(byIdentities, usual)
+			heirs[a.RenamedFrom] = a.Name
 		}
 	}
-	wanted := byAgents
-	if wanted == nil {
-		wanted = byIdentities
-	}
-	if wanted == nil {
-		return l.InstanceType
-	}
-	for _, s := range wanted {
-		l.checkType(s.value, s.at)
-		if s.value != wanted[0].value {
-			l.errorf(s.at, "the host %q is one machine, but %s asks for %s; give its agents one instanceType", h.Name, wanted[0].at.Position(), wanted[0].value)
-		}
-	}
-	return wanted[0].value
-}
-
-func isAnotherProviders(machineType string) bool {
-	for _, p := range registry.Providers {
-		if p.TypeShape != nil && p.TypeShape.MatchString(machineType) {
-			return true
-		}
-	}
-	return false
-}
-
-func (l *loading) volumeGB(a *Agent) int {
-	size, at := a.entry.VolumeSize, a.At.In("volumeSize")
-	if size == 0 {
-		size, at = a.Identity.VolumeSize, a.Identity.At.In("volumeSize")
-	}
-	gb := int(math.Ceil(size))
-	provider, known := registry.Providers[l.Provider]
-	if known && gb > provider.MaxVolumeGB {
-		l.errorf(at, "volumeSize is in GB, and %s allows at most %d", provider.Name, provider.MaxVolumeGB)
-	}
-	return max(gb, provider.MinVolumeGB)
 }
 
 // checkShared refuses agents that need different values for something of which their gateway has only one.

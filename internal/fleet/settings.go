@@ -25,15 +25,7 @@ func lower(name string) string { return strings.ToLower(strings.TrimSpace(name))
 // checkSettings checks the manifest's top level and fills in its defaults.
 func (l *loading) checkSettings() {
 	l.StackName = l.name(l.StackName, "stackName", l.At.In("stackName"))
-	l.Provider, l.Region, l.InstanceType = cmp.Or(lower(l.Provider), registry.DefaultProvider), lower(l.Region), lower(l.InstanceType)
-	provider, known := registry.Providers[l.Provider]
-	if !known {
-		l.errorf(l.At.In("provider"), "unknown provider %q; %s", l.Provider, problem.Suggest(l.Provider, registry.Providers.Names()))
-	} else if !provider.Deployable {
-		l.warnf(l.At.In("provider"), "clawup plans for the provider %s but cannot deploy to it; set provider: hetzner to apply", l.Provider)
-	}
-	l.checkListed("region", l.Region, provider.RegionNames(), provider.RegionShape, l.At.In("region"))
-	l.checkType(l.InstanceType, l.At.In("instanceType"))
+	l.checkProviders()
 
 	l.OpenClawVersion = cmp.Or(strings.TrimPrefix(lower(l.OpenClawVersion), "v"), registry.OpenClawVersion)
 	if at := l.At.In("openclawVersion"); !versionShape.MatchString(l.OpenClawVersion) {
@@ -80,30 +72,6 @@ func (l *loading) checkURL(text string, at yamlfile.Place) {
 		l.errorf(at, "this must be a URL that starts with https:// or http://")
 	case u.User != nil || u.RawQuery != "":
 		l.errorf(at, "this URL holds a credential or a query; remove it, and treat a credential as leaked")
-	}
-}
-
-func (l *loading) checkType(machineType string, at yamlfile.Place) {
-	provider := registry.Providers[l.Provider]
-	sold := provider.TypeNames(l.Region)
-	if successor, withdrawn := provider.Withdrawn[machineType]; withdrawn {
-		l.warnf(at, "%s no longer sells %s, so a new host cannot be made; did you mean %q?", provider.Name, machineType, successor)
-	} else if !slices.Contains(sold, machineType) && slices.Contains(provider.TypeNames(""), machineType) {
-		l.warnf(at, "%s is not sold in %s, so a new host cannot be made; %s", machineType, l.Region, problem.Suggest(machineType, sold))
-	} else {
-		l.checkListed("server type", machineType, sold, provider.TypeShape, at)
-	}
-}
-
-// checkListed refuses a name that cannot be the provider's, and only doubts one that may be newer than the list.
-func (l *loading) checkListed(what, name string, known []string, shape *regexp.Regexp, at yamlfile.Place) {
-	if name == "" || shape == nil || slices.Contains(known, name) {
-		return
-	}
-	if !shape.MatchString(name) {
-		l.errorf(at, "unknown %s %q; %s", what, name, problem.Suggest(name, known))
-	} else {
-		l.warnf(at, "clawup does not know the %s %q or its price; %s", what, name, problem.Suggest(name, known))
 	}
 }
 

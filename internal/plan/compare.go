@@ -15,6 +15,10 @@ type comparison struct {
 	manifest      yamlfile.Place
 	redactor      secret.Redactor
 	diffs         *diffSet
+
+	restacked bool            // stackName changes
+	network   string          // what a change of network means for a machine
+	renamed   map[string]bool // the former names
 }
 
 // compareHost adds the changes for the agents of one new release.
@@ -43,6 +47,10 @@ func (c *comparison) compareHost(r *release.Release) {
 
 func (c *comparison) compare(now placed) Change {
 	old, existed := c.before.agents[now.Name]
+	if !existed {
+		old, existed = c.before.agents[now.RenamedFrom]
+		c.renamed[now.RenamedFrom] = existed
+	}
 	oldHost := c.before.hosts[now.on.Host]
 	change := Change{Agent: now.Name, Host: now.on.Host, Action: Update}
 	if now.Unpinned != "" {
@@ -53,7 +61,7 @@ func (c *comparison) compare(now placed) Change {
 		change.Restarts = change.Action == Replace || oldHost.Machine.Type != now.on.Machine.Type || now.on.NeedsRestart(oldHost)
 	}
 	if existed {
-		c.checkStays(old, now, &change)
+		c.describeMove(old, now, &change)
 		change.Details = slices.Concat(settingChanges(old, now), grantChanges(old, now), hostChanges(old.on, now.on))
 	} else {
 		old = placed{&release.Agent{}, &release.Release{}}
@@ -79,13 +87,13 @@ func (c *comparison) compare(now placed) Change {
 }
 
 func (c Change) changes() bool {
-	return c.Action != Update || c.Restarts || len(c.Access)+len(c.Details)+len(c.Files) > 0
+	return c.Action != Update || c.Restarts || c.Machine != "" || len(c.Access)+len(c.Details)+len(c.Files) > 0
 }
 
 func (c *comparison) retire(old placed) {
 	change := Change{Agent: old.Name, Host: old.on.Host, Action: Retire, Machine: "it stops; its memory stays on the host that it shared"}
 	if c.after.hosts[old.on.Host] == nil {
-		change.Machine = retiredMachine(old.on.Machine)
+		change.Machine = leftMachine(old.on.Machine, "the memory")
 	}
 	c.plan.Changes = append(c.plan.Changes, change)
 }
@@ -140,7 +148,7 @@ func (c *comparison) noteRenames() {
 			now := c.after.agents[change.Agent]
 			if like := (likeness{now.DisplayName, now.Role}); retired[like] != "" {
 				c.plan.Problems.Warnf(now.At.In("name").Position(),
-					"%s looks like %s under a new name, and would start with no memory; to keep the memory, keep the name", now.Name, retired[like])
+					"%s looks like %s under a new name, and would start with no memory; to keep the memory, add renamedFrom: %[2]s", now.Name, retired[like])
 				delete(retired, like)
 			}
 		}

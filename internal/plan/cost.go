@@ -13,39 +13,46 @@ import (
 
 // Cost is what the fleet's machines, addresses and volumes cost a month, at list prices. Models are not in it.
 type Cost struct {
-	Currency string  `json:"currency"`
-	Before   float64 `json:"before"`
-	After    float64 `json:"after"` // with the volumes that this plan retires
+	Bills []Bill `json:"bills"` // by currency
 	// Unpriced lists the machine types whose price is unknown, and which the sums leave out.
 	Unpriced []string `json:"unpriced,omitempty"`
 }
 
-func cost(before, after indexed) (c Cost) {
-	monthly := func(m release.Machine) float64 {
+// Bill is the cost in one currency.
+type Bill struct {
+	Currency string  `json:"currency"`
+	Before   float64 `json:"before"`
+	After    float64 `json:"after"` // with the volumes that this plan leaves behind
+}
+
+func (c *comparison) cost() Cost {
+	cost := Cost{Bills: []Bill{}}
+	before, after := map[string]float64{}, map[string]float64{}
+	add := func(sums map[string]float64, m release.Machine, withMachine bool) {
 		provider := registry.Providers[m.Provider]
-		if provider.Currency != c.Currency {
-			return 0
-		}
 		price, known := provider.MachinePrice(m.Region, m.Type)
-		if !known && !slices.Contains(c.Unpriced, m.Type) {
-			c.Unpriced = append(c.Unpriced, m.Type)
+		if !withMachine {
+			price = 0
+		} else if !known && !slices.Contains(cost.Unpriced, m.Type) {
+			cost.Unpriced = append(cost.Unpriced, m.Type)
 		}
-		return price + volumePrice(m)
+		sums[provider.Currency] += price + volumePrice(m)
 	}
-	for _, host := range slices.Sorted(maps.Keys(after.hosts)) {
-		m := after.hosts[host].Machine
-		c.Currency = registry.Providers[m.Provider].Currency
-		c.After += monthly(m)
+	for _, host := range slices.Sorted(maps.Keys(c.after.hosts)) {
+		add(after, c.after.hosts[host].Machine, true)
 	}
-	for _, host := range slices.Sorted(maps.Keys(before.hosts)) {
-		m := before.hosts[host].Machine
-		c.Before += monthly(m)
-		if after.hosts[host] == nil {
-			c.After += volumePrice(m)
+	for _, host := range slices.Sorted(maps.Keys(c.before.hosts)) {
+		m, now := c.before.hosts[host].Machine, c.after.hosts[host]
+		if add(before, m, true); now == nil || c.relocates(m, now.Machine) {
+			add(after, m, false)
 		}
 	}
-	c.Before, c.After = math.Round(c.Before*100)/100, math.Round(c.After*100)/100
-	return c
+	for _, currency := range slices.Sorted(maps.Keys(after)) {
+		if currency != "" {
+			cost.Bills = append(cost.Bills, Bill{currency, math.Round(before[currency]*100) / 100, math.Round(after[currency]*100) / 100})
+		}
+	}
+	return cost
 }
 
 func volumePrice(m release.Machine) float64 {
@@ -53,17 +60,21 @@ func volumePrice(m release.Machine) float64 {
 }
 
 func (c Cost) String() string {
-	if c.Currency == "" {
+	if len(c.Bills) == 0 {
 		return "no cloud bill"
 	}
-	var text string
-	switch change := c.After - c.Before; {
-	case change == 0:
-		text = "still " + money(c.After, c.Currency) + " a month"
-	case change > 0:
-		text = fmt.Sprintf("+%s a month (%s in all)", money(change, c.Currency), money(c.After, c.Currency))
-	default:
-		text = fmt.Sprintf("−%s a month (%s in all)", money(-change, c.Currency), money(c.After, c.Currency))
+	var changes, totals []string
+	for _, b := range c.Bills {
+		totals = append(totals, money(b.After, b.Currency))
+		if change := b.After - b.Before; change > 0 {
+			changes = append(changes, "+"+money(change, b.Currency))
+		} else if change < 0 {
+			changes = append(changes, "−"+money(-change, b.Currency))
+		}
+	}
+	text := "still " + strings.Join(totals, " and ") + " a month"
+	if changes != nil {
+		text = fmt.Sprintf("%s a month (%s in all)", strings.Join(changes, " and "), strings.Join(totals, " and "))
 	}
 	if len(c.Unpriced) > 0 {
 		text += ", without the " + strings.Join(c.Unpriced, " and ") + " machines, whose price is unknown"

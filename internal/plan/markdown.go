@@ -100,7 +100,7 @@ func (p *Plan) writeFooter(d *document, commit string) {
 	if commit != "" {
 		parts = append(parts, "Plan of "+markdown.Code(commit[:min(len(commit), 40)])+".")
 	}
-	if len(p.Changes) > 0 && p.Cost.Currency != "" && !p.Failed() {
+	if len(p.Changes) > 0 && len(p.Cost.Bills) > 0 && !p.Failed() {
 		parts = append(parts, "List prices of "+registry.PricesAsOf+", without VAT or model usage.")
 	}
 	if parts != nil {

@@ -44,9 +44,10 @@ type Plan struct {
 
 // Change is what happens to one agent.
 type Change struct {
-	Agent  string `json:"agent"`
-	Action Action `json:"action"`
-	Host   string `json:"host"`
+	Agent       string `json:"agent"`
+	Action      Action `json:"action"`
+	Host        string `json:"host"`
+	RenamedFrom string `json:"renamedFrom,omitempty"`
 	// Machine says what happens to the agent's machine and memory, if anything does.
 	Machine  string   `json:"machine,omitempty"`
 	Access   []Access `json:"newAccess,omitempty"`
@@ -86,6 +87,9 @@ func (pl *Planner) Trees(ctx context.Context, base, head fleet.Tree) *Plan {
 	loading.Wait()
 
 	p := Build(baseSet, headSet, problems)
+	if !p.Failed() {
+		p.checkMachinesStayListed(baseFleet, headFleet)
+	}
 	p.known, p.fleets = baseProblems, []*fleet.Fleet{baseFleet, headFleet}
 	if baseProblems.Failed() && !baseFleet.Missing && !p.Failed() {
 		p.Notes = append(p.Notes, "The base has errors, so this compares with as much of it as could be read, and may overstate what is new. "+
@@ -94,24 +98,39 @@ func (pl *Planner) Trees(ctx context.Context, base, head fleet.Tree) *Plan {
 	return p
 }
 
+// checkMachinesStayListed refuses to forget a machine of the user's own while an agent runs there, which nothing could then stop.
+func (p *Plan) checkMachinesStayListed(base, head *fleet.Fleet) {
+	for _, h := range base.Hosts {
+		if _, listed := head.Machines[h.Name]; h.Provider == "ssh" && !listed {
+			p.Problems.Errorf(head.At.In("machines").Position(),
+				"clawup needs the address of %s to stop or move its agents; keep it under machines, and remove it in a later change", h.Name)
+		}
+	}
+}
+
 // Build plans the step from one set of releases to another, whose loading met these problems.
 func Build(before, after *release.Set, problems problem.List) *Plan {
-	p := &Plan{Changes: []Change{}, Diffs: []*Diff{}, Problems: append(problem.List{}, problems...)}
+	p := &Plan{Changes: []Change{}, Diffs: []*Diff{}, Cost: Cost{Bills: []Bill{}}, Problems: append(problem.List{}, problems...)}
 	if p.Failed() {
 		return p
 	}
 	c := &comparison{
 		plan: p, before: index(before), after: index(after), manifest: after.At,
-		redactor: secret.NewRedactor(sensitive(before, after)...), diffs: newDiffSet(),
+		redactor: secret.NewRedactor(sensitive(before, after)...), diffs: newDiffSet(), renamed: map[string]bool{},
 	}
 	c.checkFleet(before, after)
 	for _, r := range after.Releases {
 		c.compareHost(r)
 	}
+	retiring := 0
 	for name, old := range c.before.agents {
-		if _, stays := c.after.agents[name]; !stays {
+		if _, stays := c.after.agents[name]; !stays && !c.renamed[name] {
 			c.retire(old)
+			retiring++
 		}
+	}
+	if release.RetiresMost(retiring, len(c.before.agents)) {
+		p.Notes = append(p.Notes, waits+"it retires most of the fleet.")
 	}
 	slices.SortFunc(p.Changes, func(a, b Change) int {
 		if a.Action != b.Action {
@@ -121,7 +140,7 @@ func Build(before, after *release.Set, problems problem.List) *Plan {
 	})
 	c.noteRenames()
 	p.Diffs = c.diffs.sorted()
-	p.Cost = cost(c.before, c.after)
+	p.Cost = c.cost()
 	slices.Sort(p.Unpinned)
 	p.Unpinned = slices.Compact(p.Unpinned)
 	p.Problems = append(problem.List{}, p.Problems.Sorted()...)

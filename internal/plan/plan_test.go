@@ -86,20 +86,6 @@ func TestPlan_SaysWhatHappensToTheAgent(t *testing.T) {
 	}
 }
 
-func TestPlan_RefusesWhatWouldLoseMemoryOrMachines(t *testing.T) {
-	base, _ := withSecret(t, small, "A")
-	another, _ := withSecret(t, small, "A")
-	for want, head := range map[string]fakefleet.Repo{
-		"clawup.yaml:8:17: the volume of agent-eng has 20 GB, and a volume cannot shrink; set volumeSize: 20": base.Append(manifest, "    volumeSize: 10\n"),
-		"clawup.yaml:3:9: the agents' volumes are in fsn1":                                                    base.Replace(manifest, "fsn1", "hel1"),
-		"clawup.yaml:8:11: the memory of agent-eng is on the host agent-eng":                                  base.Append(manifest, "    host: other\n"),
-		"clawup.yaml:1:12: the fleet's machines and volumes are labelled":                                     base.Replace(manifest, "team", "crew"),
-		"secrets.yaml no longer has the fleet id":                                                             another,
-	} {
-		require.ErrorContains(t, between(t, base, head).Problems.Err(), want)
-	}
-}
-
 func TestPlan_OfABrokenFleetRetiresNothing(t *testing.T) {
 	for _, head := range []fakefleet.Repo{{"README.md": "x"}, small.With(manifest, ""), small.With(manifest, "a: ["), small.Replace(manifest, "agents", "agent")} {
 		p := between(t, small, head)

@@ -8,20 +8,28 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/release"
 )
 
-// apply is what the hosts of one Apply share.
+// An apply starts over this often when another controller changes the fleet under it.
+const maxRounds = 4
+
+// apply is what the hosts of one round of an Apply share.
 type apply struct {
 	*Reconciler
 	resolved
+	view     *view
 	run      Run
 	patience Patience
 	log      *slog.Logger
-	moves    []move
+	canaries canaries
+	formerly func() (map[string][]string, error)
+	fresh    freshView
+	stale    atomic.Bool
 
 	progressMu sync.Mutex
 	tipMu      sync.Mutex
@@ -31,12 +39,19 @@ type apply struct {
 // hostApply is the work on one host.
 type hostApply struct {
 	*apply
-	*site
+	*site   // a copy, which follows the work
 	report  HostReport
 	running string // what runs on the host now, for a Failure
+	began   time.Time
+	err     error // the first failure, after which no step runs
+	trial   *trial
+
+	incoming, outgoing []*move
 
 	booting bool // the machine was just started
-	retyped bool // it was resized or replaced
+	retyped bool // it was resized or replaced, or its agents come from another
+	waited  bool // another controller held its lock
+	halted  bool
 
 	payload *host.Payload
 	session *host.Session // holds the lock
@@ -45,71 +60,126 @@ type hostApply struct {
 
 // Apply makes the live fleet equal to set. A host that fails is in the report, and leaves the others whole.
 // The error says that nothing could be tried; or it is ErrTipMoved or ctx's, and comes with the report so far.
-func (r *Reconciler) Apply(ctx context.Context, set *release.Set, run Run) (Report, error) {
+func (r *Reconciler) Apply(ctx context.Context, set *release.Set, run Run) (report Report, err error) {
 	if len(set.Releases) == 0 {
 		return Report{}, errors.New("the fleet has no agent to run, and an apply never retires every host at once")
+	}
+	if run.Vet != nil {
+		if err := run.Vet(ctx); err != nil {
+			return Report{}, err
+		}
 	}
 	secrets, err := r.resolveAll(set)
 	if err != nil {
 		return Report{}, err
 	}
-	sites, err := r.observe(ctx, secrets.set)
-	if err != nil {
-		return Report{}, err
+	for round := 1; ; round++ {
+		a := &apply{Reconciler: r, resolved: secrets, run: run, patience: r.Patience.withDefaults(), log: r.logger()}
+		hosts, err := a.round(ctx)
+		report = report.followedBy(hosts)
+		switch {
+		case err != nil:
+			return report, err
+		case a.tipMoved:
+			return report, ErrTipMoved
+		case !report.Failed():
+			return report, nil
+		case !a.stale.Load() || round == maxRounds || ctx.Err() != nil || len(run.Supplies) > 0:
+			return report, ctx.Err()
+		}
 	}
-	a := &apply{
-		Reconciler: r, resolved: secrets, run: run, patience: r.Patience.withDefaults(),
-		log: cmp.Or(r.Log, slog.New(slog.DiscardHandler)), moves: findMoves(sites),
-	}
-	sites = slices.DeleteFunc(sites, func(s *site) bool { return s.want == nil && s.machine == nil })
-	report := Report{Hosts: each(sites, func(s *site) HostReport { return a.applyHost(ctx, s) })}
-	switch {
-	case a.tipMoved:
-		return report, ErrTipMoved
-	case report.Failed():
-		return report, ctx.Err()
-	}
-	return report, nil
 }
 
-func (a *apply) applyHost(ctx context.Context, s *site) HostReport {
-	began := time.Now()
-	h := &hostApply{apply: a, site: s, report: HostReport{Host: s.name, Agents: s.agents()}, running: runsAsBefore}
-	if s.machine == nil {
+func (r *Reconciler) logger() *slog.Logger { return cmp.Or(r.Log, slog.New(slog.DiscardHandler)) }
+
+func (a *apply) round(ctx context.Context) (reports []HostReport, err error) {
+	if a.view, err = a.observe(ctx, a.set); err != nil {
+		return nil, err
+	}
+	a.canaries.first = map[string]*trial{}
+	a.formerly = sync.OnceValues(func() (map[string][]string, error) {
+		if a.Formerly == nil {
+			return nil, nil
+		}
+		return a.Formerly(ctx)
+	})
+	hosts := make([]*hostApply, len(a.view.sites))
+	for i, s := range a.view.sites {
+		hosts[i] = a.newHost(s)
+	}
+	findMoves(a.view, hosts, a.run.Supplies)
+	groups := slices.DeleteFunc(groupByMoves(hosts), func(g group) bool { return !slices.ContainsFunc(g, (*hostApply).inScope) })
+	if err := a.guard(ctx, slices.Concat(groups...)); err != nil {
+		return nil, err
+	}
+	each(groups, func(g group) bool { return g.apply(ctx) })
+	for _, h := range hosts {
+		if !h.began.IsZero() {
+			reports = append(reports, h.report)
+		}
+	}
+	return reports, nil
+}
+
+func (a *apply) newHost(s *site) *hostApply {
+	h := &hostApply{apply: a, site: new(*s), running: runsAsBefore}
+	h.report = HostReport{Host: s.name, Agents: s.agents(), Outcome: Unchanged}
+	if s.want == nil && a.view.wanted[s.name] {
+		h.report.Host = s.at.String() // the plain name is its successor's
+		if s.at.Stack != a.set.Stack {
+			h.report.Host = s.at.Stack + "-" + h.report.Host
+		}
+	}
+	if s.machine == nil && s.unread == nil {
 		h.running = runsNoMachine
 	}
-	defer h.disconnect()
-	var err error
-	if s.want == nil {
-		err = h.retire(ctx)
-	} else {
-		err = h.converge(ctx)
-	}
-	h.report.Took = time.Since(began)
-	if err != nil {
-		h.report.Failure = h.describe(err)
-		if h.report.Outcome != RolledBack {
-			h.report.Outcome = Failed
-		}
-		a.log.Warn("host failed", "host", s.name, "what", h.report.Failure.What, "detail", h.report.Failure.Detail)
-	} else {
-		a.log.Info("host done", "host", s.name, "outcome", h.report.Outcome, "took", h.report.Took)
-	}
-	h.publish(h.report)
-	return h.report
+	return h
 }
 
-// converge takes a wanted host through each step. Every one is safe to repeat, and does nothing if it is not needed.
-func (h *hostApply) converge(ctx context.Context) error {
-	h.report.Outcome = Unchanged
-	for _, step := range []func(context.Context) error{
-		h.check, h.ensureMachine, h.connect, h.ensureType, h.ensureVolumeSize, h.prepare, h.keepMovingAgents, h.deploy,
-	} {
-		if err := step(ctx); err != nil {
-			return err
+// inScope reports whether the apply has anything to do with the host, moves aside.
+func (h *hostApply) inScope() bool {
+	if h.run.Only != nil {
+		return h.want != nil && slices.Contains(h.run.Only, h.name)
+	}
+	return h.want != nil || h.machine != nil || h.volume != nil && h.volume.Node != ""
+}
+
+// do runs steps until one fails. Every one is safe to repeat, and does nothing if it is not needed.
+func (h *hostApply) do(ctx context.Context, steps ...func(context.Context) error) {
+	for _, step := range steps {
+		if h.err == nil {
+			h.err = step(ctx)
 		}
 	}
-	return nil
+}
+
+// applyAlone is for a host that no memory comes to or leaves.
+func (h *hostApply) applyAlone(ctx context.Context) {
+	if h.want == nil {
+		h.do(ctx, h.retire, h.leaveNetwork)
+		return
+	}
+	h.do(ctx, h.check, h.ensureMachine, h.openPort, h.connect, h.awaitCanary, h.ensureType, h.ensureVolumeSize, h.prepare, h.joinNetwork,
+		h.checkOwnership, h.deployOrRepair, h.leaveNetwork)
+}
+
+func (h *hostApply) finish() {
+	h.disconnect()
+	h.report.Took = time.Since(h.began)
+	if h.err == nil {
+		h.log.Info("host done", "host", h.report.Host, "outcome", h.report.Outcome, "took", h.report.Took)
+		h.publish(h.report)
+		return
+	}
+	h.report.Failure = h.describe(h.err)
+	_, h.report.Failure.Confirmable = errors.AsType[confirmable](h.err)
+	if _, held := errors.AsType[heldBack](h.err); held {
+		h.report.Outcome = HeldBack
+	} else if h.report.Outcome != RolledBack {
+		h.report.Outcome = Failed
+	}
+	h.log.Warn("host failed", "host", h.report.Host, "what", h.report.Failure.What, "detail", h.report.Failure.Detail)
+	h.publish(h.report)
 }
 
 // changed notes that the host is no longer as the apply found it.
@@ -122,7 +192,7 @@ func (h *hostApply) changed() {
 func (h *hostApply) step(format string, args ...any) {
 	progress := h.report
 	progress.Outcome, progress.Step = Working, fmt.Sprintf(format, args...)
-	h.log.Debug(progress.Step, "host", h.name)
+	h.log.Debug(progress.Step, "host", h.report.Host)
 	h.publish(progress)
 }
 

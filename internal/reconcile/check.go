@@ -3,64 +3,23 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/clawup/clawup/internal/host"
 )
 
-// move is an agent that is wanted on one host while its memory is on the volume of another.
-type move struct{ agent, from, to string }
-
-func findMoves(sites []*site) []move {
-	holders := map[string][]string{}
-	for _, s := range sites {
-		if s.volume != nil {
-			for _, agent := range s.volume.Agents.Names() {
-				holders[agent] = append(holders[agent], s.name)
-			}
-		}
-	}
-	var moves []move
-	for _, s := range sites {
-		if s.want == nil {
-			continue
-		}
-		for _, agent := range s.want.Agents {
-			if from := holders[agent.Name]; len(from) > 0 && !slices.Contains(from, s.name) {
-				moves = append(moves, move{agent.Name, from[0], s.name})
-			}
-		}
-	}
-	return moves
-}
-
-func (m move) failure(consequence string) error {
-	return &failure{
-		what: fmt.Sprintf("%s is wanted on the host %s, but its memory is on the volume of %s, so %s", m.agent, m.to, m.from, consequence),
-		next: fmt.Sprintf("clawup does not move memory between hosts. Set `host: %s` for %s, or give it a new name to start it with no memory.", m.from, m.agent),
-	}
-}
-
 // check refuses what cannot be done, before anything is touched.
 func (h *hostApply) check(context.Context) (err error) {
-	for _, m := range h.moves {
-		if m.to == h.name {
-			return m.failure("it was not started")
-		}
+	if h.unread != nil {
+		return unreachable(h.unread)
 	}
-	want, region := h.want.Machine, h.want.Machine.Region
-	if h.volume != nil {
-		region = h.volume.Region
-	} else if h.machine != nil {
-		region = h.machine.Region
+	if h.want == nil {
+		return nil
 	}
-	if region != want.Region {
-		return &failure{
-			what: fmt.Sprintf("the host is in %s, and its volume cannot move to %s", region, want.Region),
-			next: fmt.Sprintf("Set its region back to %s.", region),
-		}
-	}
-	if h.volume != nil && h.volume.SizeGB > want.VolumeGB {
+	if want := h.want.Machine; h.volume != nil && h.volume.Device != "" && h.volume.SizeGB > want.VolumeGB {
 		return &failure{
 			what: fmt.Sprintf("the volume has %d GB, and a volume cannot shrink to %d GB", h.volume.SizeGB, want.VolumeGB),
 			next: fmt.Sprintf("Set volumeSize to %d or more.", h.volume.SizeGB),
@@ -69,15 +28,113 @@ func (h *hostApply) check(context.Context) (err error) {
 	if h.payload, err = host.NewPayload(h.want, h.values[h.name], h.Keys); err != nil {
 		return &failure{what: err.Error(), next: nextFix}
 	}
-	return nil
-}
-
-// keepMovingAgents refuses a release that would stop an agent which cannot start on its new host.
-func (h *hostApply) keepMovingAgents(context.Context) error {
-	for _, m := range h.moves {
-		if m.from == h.name && h.state.Installed() && slices.Contains(agentNames(h.state.Record.Release), m.agent) {
-			return m.failure("this host keeps its previous release")
+	for _, agent := range h.want.Agents {
+		if err := h.checkInSight(agent.Name, agent.RenamedFrom); err != nil && !h.run.Confirmed && !h.supplied(agent.Name) {
+			return err
 		}
 	}
 	return nil
+}
+
+// checkInSight refuses to start an agent on an empty or stale volume while its last one may be out of reach.
+func (h *hostApply) checkInSight(agent, renamedFrom string) error {
+	lost := func(where string, cause error) error {
+		return confirmable{&failure{
+			what:  fmt.Sprintf("the newest memory of %s may be %s, so the agent was not started without it", agent, where),
+			next:  "Restore the controller's access there, and apply again. If that memory is gone for good, confirm the apply.",
+			cause: cause,
+		}}
+	}
+	own, former := h.view.owner(agent), h.view.owner(renamedFrom)
+	switch {
+	case max(own.generation, former.generation) < max(h.view.latest[agent], h.view.latest[renamedFrom]):
+		return lost("on a volume that this controller does not see", nil)
+	case own.site != nil || former.site != nil:
+		return nil
+	}
+	for _, s := range h.view.sites {
+		if s.unread != nil {
+			return lost("on the machine "+s.name+", which does not answer", s.unread)
+		}
+	}
+	formerly, err := h.formerly()
+	if err != nil {
+		return &failure{"the manifest's history could not be read, which says where " + agent + " ran before", nextRetry, err}
+	}
+	for _, provider := range slices.Concat(formerly[agent], formerly[renamedFrom]) {
+		if cause, failed := h.view.unseen[provider]; failed || h.Clouds[provider] == nil {
+			return lost("at the provider "+provider+", which this controller cannot observe", cause)
+		}
+	}
+	return nil
+}
+
+// checkOwnership looks at the labels again before memory is moved or taken up, now that the host's lock is held.
+// Another controller may have moved an agent since this apply observed the fleet.
+func (h *hostApply) checkOwnership(ctx context.Context) error {
+	var agents []string
+	for _, m := range h.incoming {
+		agents = slices.Concat(agents, slices.Collect(maps.Keys(m.names)), slices.Collect(maps.Values(m.names)))
+	}
+	if h.want != nil {
+		for _, agent := range agentNames(h.want) {
+			runs := h.state.Installed() && slices.Contains(h.state.Agents(), agent)
+			if h.waited || !runs && h.view.owner(agent).site != nil {
+				agents = append(agents, agent)
+			}
+		}
+	}
+	if len(agents) == 0 {
+		return nil
+	}
+	now, err := h.fresh.since(time.Now(), func() (*view, error) { return h.observe(ctx, h.set) })
+	if err != nil {
+		return cloudFailure("reading the labels again", err)
+	}
+	for _, agent := range agents {
+		was, is := h.view.owner(agent), now.owner(agent)
+		createdHere := was.site == nil && is.site != nil && is.at == h.at && is.generation == 0
+		if !createdHere && !was.same(is) {
+			return h.overtaken("moved " + agent)
+		}
+	}
+	return nil
+}
+
+func (c memoryCopy) same(other memoryCopy) bool {
+	if c.site == nil || other.site == nil {
+		return c.site == other.site
+	}
+	return c.at == other.at && c.generation == other.generation
+}
+
+// confirmable is a failure that Run.Confirmed overrides.
+type confirmable struct{ *failure }
+
+func (c confirmable) Unwrap() error { return c.failure }
+
+func (a *apply) overtaken(deed string) error {
+	a.stale.Store(true)
+	return &failure{what: "another controller " + deed + " during this apply", next: nextRetry}
+}
+
+// freshView lets hosts that ask together share one observation.
+type freshView struct {
+	mu    sync.Mutex
+	began time.Time
+	view  *view
+}
+
+func (f *freshView) since(asked time.Time, observe func() (*view, error)) (*view, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.began.Before(asked) {
+		began := time.Now()
+		v, err := observe()
+		if err != nil {
+			return nil, err
+		}
+		f.began, f.view = began, v
+	}
+	return f.view, nil
 }

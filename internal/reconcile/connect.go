@@ -16,13 +16,13 @@ func (h *hostApply) connect(ctx context.Context) error {
 		h.step("waiting for the machine to boot")
 	}
 	if nonce != "" {
-		err := h.persist(ctx, func() error { return h.target(h.machine).ReplaceBootKey(ctx, h.Keys.BootKey(h.name, nonce)) })
+		err := h.persist(ctx, func() error { return h.target(h.site, false).ReplaceBootKey(ctx, h.Keys.BootKey(h.name, nonce)) })
 		if err != nil {
 			return unreachable(err)
 		}
 	}
 	if err := h.enter(ctx); err != nil {
-		if outOfReach(ctx, err) && !errors.Is(err, host.ErrWrongKey) && !h.retyped && h.machine.Type != h.want.Machine.Type {
+		if outOfReach(ctx, err) && !errors.Is(err, host.ErrWrongKey) && !h.retyped && !h.run.repair && h.outgoing == nil && h.machine.Type != h.wantedMachine().Type {
 			h.disconnect()
 			return nil
 		}
@@ -30,9 +30,10 @@ func (h *hostApply) connect(ctx context.Context) error {
 	}
 	if nonce != "" {
 		// The session proves the lasting key, so the boot key is never accepted again.
-		if err := h.Cloud.ForgetBootKey(ctx, *h.machine); err != nil {
+		if err := h.cloud.ForgetBootKey(ctx, *h.machine); err != nil {
 			return cloudFailure("labelling the machine", err)
 		}
+		h.machine = new(*h.machine)
 		h.machine.BootNonce = ""
 	}
 	return h.probe(ctx)
@@ -61,7 +62,7 @@ func (h *hostApply) enter(ctx context.Context) error {
 	var holder string
 	err := h.persist(ctx, func() (err error) {
 		h.disconnect()
-		if h.session, err = h.target(h.machine).Open(ctx, host.Act); err == nil {
+		if h.session, err = h.open(ctx, h.site, host.Act); err == nil {
 			locked, holder, err = h.session.Lock(ctx, who, 0)
 		}
 		return err
@@ -72,8 +73,10 @@ func (h *hostApply) enter(ctx context.Context) error {
 	if locked {
 		return nil
 	}
+	h.waited = true
 	h.step("waiting for %s", holder)
 	if locked, holder, err = h.session.Lock(ctx, who, h.patience.Lock); err != nil {
+		h.stale.Store(true) // the other controller may have resized or deleted the machine
 		return hostFailure("waiting for the host's lock", err)
 	}
 	if !locked {

@@ -56,6 +56,8 @@ func hostFailure(activity string, err error) *failure {
 		f.what, f.next = activity+" was interrupted", nextRetry
 	case errors.Is(err, host.ErrLost):
 		f.what, f.next = f.what+": "+host.ErrLost.Error(), nextRetry
+	case errors.Is(err, host.ErrDamagedCopy):
+		f.what, f.next = f.what+": "+host.ErrDamagedCopy.Error(), nextRetry
 	case errors.Is(err, host.ErrNewerRecord):
 		f.what, f.next = host.ErrNewerRecord.Error(), "Upgrade clawup, and apply again."
 	case errors.Is(err, host.ErrBrokenRecord):

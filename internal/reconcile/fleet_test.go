@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/clawup/clawup/internal/cloud"
 	fakehost "github.com/clawup/clawup/internal/fake/host"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/release"
@@ -45,14 +46,14 @@ func newFleet(t testing.TB) *fleet {
 	}
 	f := newReconciler(t)
 	f.cloud = fakehost.Start(t)
-	f.Cloud, f.Dial, f.Patience.Reach = f.cloud.Provider(), f.cloud.Dial, time.Millisecond
+	f.Clouds, f.Dial, f.Patience.Reach = map[string]cloud.Provider{"hetzner": f.cloud.Provider()}, f.cloud.Dial, time.Millisecond
 	return f
 }
 
 func (f *fleet) host(name string) *fakehost.Host { return f.cloud.Host("test-" + name + "-fsn1") }
 
 func setOf(releases ...*release.Release) *release.Set {
-	return &release.Set{FleetID: fleetID, Stack: "test", Releases: releases}
+	return &release.Set{FleetID: fleetID, Stack: "test", Network: release.Public, Releases: releases}
 }
 
 func (f *fleet) nextRun() reconcile.Run {

@@ -57,7 +57,7 @@ func TestNothingIsDestroyedForAStaleCommitOrAnotherStack(t *testing.T) {
 	renamed := setOf(pm)
 	renamed.Stack = "other"
 	_, err := f.Apply(t.Context(), renamed, reconcile.Run{})
-	require.ErrorContains(t, err, `belongs to the stack "test"`)
+	require.ErrorContains(t, err, `waits for a confirmation, because it would move the agents of the stack "test"`)
 
 	assert.Equal(t, writes, f.cloud.API.Writes())
 }
@@ -91,26 +91,7 @@ func TestMachineChanges(t *testing.T) {
 
 	before := f.writes("eng")
 	assert.Contains(t, f.fail(reconcile.Failed, onMachine("cax21", "arm64", 10)).Failure.What, "cannot shrink")
-	elsewhere := onMachine("cax21", "arm64", 30)
-	elsewhere.Machine.Region = "hel1"
-	assert.Contains(t, f.fail(reconcile.Failed, elsewhere).Failure.What, "cannot move to hel1")
 	assert.Equal(t, before, f.writes("eng"))
-}
-
-func TestAgentIsNotStartedAwayFromItsMemory(t *testing.T) {
-	f := newFleet(t)
-	eng, pm, qa := agent("eng", nil), agent("pm", nil), agent("qa", nil)
-	f.apply(squad("eng", eng), squad("studio", pm, qa))
-	before := [][]any{f.writes("eng"), f.writes("studio")}
-
-	hosts := f.try(squad("new", eng, qa), squad("studio", pm))
-
-	require.Len(t, hosts, 3)
-	for i, what := range []string{"this host was not retired", "its memory is on the volume of eng", "this host keeps its previous release"} {
-		require.NotNil(t, hosts[i].Failure)
-		assert.Contains(t, hosts[i].Failure.What, what)
-	}
-	assert.Equal(t, before, [][]any{f.writes("eng"), f.writes("studio")})
 }
 
 func TestRecordOfVersion1IsReadAndANewerOneRefused(t *testing.T) {

@@ -16,16 +16,17 @@ func (r *Reconciler) Live(ctx context.Context, set *release.Set) (live, wanted *
 	if err != nil {
 		return nil, nil, err
 	}
-	sites, err := r.observe(ctx, secrets.set)
+	v, err := r.observe(ctx, secrets.set)
 	if err != nil {
 		return nil, nil, err
 	}
+	sites := v.sites
 	type reading struct {
 		release *release.Release
 		err     error
 	}
 	readings := each(sites, func(s *site) (read reading) {
-		if s.machine == nil {
+		if s.machine == nil && s.unread == nil {
 			return read
 		}
 		read.err = r.look(ctx, s, func(session *host.Session, state host.State) (err error) {
@@ -39,12 +40,15 @@ func (r *Reconciler) Live(ctx context.Context, set *release.Set) (live, wanted *
 		})
 		return read
 	})
-	live = &release.Set{FleetID: set.FleetID, Stack: set.Stack, Sensitive: set.Sensitive}
+	live = &release.Set{FleetID: set.FleetID, Stack: set.Stack, Network: set.Network, Sensitive: set.Sensitive}
 	for i, read := range readings {
 		if read.err != nil {
 			err = errors.Join(err, fmt.Errorf("reading the host %s: %w", sites[i].name, read.err))
 		} else if read.release != nil {
-			live.Releases = append(live.Releases, read.release)
+			if m := sites[i].machine; m.Private || m.Region != "" {
+				live.Network = map[bool]string{true: release.Tailnet, false: release.Public}[m.Private]
+			}
+			live.Releases, live.Stack = append(live.Releases, read.release), sites[i].at.Stack
 		}
 	}
 	if err != nil {
@@ -57,12 +61,14 @@ func (r *Reconciler) Live(ctx context.Context, set *release.Set) (live, wanted *
 // A machine that still has its boot key holds nothing, and read gets no session for it.
 func (r *Reconciler) look(ctx context.Context, s *site, read func(*host.Session, host.State) error) error {
 	switch {
+	case s.unread != nil:
+		return s.unread
 	case !s.machine.Running:
 		return errors.New("the machine is off")
 	case s.machine.BootNonce != "":
 		return read(nil, host.State{})
 	}
-	session, err := r.target(s.machine).Open(ctx, host.Look)
+	session, err := r.open(ctx, s, host.Look)
 	if err != nil {
 		return err
 	}
@@ -75,8 +81,8 @@ func (r *Reconciler) look(ctx context.Context, s *site, read func(*host.Session,
 }
 
 func liveMachine(s *site, state host.State) release.Machine {
-	machine := release.Machine{Provider: state.Record.Release.Machine.Provider, Region: s.machine.Region, Type: s.machine.Type, Arch: state.Arch}
-	if s.volume != nil {
+	machine := release.Machine{Provider: s.at.provider, Region: s.machine.Region, Type: s.machine.Type, Arch: state.Arch}
+	if s.volume != nil && s.volume.Device != "" {
 		machine.VolumeGB = s.volume.SizeGB
 	}
 	return machine

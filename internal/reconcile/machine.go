@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"maps"
+	"reflect"
 	"strings"
 
 	"github.com/clawup/clawup/internal/cloud"
 	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/registry"
+	"github.com/clawup/clawup/internal/release"
 )
 
 // ensureMachine leaves the host with a running machine that has its volume. An existing one keeps its type.
@@ -17,7 +19,7 @@ func (h *hostApply) ensureMachine(ctx context.Context) error {
 		return nil
 	}
 	h.changed()
-	want := h.want.Machine
+	want := h.wantedMachine()
 	if h.machine != nil {
 		want.Type = h.machine.Type
 	} else if err := h.checkStock(ctx); err != nil {
@@ -25,9 +27,8 @@ func (h *hostApply) ensureMachine(ctx context.Context) error {
 	}
 	if h.volume == nil {
 		h.step("creating a volume of %d GB", want.VolumeGB)
-		volume, err := h.Cloud.CreateVolume(ctx, cloud.VolumeSpec{
-			Owner:  cloud.Owner{Fleet: h.set.FleetID, Stack: h.set.Stack, Host: h.name, Region: want.Region},
-			SizeGB: want.VolumeGB, Agents: holdings(h.want), MachineType: want.Type,
+		volume, err := h.cloud.CreateVolume(ctx, cloud.VolumeSpec{
+			Owner: h.at.Owner, SizeGB: want.VolumeGB, Agents: h.residents(), MachineType: want.Type,
 		})
 		if err != nil {
 			return cloudFailure("creating the volume", err)
@@ -35,9 +36,9 @@ func (h *hostApply) ensureMachine(ctx context.Context) error {
 		h.volume = &volume
 	}
 
-	h.step("starting a %s machine in %s", want.Type, want.Region)
+	h.step("starting a machine (%s)", strings.TrimSpace(h.at.where()+" "+want.Type))
 	nonce := strings.ToLower(rand.Text())
-	machine, err := h.Cloud.CreateMachine(ctx, cloud.MachineSpec{
+	machine, err := h.cloud.CreateMachine(ctx, cloud.MachineSpec{
 		Volume:    *h.volume,
 		Type:      want.Type,
 		UserData:  host.UserData(host.Keys{Deploy: h.Keys.DeployKey(), Boot: h.Keys.BootKey(h.name, nonce)}),
@@ -54,9 +55,28 @@ func (h *hostApply) ensureMachine(ctx context.Context) error {
 	return nil
 }
 
+// wantedMachine is the release's, or for a retired host one that is enough to read its volume.
+func (h *hostApply) wantedMachine() release.Machine {
+	if h.want != nil {
+		return h.want.Machine
+	}
+	return release.Machine{Region: h.at.Region, Type: registry.Providers[h.at.provider].DefaultType(h.at.Region)}
+}
+
+// residents are the wanted agents whose memory does not come from elsewhere.
+func (h *hostApply) residents() cloud.Holdings {
+	held := cloud.Holdings{}
+	for _, agent := range agentNames(h.want) {
+		if !h.arrives(agent) {
+			held[agent] = h.view.latest[agent]
+		}
+	}
+	return held
+}
+
 func (h *hostApply) checkStock(ctx context.Context) error {
-	want := h.want.Machine
-	if err := h.Cloud.CheckStock(ctx, want.Region, want.Type); err != nil {
+	want := h.wantedMachine()
+	if err := h.cloud.CheckStock(ctx, want.Region, want.Type); err != nil {
 		return cloudFailure("looking for a "+want.Type+" machine", err)
 	}
 	return nil
@@ -66,7 +86,7 @@ func (h *hostApply) checkStock(ctx context.Context) error {
 // The host may be out of reach here: a machine that is too small is a common cause of that.
 func (h *hostApply) ensureType(ctx context.Context) error {
 	want := h.want.Machine
-	if h.machine.Type == want.Type {
+	if h.machine.Type == want.Type || h.run.repair {
 		return nil
 	}
 	if err := h.checkStock(ctx); err != nil {
@@ -85,7 +105,7 @@ func (h *hostApply) ensureType(ctx context.Context) error {
 	}
 	err := h.whileStopped(ctx, func() error {
 		h.step("resizing the machine to %s", want.Type)
-		machine, err := h.Cloud.Resize(ctx, *h.machine, want.Type)
+		machine, err := h.cloud.Resize(ctx, *h.machine, want.Type)
 		if err != nil {
 			return cloudFailure("resizing the machine", err)
 		}
@@ -131,7 +151,7 @@ func (h *hostApply) whileStopped(ctx context.Context, shutDown func() error) err
 func (h *hostApply) deleteMachine(ctx context.Context) error {
 	return h.whileStopped(ctx, func() error {
 		h.step("deleting the machine")
-		if err := h.Cloud.DeleteMachine(ctx, *h.machine); err != nil {
+		if err := h.cloud.DeleteMachine(ctx, *h.machine); err != nil {
 			return cloudFailure("deleting the machine", err)
 		}
 		h.machine, h.running = nil, runsNoMachine
@@ -141,48 +161,51 @@ func (h *hostApply) deleteMachine(ctx context.Context) error {
 
 // retire deletes the machine and keeps the volume.
 func (h *hostApply) retire(ctx context.Context) error {
-	for _, m := range h.moves {
-		if m.from == h.name {
-			return m.failure("this host was not retired")
-		}
+	if h.machine == nil {
+		return nil
 	}
 	// A machine that is off, out of reach or still on its boot key has no gateway to stop.
-	if h.machine.Running && h.machine.BootNonce == "" {
+	if h.machine.Running && h.machine.BootNonce == "" && h.session == nil {
 		if err := h.enter(ctx); outOfReach(ctx, err) {
 			h.disconnect()
 			h.log.Warn("retiring a host that cannot be reached", "host", h.name, "detail", errors.Unwrap(err))
 		} else if err != nil {
 			return err
-		} else if state, err := h.session.Probe(ctx); err == nil && state.Record != nil {
-			h.report.Agents = agentNames(state.Record.Release)
+		} else if h.waited {
+			return h.overtaken("changed the host")
+		} else {
+			h.state, _ = h.session.Probe(ctx) // a host that cannot be read is retired all the same
 		}
+	}
+	if agents := h.state.Agents(); agents != nil {
+		h.report.Agents = agents
 	}
 	h.report.Outcome = Retired
 	return h.deleteMachine(ctx)
 }
 
 func (h *hostApply) ensureVolumeSize(ctx context.Context) error {
-	grown := *h.volume
-	if grown.SizeGB >= h.want.Machine.VolumeGB {
+	size := h.want.Machine.VolumeGB
+	if h.volume.SizeGB >= size || h.volume.Device == "" || h.run.repair {
 		return nil
 	}
-	grown.SizeGB = h.want.Machine.VolumeGB
-	h.step("growing the volume to %d GB", grown.SizeGB)
-	return h.updateVolume(ctx, "growing the volume", grown)
+	h.step("growing the volume to %d GB", size)
+	return h.updateVolume(ctx, "growing the volume", func(v *cloud.Volume) { v.SizeGB = size })
 }
 
 // listAgents has the volume's labels name each agent before it can write any memory there.
-func (h *hostApply) listAgents(ctx context.Context) error {
-	listed := *h.volume
-	listed.Agents = listed.Agents.Merge(holdings(h.want))
-	if maps.Equal(listed.Agents, h.volume.Agents) {
-		return nil
-	}
-	return h.updateVolume(ctx, "labelling the volume", listed)
+func (h *hostApply) listAgents(ctx context.Context) error { return h.label(ctx, h.residents()) }
+
+func (h *hostApply) label(ctx context.Context, agents cloud.Holdings) error {
+	return h.updateVolume(ctx, "labelling the volume", func(v *cloud.Volume) { v.Agents = v.Agents.Merge(agents) })
 }
 
-func (h *hostApply) updateVolume(ctx context.Context, activity string, v cloud.Volume) error {
-	v, err := h.Cloud.UpdateVolume(ctx, v)
+func (h *hostApply) updateVolume(ctx context.Context, activity string, change func(*cloud.Volume)) error {
+	v := *h.volume
+	if change(&v); reflect.DeepEqual(v, *h.volume) {
+		return nil
+	}
+	v, err := h.cloud.UpdateVolume(ctx, v)
 	if err != nil {
 		return cloudFailure(activity, err)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/clawup/clawup/internal/cloud"
 	"github.com/clawup/clawup/internal/cloud/hetzner"
 	fakehetzner "github.com/clawup/clawup/internal/fake/hetzner"
 	"github.com/clawup/clawup/internal/fake/machine"
@@ -64,8 +65,9 @@ func newRealFleet(t testing.TB) *realFleet {
 	server := httptest.NewServer(f.api)
 	t.Cleanup(server.Close)
 	t.Cleanup(f.api.Close)
-	f.Cloud, err = hetzner.New(hetzner.Options{Token: "token", Endpoint: server.URL})
+	provider, err := hetzner.New(hetzner.Options{Token: "token", Endpoint: server.URL})
 	require.NoError(t, err)
+	f.Clouds = map[string]cloud.Provider{"hetzner": provider}
 	f.Dial = new(net.Dialer).DialContext
 	return f
 }

@@ -71,9 +71,9 @@ func TestControllerDiesMidSwitch(t *testing.T) {
 			f.apply(good)
 		},
 		"the machine is deleted": func(_ *testing.T, f *fleet, _ *host.Session) {
-			inventory, err := f.Cloud.Observe(f.t.Context(), fleetID)
+			inventory, err := f.Clouds["hetzner"].Observe(f.t.Context(), fleetID)
 			require.NoError(f.t, err)
-			require.NoError(f.t, f.Cloud.DeleteMachine(f.t.Context(), inventory.Machines[0]))
+			require.NoError(f.t, f.Clouds["hetzner"].DeleteMachine(f.t.Context(), inventory.Machines[0]))
 			f.apply(good)
 		},
 	} {

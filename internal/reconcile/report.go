@@ -4,7 +4,9 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -15,12 +17,23 @@ var ErrTipMoved = errors.New("the branch moved during the apply")
 type Run struct {
 	Commit      string // may be empty for a working tree
 	WorkingTree bool
+	// Vet, if set, may refuse the apply before it looks at anything.
+	Vet func(ctx context.Context) error
 	// IsTip, if set, is asked before each destructive call.
 	IsTip func(ctx context.Context) (bool, error)
+	// Confirmed goes ahead with what an apply otherwise waits for: retiring most of the fleet,
+	// or starting an agent whose newest memory is out of reach.
+	Confirmed bool
+	// Only, if set, limits the apply to these hosts, and to those that their agents come from.
+	Only []string
+	// Supplies is memory from outside the fleet, which takes the place of those agents' own.
+	Supplies []Supply
 	// ApproveHook is asked before a hook runs on this computer. Without it, none does.
 	ApproveHook func(host, name, script string) (bool, error)
 	// Progress, if set, hears each change of a host's state, one call at a time. It must not block.
 	Progress func(HostReport)
+
+	repair bool
 }
 
 // Outcome is how an apply ended for one host.
@@ -34,6 +47,7 @@ const (
 	Updated    Outcome = "updated"
 	Retired    Outcome = "retired"
 	RolledBack Outcome = "rolled back"
+	HeldBack   Outcome = "held back" // the same change failed on another host
 	Failed     Outcome = "failed"
 )
 
@@ -42,7 +56,8 @@ type HostReport struct {
 	Host      string        `json:"host"`
 	Agents    []string      `json:"agents"`
 	Outcome   Outcome       `json:"outcome"`
-	Step      string        `json:"step,omitempty"` // what is under way, such as "installing OpenClaw 2026.9.6"
+	Step      string        `json:"step,omitempty"`      // what is under way, such as "installing OpenClaw 2026.9.6"
+	MovedFrom []string      `json:"movedFrom,omitempty"` // where memory came from
 	Restarted bool          `json:"restarted,omitempty"`
 	Edits     []SavedEdit   `json:"savedEdits,omitempty"`
 	Failure   *Failure      `json:"failure,omitempty"`
@@ -63,6 +78,8 @@ type Failure struct {
 	Next    string `json:"next"`    // what to do
 	// Detail is the raw cause. It may hold addresses and log lines, so it is not for a public repo.
 	Detail string `json:"detail,omitempty"`
+	// Confirmable says that a confirmed apply would go ahead.
+	Confirmable bool `json:"confirmable,omitempty"`
 }
 
 // Report is the outcome of an apply, sorted by host.
@@ -73,4 +90,20 @@ type Report struct {
 // Failed reports whether any host is not as it should be.
 func (r Report) Failed() bool {
 	return slices.ContainsFunc(r.Hosts, func(h HostReport) bool { return h.Failure != nil })
+}
+
+// followedBy adds a later round. What the earlier one did stands, and its failures do not.
+func (r Report) followedBy(later []HostReport) Report {
+	hosts := map[string]HostReport{}
+	for _, h := range r.Hosts {
+		if h.Failure == nil || later == nil {
+			hosts[h.Host] = h
+		}
+	}
+	for _, h := range later {
+		if _, known := hosts[h.Host]; !known || h.Outcome != Unchanged {
+			hosts[h.Host] = h
+		}
+	}
+	return Report{Hosts: slices.SortedFunc(maps.Values(hosts), func(a, b HostReport) int { return strings.Compare(a.Host, b.Host) })}
 }

@@ -22,6 +22,7 @@ const (
 	StateMissing     State = "missing"     // it is wanted and has no machine
 	StateUnwanted    State = "unwanted"    // an apply would retire it
 	StateRetired     State = "retired"     // only its volume is left
+	StateMoved       State = "moved"       // only its volume is left, and newer memory of its agents is elsewhere
 	StateUnreachable State = "unreachable" // it has a machine that could not be read
 )
 
@@ -32,11 +33,12 @@ type Status struct {
 
 // HostStatus is one host as it is now. It holds addresses and names that agents chose, so it is not for a public repo.
 type HostStatus struct {
-	Host    string         `json:"host"`
-	State   State          `json:"state"`
-	Agents  []string       `json:"agents"` // those that it runs; if that is unknown, those wanted, or else those on its volume
-	Machine *MachineStatus `json:"machine,omitempty"`
-	Volume  *VolumeStatus  `json:"volume,omitempty"`
+	Host     string         `json:"host"`
+	Provider string         `json:"provider"`
+	State    State          `json:"state"`
+	Agents   []string       `json:"agents"` // those that it runs; if that is unknown, those wanted, or else those on its volume
+	Machine  *MachineStatus `json:"machine,omitempty"`
+	Volume   *VolumeStatus  `json:"volume,omitempty"`
 	// Commit is the one that last changed the host. Later commits with an equal release leave it.
 	Commit      string       `json:"commit,omitempty"`
 	WorkingTree bool         `json:"workingTree,omitempty"`
@@ -44,6 +46,8 @@ type HostStatus struct {
 	Edited      []EditedFile `json:"editedFiles,omitempty"`
 	Saved       []SavedEdit  `json:"savedEdits,omitempty"` // by earlier applies
 	Problem     string       `json:"problem,omitempty"`    // why it is unreachable or not healthy
+
+	repairable bool
 }
 
 // MachineStatus is a host's machine.
@@ -53,10 +57,12 @@ type MachineStatus struct {
 	Type    string `json:"type"`
 	Address string `json:"address"`
 	Running bool   `json:"running"`
+	Private bool   `json:"private,omitempty"` // only the tailnet reaches it
 }
 
 // VolumeStatus is a host's volume.
 type VolumeStatus struct {
+	Name   string   `json:"name"`
 	ID     string   `json:"id"`
 	Region string   `json:"region"`
 	SizeGB int      `json:"sizeGB"`
@@ -75,13 +81,14 @@ func (r *Reconciler) Status(ctx context.Context, set *release.Set) (Status, erro
 	if err != nil {
 		return Status{}, err
 	}
-	sites, err := r.observe(ctx, secrets.set)
+	v, err := r.observe(ctx, secrets.set)
 	if err != nil {
 		return Status{}, err
 	}
-	hosts := each(sites, func(s *site) HostStatus {
-		status := cloudStatus(s)
-		if s.machine == nil {
+	hosts := each(v.sites, func(s *site) HostStatus {
+		status := cloudStatus(v, s)
+		status.repairable = v.isHome(s) && (s.machine == nil || !s.machine.Running || s.machine.BootNonce != "")
+		if s.machine == nil && s.unread == nil {
 			return status
 		}
 		err := r.look(ctx, s, func(session *host.Session, state host.State) error {
@@ -90,7 +97,9 @@ func (r *Reconciler) Status(ctx context.Context, set *release.Set) (Status, erro
 			} else if current {
 				status.State = StateCurrent
 			}
-			return r.inspect(ctx, session, state, &status)
+			err := r.inspect(ctx, session, state, &status)
+			status.repairable = v.isHome(s) && !status.Healthy && !state.Pending
+			return err
 		})
 		if err != nil {
 			status.State, status.Problem = StateUnreachable, err.Error()
@@ -101,9 +110,11 @@ func (r *Reconciler) Status(ctx context.Context, set *release.Set) (Status, erro
 	return Status{Hosts: hosts}, ctx.Err()
 }
 
-func cloudStatus(s *site) HostStatus {
-	status := HostStatus{Host: s.name, Agents: s.agents()}
+func cloudStatus(view *view, s *site) HostStatus {
+	status := HostStatus{Host: s.name, Provider: s.at.provider, Agents: s.agents()}
 	switch {
+	case s.machine == nil && s.want == nil && len(view.owned(s)) == 0:
+		status.State = StateMoved
 	case s.machine == nil && s.want == nil:
 		status.State = StateRetired
 	case s.machine == nil:
@@ -114,10 +125,10 @@ func cloudStatus(s *site) HostStatus {
 		status.State = StateOutdated
 	}
 	if m := s.machine; m != nil {
-		status.Machine = &MachineStatus{ID: m.ID, Region: m.Region, Type: m.Type, Address: m.Address, Running: m.Running}
+		status.Machine = &MachineStatus{ID: m.ID, Region: m.Region, Type: m.Type, Address: m.Address, Running: m.Running, Private: m.Private}
 	}
 	if v := s.volume; v != nil {
-		status.Volume = &VolumeStatus{ID: v.ID, Region: v.Region, SizeGB: v.SizeGB, Agents: v.Agents.Names()}
+		status.Volume = &VolumeStatus{Name: v.Name(), ID: v.ID, Region: v.Region, SizeGB: v.SizeGB, Agents: v.Agents.Names()}
 	}
 	return status
 }

@@ -3,6 +3,7 @@
 package registry
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 )
@@ -12,16 +13,19 @@ const PricesAsOf = "August 2026"
 
 // Provider is a place where hosts can run.
 type Provider struct {
-	Name       string
-	Deployable bool // whether an apply can use it
-	Regions    []Region
-	Types      []MachineType
+	Name    string
+	Regions []Region
+	Types   []MachineType
 	// TypeShape and RegionShape match what could be a name newer than these lists. They are nil where any name does.
 	TypeShape, RegionShape *regexp.Regexp
 	ArmShape               *regexp.Regexp
 	Withdrawn              map[string]string // types no longer sold, and their successors
 
-	Currency                 string
+	// DefaultTypes and DefaultRegions, by a region's zone, are for an agent that names only this provider.
+	// The regions are keyed by the zones of other providers, so that an agent stays in its part of the world.
+	DefaultTypes, DefaultRegions map[string]string
+
+	Currency                 string // empty for a provider that sells nothing
 	MinVolumeGB, MaxVolumeGB int
 	VolumePerGB, Address     float64 // a month
 }
@@ -50,13 +54,15 @@ const DefaultProvider = "aws"
 // Providers lists the providers that a manifest may name.
 var Providers = Table[Provider]{
 	"hetzner": {
-		Name: "Hetzner", Deployable: true, Currency: "EUR",
+		Name: "Hetzner", Currency: "EUR",
 		MinVolumeGB: 10, MaxVolumeGB: 10240, VolumePerGB: 0.0572, Address: 0.50,
-		TypeShape:   regexp.MustCompile(`^(cx|cax|cpx|ccx)\d\d$`),
-		RegionShape: regexp.MustCompile(`^(fsn|nbg|hel)\d$`),
-		ArmShape:    regexp.MustCompile(`^cax`),
-		Regions:     []Region{{"fsn1", "eu"}, {"nbg1", "eu"}, {"hel1", "eu"}, {"ash", "us"}, {"hil", "us"}, {"sin", "asia"}},
-		Withdrawn:   map[string]string{"cx22": "cx23", "cx32": "cx33", "cx42": "cx43", "cx52": "cx53"},
+		TypeShape:      regexp.MustCompile(`^(cx|cax|cpx|ccx)\d\d$`),
+		RegionShape:    regexp.MustCompile(`^(fsn|nbg|hel)\d$`),
+		ArmShape:       regexp.MustCompile(`^cax`),
+		Regions:        []Region{{"fsn1", "eu"}, {"nbg1", "eu"}, {"hel1", "eu"}, {"ash", "us"}, {"hil", "us"}, {"sin", "asia"}},
+		DefaultTypes:   map[string]string{"eu": "cpx22", "asia": "cpx22", "us": "cpx21", "": "cpx22"},
+		DefaultRegions: map[string]string{"us-east-1": "ash", "eu-central-1": "fsn1"},
+		Withdrawn:      map[string]string{"cx22": "cx23", "cx32": "cx33", "cx42": "cx43", "cx52": "cx53"},
 		Types: []MachineType{
 			{"cx23", prices{"eu": 5.49}},
 			{"cx33", prices{"eu": 8.49}},
@@ -84,9 +90,11 @@ var Providers = Table[Provider]{
 	"aws": {
 		Name: "AWS", Currency: "USD",
 		MinVolumeGB: 1, MaxVolumeGB: 16384, VolumePerGB: 0.08, Address: 0.005 * hoursAMonth,
-		TypeShape:   regexp.MustCompile(`^[a-z]+\d[a-z0-9-]*\.(nano|micro|small|medium|\d*x?large|metal.*)$`),
-		RegionShape: regexp.MustCompile(`^[a-z]{2}(-gov)?-(central|(north|south)?(east|west)?)-\d$`),
-		ArmShape:    regexp.MustCompile(`^(a1|[a-z]+\dg)`),
+		TypeShape:      regexp.MustCompile(`^[a-z]+\d[a-z0-9-]*\.(nano|micro|small|medium|\d*x?large|metal.*)$`),
+		RegionShape:    regexp.MustCompile(`^[a-z]{2}(-gov)?-(central|(north|south)?(east|west)?)-\d$`),
+		DefaultTypes:   map[string]string{"": "t3.medium"},
+		DefaultRegions: map[string]string{"eu": "eu-central-1", "us": "us-east-1", "asia": "ap-southeast-1"},
+		ArmShape:       regexp.MustCompile(`^(a1|[a-z]+\dg)`),
 		Regions: []Region{
 			{"us-east-1", "us-east-1"}, {"eu-central-1", "eu-central-1"}, {"us-east-2", "other"}, {"us-west-1", "other"},
 			{"us-west-2", "other"}, {"ca-central-1", "other"}, {"sa-east-1", "other"}, {"eu-west-1", "other"},
@@ -102,8 +110,21 @@ var Providers = Table[Provider]{
 			{"t4g.medium", hourly(0.0336, 0.0384)},
 		},
 	},
-	"ssh":   {Name: "your own machines", MinVolumeGB: 1, MaxVolumeGB: 1 << 20},
-	"local": {Name: "this computer", MinVolumeGB: 1, MaxVolumeGB: 1 << 20},
+	"ssh":   {Name: "your own machines"},
+	"local": {Name: "this computer"},
+}
+
+// Sells reports whether the provider makes machines, and so has regions, types and sizes.
+func (p Provider) Sells() bool { return p.Currency != "" }
+
+// DefaultType is a small type that the region has, and that runs a gateway.
+func (p Provider) DefaultType(region string) string {
+	return cmp.Or(p.DefaultTypes[p.zone(region)], p.DefaultTypes[""])
+}
+
+// RegionNear returns the provider's region in the same part of the world as another provider's, if that is known.
+func (p Provider) RegionNear(other Provider, region string) string {
+	return p.DefaultRegions[other.zone(region)]
 }
 
 // RegionNames lists the known regions.

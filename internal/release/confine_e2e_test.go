@@ -41,7 +41,7 @@ func TestLocal_TheRealOpenClawKeepsAnAgentInItsWorkspace(t *testing.T) {
 	diary := filepath.Join(home, "diary.txt")
 	for path, text := range map[string]string{
 		"diary.txt": "private words", "openclaw.json": string(r.Config),
-		release.SecretsFile:                            `{"gatewayToken": "token-for-tests", "SCRIPTED_API_KEY": "key"}`,
+		release.SecretsFile:                             `{"gatewayToken": "token-for-tests", "SCRIPTED_API_KEY": "key"}`,
 		release.WorkspaceDir("agent-eng") + "/notes.md": "its own notes", release.WorkspaceDir("agent-pm") + "/notes.md": "",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(home, path)), 0o700))

@@ -1,0 +1,99 @@
+package controller
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/cloud/hetzner"
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/reconcile"
+	"github.com/clawup/clawup/internal/secret"
+)
+
+// How many versions of the manifest are searched for where an agent ran before.
+const historyDepth = 30
+
+// Opening makes a provider for one fleet, and calls nobody. It is asked for every fleet, since one that the manifest
+// no longer names may still hold memory. It returns nil if there is nothing that the provider could observe.
+type Opening func(ctx context.Context, c Config, files *fleet.Fleet, keys secret.Keyring) (cloud.Provider, error)
+
+// openings has the providers by their name in a manifest. Each one's file adds its own in init. Config.Local is the last.
+var openings = map[string]Opening{"hetzner": openHetzner}
+
+// joinNetwork, which tailnet.go sets in init, makes the private network for a fleet and calls nobody. It is asked for every fleet,
+// since hosts may have to leave a network that the manifest no longer names. It fails only if the fleet uses the network
+// and a credential is missing. f.secret reads secrets.yaml, and what it adds to f.closers runs at Close.
+var joinNetwork func(ctx context.Context, f *Fleet) (reconcile.Network, error)
+
+func openHetzner(_ context.Context, c Config, _ *fleet.Fleet, _ secret.Keyring) (cloud.Provider, error) {
+	if c.HetznerToken == "" {
+		return nil, nil
+	}
+	return hetzner.New(hetzner.Options{Token: c.HetznerToken, Endpoint: c.HetznerEndpoint})
+}
+
+func (c Config) getenv(name string) string {
+	if c.Getenv == nil {
+		return ""
+	}
+	return c.Getenv(name)
+}
+
+func uses(files *fleet.Fleet, provider string) bool {
+	return slices.ContainsFunc(files.Hosts, func(h *fleet.Host) bool { return h.Provider == provider })
+}
+
+func (f *Fleet) openProviders(ctx context.Context) error {
+	all := maps.Clone(openings)
+	if f.config.Local != nil {
+		all["local"] = f.config.Local
+	}
+	f.reconciler.Clouds = map[string]cloud.Provider{}
+	for name, open := range all {
+		provider, err := open(ctx, f.config, f.Files, f.reconciler.Keys)
+		if err != nil && uses(f.Files, name) {
+			return err
+		} else if err == nil && provider != nil {
+			f.reconciler.Clouds[name] = provider
+		}
+	}
+	return nil
+}
+
+func (f *Fleet) openNetwork(ctx context.Context) (err error) {
+	if joinNetwork != nil {
+		f.reconciler.Network, err = joinNetwork(ctx, f)
+	}
+	return err
+}
+
+// formerProviders reads where each agent was in earlier versions of the manifest that could have been deployed.
+func (f *Fleet) formerProviders(ctx context.Context) (map[string][]string, error) {
+	if f.History == nil {
+		return nil, nil
+	}
+	versions, err := f.History(f.Files.At.Position().File, historyDepth)
+	if err != nil {
+		return nil, err
+	}
+	providers := map[string][]string{}
+	cache := new(fleet.Cache)
+	for _, version := range versions {
+		tree := f.tree
+		tree.FS = version
+		old, _ := fleet.Load(ctx, tree, cache) // what could be read is enough
+		if old.SecretFile == nil || old.SecretFile.FleetID != f.ID {
+			continue
+		}
+		for _, h := range old.Hosts {
+			for _, a := range h.Agents {
+				if !slices.Contains(providers[a.Name], h.Provider) {
+					providers[a.Name] = append(providers[a.Name], h.Provider)
+				}
+			}
+		}
+	}
+	return providers, nil
+}

@@ -1,0 +1,219 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawup/clawup/internal/release"
+)
+
+// ErrDamagedCopy means that what arrived on a host is not what was packed.
+var ErrDamagedCopy = errors.New("the copy differs from the original")
+
+// Cargo describes a .tar.gz of agents' memory. Backups hold its JSON form, so that is a stored format.
+type Cargo struct {
+	Digest string `json:"digest"` // of the names and content of its files
+	// Home says that it has the whole home folder of a host that ran exactly the agents in Running.
+	Home            bool     `json:"home,omitempty"`
+	Running         []string `json:"running,omitempty"`
+	OpenClawVersion string   `json:"openclawVersion,omitempty"`
+	// Workspace, if set, is the archive's only folder: one agent's workspace.
+	Workspace string `json:"workspace,omitempty"`
+
+	// The rest is what the record knew, by which the next host tells git's files from the agents' own.
+	Agents []release.Agent   `json:"agents,omitempty"` // sealed
+	Seeded []string          `json:"seeded,omitempty"`
+	Files  map[string][]byte `json:"files,omitempty"` // by hash
+}
+
+func agentPaths(agents []string) (patterns []string) {
+	for _, agent := range agents {
+		patterns = append(patterns, "home/"+release.WorkspaceDir(agent), "home/"+release.StateDir+"/agents/"+agent, "saved/*/"+agent)
+	}
+	return patterns
+}
+
+func (s *Session) carry(ctx context.Context, args ...string) (facts, error) {
+	return s.run(ctx, step{script: "carry", args: append([]string{script("cargo")}, args...), limit: longStep})
+}
+
+// Halt stops the gateway until Resume or the next release, also across a reboot.
+func (s *Session) Halt(ctx context.Context) error {
+	err := s.Stop(ctx)
+	if err == nil {
+		_, err = s.run(ctx, step{script: "halt", args: []string{"halt"}})
+	}
+	return err
+}
+
+// Resume takes a Halt back.
+func (s *Session) Resume(ctx context.Context) error {
+	if _, err := s.run(ctx, step{script: "halt", args: []string{"resume"}}); err != nil {
+		return err
+	}
+	return s.Start(ctx)
+}
+
+// Pack writes the memory of these agents to w, or with home all that the volume's agents have. The gateway must be stopped.
+func (s *Session) Pack(ctx context.Context, state State, agents []string, home bool, w io.Writer) (Cargo, error) {
+	cargo, err := s.describe(ctx, state, agents)
+	if err != nil {
+		return cargo, err
+	}
+	patterns := agentPaths(agents)
+	if cargo.Home = home; home {
+		patterns = []string{"home", "saved"}
+	}
+	told, err := s.carry(ctx, append([]string{"digest"}, patterns...)...)
+	if err != nil {
+		return cargo, err
+	}
+	cargo.Digest, _, _ = strings.Cut(told.last("digest"), " ")
+	return cargo, stream(ctx, s.link, nil, w, "carry", append([]string{script("cargo"), "pack"}, patterns...)...)
+}
+
+func (s *Session) describe(ctx context.Context, state State, agents []string) (cargo Cargo, err error) {
+	record := state.Record
+	if record == nil {
+		return cargo, nil
+	}
+	cargo.OpenClawVersion, cargo.Running, cargo.Files = record.Release.Runtime.OpenClawVersion, state.Agents(), map[string][]byte{}
+	for _, agent := range record.workspaces() {
+		if slices.Contains(agents, agent.Name) {
+			cargo.Agents = append(cargo.Agents, agent)
+		}
+	}
+	for _, seed := range slices.Concat(record.Seeded, state.spentSeeds) {
+		if agent, _, _ := strings.Cut(seed, "/"); slices.Contains(agents, agent) {
+			cargo.Seeded = append(cargo.Seeded, seed)
+		}
+	}
+	hashes := (&Record{Release: &release.Release{Agents: cargo.Agents}}).hashes()
+	told, err := s.run(ctx, step{script: "files", args: slices.Collect(maps.Keys(hashes))})
+	for _, encoded := range told["file"] {
+		data, _ := base64.StdEncoding.DecodeString(encoded) // Place passes over a file whose hash is not found
+		cargo.Files[hash(string(data))] = data
+	}
+	return cargo, err
+}
+
+// Unpack stores an archive beside the host's own files, and returns the digest of what is on the disk then.
+func (s *Session) Unpack(ctx context.Context, archive io.Reader) (digest string, err error) {
+	var output strings.Builder
+	err = stream(ctx, s.link, archive, &output, "carry", script("cargo"), "unpack")
+	digest, _, _ = strings.Cut(strings.TrimPrefix(output.String(), "digest\t"), " ")
+	return digest, err
+}
+
+// Place gives agents the memory that was unpacked, and with home takes the whole home folder.
+// names maps an agent's name here to its name in the cargo. What is displaced goes to saved/.
+func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map[string]string, home bool) error {
+	id := time.Now().UTC().Format("20060102T150405Z-") + rand.Text()[:4] + "-displaced"
+	var calls [][]string
+	for to, from := range names {
+		calls = append(calls, []string{"place-agent", id, cmp.Or(cargo.Workspace, "home/"+release.WorkspaceDir(from)), from, to})
+	}
+	if home {
+		calls = [][]string{{"place-home", id}}
+	}
+	for _, call := range append(calls, []string{"erase", "incoming/*"}) {
+		if _, err := s.carry(ctx, call...); err != nil {
+			return err
+		}
+	}
+
+	record := state.without(slices.Collect(maps.Keys(names)))
+	if home || state.Record == nil {
+		record.Release.Runtime.OpenClawVersion = cargo.OpenClawVersion
+	}
+	for to, from := range names {
+		for _, agent := range cargo.Agents {
+			if agent.Name == from {
+				agent.Name = to
+				agent.Files = slices.DeleteFunc(slices.Clone(agent.Files), func(f release.File) bool { _, ok := cargo.Files[f.Data]; return !ok })
+				record.Departed = append(record.Departed, agent)
+			}
+		}
+		for _, seed := range cargo.Seeded {
+			if path, ok := strings.CutPrefix(seed, from+"/"); ok {
+				record.Seeded = append(record.Seeded, to+"/"+path)
+			}
+		}
+	}
+	return s.writeRecord(ctx, record, cargo.Files)
+}
+
+// Erase deletes the memory of agents that have left the host.
+func (s *Session) Erase(ctx context.Context, state State, agents []string) error {
+	if _, err := s.carry(ctx, append([]string{"erase"}, agentPaths(agents)...)...); err != nil || state.Record == nil {
+		return err
+	}
+	return s.writeRecord(ctx, state.without(agents), nil)
+}
+
+// Agents names those of the record's release.
+func (s State) Agents() (names []string) {
+	if s.Record != nil {
+		for _, agent := range s.Record.Release.Agents {
+			names = append(names, agent.Name)
+		}
+	}
+	return names
+}
+
+// without is a copy of the record that knows nothing of these agents.
+func (s State) without(agents []string) *Record {
+	record := *cmp.Or(s.Record, &Record{Version: recordVersion, Release: &release.Release{}})
+	named := func(a release.Agent) bool { return slices.Contains(agents, a.Name) }
+	record.Release = new(*record.Release)
+	record.Release.Agents = slices.DeleteFunc(slices.Clone(record.Release.Agents), named)
+	record.Departed = slices.DeleteFunc(slices.Clone(record.Departed), named)
+	record.Seeded = slices.DeleteFunc(slices.Clone(record.Seeded), func(seed string) bool {
+		agent, _, _ := strings.Cut(seed, "/")
+		return slices.Contains(agents, agent)
+	})
+	return &record
+}
+
+func (s *Session) writeRecord(ctx context.Context, record *Record, stored map[string][]byte) error {
+	var files archive
+	for _, data := range stored {
+		files.add(volumeDir+"/files/"+hash(string(data)), string(data))
+	}
+	files.add(volumeDir+"/record/record.new", string(must(json.Marshal(record)))+"\n")
+	files.add(volumeDir+"/record/record.whole", "")
+	_, err := s.run(ctx, step{script: "record", input: files.bytes(), limit: longStep})
+	return err
+}
+
+// stream runs one script in a shell of its own, for input or output of any size. If ctx ends, so does the link.
+func stream(ctx context.Context, link Link, in io.Reader, out io.Writer, name string, args ...string) error {
+	shell, err := runProgram(ctx, link, name, args...)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	defer context.AfterFunc(ctx, link.Close)()
+	if in != nil {
+		_, err = io.Copy(shell.In, in)
+	}
+	shell.In.Close()
+	if _, outErr := io.Copy(out, shell.Out); outErr != nil {
+		// The script must get to its end, or the session could not be used to start the gateway again.
+		_, _ = io.Copy(io.Discard, shell.Out)
+		err = outErr
+	}
+	if stderr, exit := shell.Wait(); exit != nil {
+		err = errors.Join(ctx.Err(), err, &StepError{Script: name, Output: lastLines(stderr)})
+	}
+	return err
+}

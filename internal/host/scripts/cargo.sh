@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+# Packs, unpacks and places agents' memory. It runs as the user who owns that, so no link leads anywhere new.
+# Arguments: the folder that paths are relative to, a verb, and the verb's own.
+set -euo pipefail
+shopt -s nullglob dotglob
+
+cd "$1"
+verb=$2
+shift 2
+
+present() { [[ -e $1 || -L $1 ]]; }
+
+# expand PATTERN... sets paths to those that exist.
+expand() {
+  local pattern path
+  paths=()
+  for pattern; do
+    for path in $pattern; do
+      ! present "$path" || paths+=("$path")
+    done
+  done
+}
+
+list() {
+  ((${#paths[@]} == 0)) || find "${paths[@]}" ! -path 'home/.openclaw/secrets.json*' "$@"
+}
+
+digest() {
+  printf 'digest\t'
+  {
+    list -type l -printf '%p %l\0' | sort -z
+    list -type f -print0 | sort -z | xargs -0 --no-run-if-empty sha256sum
+  } | sha256sum
+}
+
+# An agent may have closed a folder of its own to itself.
+open_up() { list ! -type l \( ! -perm -u=r -o -type d ! -perm -u=x \) -exec chmod u+rX {} \;; }
+
+remove() {
+  ((${#paths[@]})) || return 0
+  list -type d -exec chmod u+rwx {} \;
+  rm -rf "${paths[@]}"
+}
+
+# move FROM TO keeps what is in the way under a numbered name.
+move() {
+  present "$1" || return 0
+  [[ -L $1 || ! -d $1 ]] || chmod u+w "$1"
+  mkdir -p "${2%/*}"
+  mv -T --backup=numbered "$1" "$2"
+}
+
+# keep_saved FROM TO leaves out a saved edit that came from this volume in the first place.
+keep_saved() { present "$2" || move "$1" "$2"; }
+
+case $verb in
+digest)
+  expand "$@"
+  open_up
+  digest
+  ;;
+pack)
+  expand "$@"
+  list \( -type f -o -type l -o -type d \) -print0 | tar -c --null --no-recursion --files-from=- | gzip -1
+  ;;
+unpack)
+  cd incoming
+  expand '*'
+  remove
+  tar -xz --no-same-owner --preserve-permissions
+  expand '*'
+  digest
+  ;;
+place-home) # ID
+  for path in home/*; do move "$path" "saved/$1/$path"; done
+  for path in incoming/home/*; do move "$path" "${path#incoming/}"; done
+  for path in incoming/saved/*/*; do keep_saved "$path" "${path#incoming/}"; done
+  ;;
+place-agent) # ID, the agent's workspace in the cargo, its name there, its name here
+  move "home/.openclaw/workspaces/$4" "saved/$1/$4/workspace"
+  move "home/.openclaw/agents/$4" "saved/$1/$4/sessions"
+  move "incoming/$2" "home/.openclaw/workspaces/$4"
+  if [[ $3 == "$4" ]]; then
+    move "incoming/home/.openclaw/agents/$3" "home/.openclaw/agents/$4"
+  else
+    # OpenClaw ties its database of sessions to the agent's name.
+    move "incoming/home/.openclaw/agents/$3" "saved/$1/$4/sessions-as-$3"
+  fi
+  for path in incoming/saved/*/"$3"; do
+    folder=${path%/*}
+    keep_saved "$path" "${folder#incoming/}/$4"
+  done
+  ;;
+erase)
+  expand "$@"
+  remove
+  ;;
+esac

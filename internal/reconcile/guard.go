@@ -1,0 +1,120 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/release"
+)
+
+// ConfirmationError stops an apply, before it has changed anything, until Run.Confirmed is set.
+type ConfirmationError struct{ Deed string }
+
+func (e *ConfirmationError) Error() string {
+	return "this apply waits for a confirmation, because it would " + e.Deed
+}
+
+// guard stops the whole apply for what looks like a mistake.
+func (a *apply) guard(ctx context.Context, hosts []*hostApply) error {
+	for _, h := range hosts {
+		if h.at.Stack != a.set.Stack && !a.run.Confirmed {
+			return &ConfirmationError{fmt.Sprintf("move the agents of the stack %q to new machines named after %q, and delete the old ones. "+
+				"If this repo is a copy and meant to be a second fleet, give it a secrets.yaml of its own instead", h.at.Stack, a.set.Stack)}
+		}
+	}
+	if err := a.guardOriginals(ctx, hosts); err != nil {
+		return err
+	}
+	return a.guardRetirements(ctx, hosts)
+}
+
+// guardOriginals keeps a first apply from doubling a fleet that the original tool made.
+func (a *apply) guardOriginals(ctx context.Context, hosts []*hostApply) error {
+	newcomers := map[string]bool{}
+	for _, h := range hosts {
+		for _, agent := range h.agents() {
+			if a.view.owner(agent).site == nil && !h.arrives(agent) {
+				newcomers[a.set.Stack+"-"+agent] = true
+			}
+		}
+	}
+	if len(newcomers) == 0 {
+		return nil
+	}
+	var found []string
+	for _, provider := range slices.Sorted(maps.Keys(a.Clouds)) {
+		if a.view.unseen[provider] != nil {
+			continue
+		}
+		strangers, err := a.Clouds[provider].Strangers(ctx, a.set.Stack+"-")
+		if err != nil {
+			return fmt.Errorf("looking for servers of the original tool: %w", err)
+		}
+		for _, s := range strangers {
+			if newcomers[s.Name] {
+				found = append(found, s.Name)
+			}
+		}
+	}
+	if found == nil {
+		return nil
+	}
+	return fmt.Errorf("there are servers with the names that the original tool gives to this fleet's agents (%s), and an apply would run those agents twice: "+
+		"bring their memory over with `clawup import`, or rename or delete the servers to start anew", some(found))
+}
+
+func (a *apply) guardRetirements(ctx context.Context, hosts []*hostApply) error {
+	if a.run.Confirmed {
+		return nil
+	}
+	stays := map[string]bool{}
+	for _, r := range a.set.Releases {
+		for _, agent := range r.Agents {
+			stays[agent.Name], stays[agent.RenamedFrom] = true, true
+		}
+	}
+	touched := map[place]bool{}
+	for _, h := range hosts {
+		touched[h.at] = true
+	}
+	tally := func(running func(*site) []string) error {
+		var retiring []string
+		all := 0
+		sites := slices.DeleteFunc(slices.Clone(a.view.sites), func(s *site) bool { return s.machine == nil })
+		for i, agents := range each(sites, running) {
+			for _, agent := range agents {
+				if all++; touched[sites[i].at] && !stays[agent] {
+					retiring = append(retiring, agent)
+				}
+			}
+		}
+		if !release.RetiresMost(len(retiring), all) {
+			return nil
+		}
+		return &ConfirmationError{fmt.Sprintf("retire %d of the fleet's %d agents: %s", len(retiring), all, some(retiring))}
+	}
+	// Labels also name agents that left a shared host long ago, so the hosts have the last word.
+	if tally(a.view.owned) == nil {
+		return nil
+	}
+	return tally(func(s *site) []string {
+		agents := a.view.owned(s)
+		_ = a.look(ctx, s, func(_ *host.Session, state host.State) error { // without an answer, the labels stand
+			agents = slices.DeleteFunc(agents, func(agent string) bool { return !slices.Contains(state.Agents(), agent) })
+			return nil
+		})
+		return agents
+	})
+}
+
+func some(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

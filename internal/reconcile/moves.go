@@ -1,0 +1,103 @@
+package reconcile
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/clawup/clawup/internal/host"
+)
+
+// Supply is memory from outside the fleet: a backup, or a server of the original tool.
+type Supply struct {
+	Name   string // for progress and reports
+	Agents []string
+	// Write writes the archive. It is called once for each host that takes from it, when that host is ready.
+	Write func(ctx context.Context, archive io.Writer) (host.Cargo, error)
+}
+
+// move is the memory that goes from one place to one host.
+type move struct {
+	from   *hostApply // nil for a supply
+	supply *Supply
+	to     *hostApply
+	names  map[string]string // an agent's name on the new host, to its name on the old
+
+	owned bool // the new volume's labels may say that it owns the agents
+}
+
+func (m *move) source() string {
+	if m.from == nil {
+		return m.supply.Name
+	}
+	return m.from.at.String()
+}
+
+// findMoves gives each host the memory that comes to it and that leaves it. hosts go with the view's sites.
+func findMoves(v *view, hosts []*hostApply, supplies []Supply) {
+	bySite := map[*site]*hostApply{}
+	for i, s := range v.sites {
+		bySite[s] = hosts[i]
+	}
+	for _, to := range hosts {
+		if to.want == nil {
+			continue
+		}
+		for _, agent := range to.want.Agents {
+			own, former := v.owner(agent.Name), v.owner(agent.RenamedFrom)
+			i := slices.IndexFunc(supplies, func(s Supply) bool { return slices.Contains(s.Agents, agent.Name) })
+			switch {
+			case i >= 0:
+				to.take(nil, &supplies[i], agent.Name, agent.Name)
+			// A rename leaves the new name a generation ahead. At a tie, the agent was started anew before its rename was declared.
+			case former.site != nil && (own.site == nil || former.generation >= own.generation):
+				to.take(bySite[former.site], nil, agent.Name, agent.RenamedFrom)
+			case own.site != nil && bySite[own.site] != to:
+				to.take(bySite[own.site], nil, agent.Name, agent.Name)
+			}
+		}
+	}
+}
+
+func (h *hostApply) take(from *hostApply, supply *Supply, name, formerName string) {
+	i := slices.IndexFunc(h.incoming, func(m *move) bool { return m.from == from && m.supply == supply })
+	if i < 0 {
+		m := &move{from: from, supply: supply, to: h, names: map[string]string{}}
+		i, h.incoming = len(h.incoming), append(h.incoming, m)
+		if from != nil {
+			from.outgoing = append(from.outgoing, m)
+		}
+	}
+	h.incoming[i].names[name] = formerName
+}
+
+func (h *hostApply) arrives(agent string) bool {
+	return slices.ContainsFunc(h.incoming, func(m *move) bool { return m.names[agent] != "" })
+}
+
+func (h *hostApply) supplied(agent string) bool {
+	return slices.ContainsFunc(h.incoming, func(m *move) bool { return m.supply != nil && m.names[agent] != "" })
+}
+
+// groupByMoves joins hosts between which memory moves. Groups keep the order of hosts, which is the order of their locks.
+func groupByMoves(hosts []*hostApply) (groups []group) {
+	number := map[*hostApply]int{}
+	var spread func(*hostApply, int)
+	spread = func(h *hostApply, n int) {
+		if _, seen := number[h]; seen || h == nil {
+			return
+		}
+		number[h] = n
+		for _, m := range slices.Concat(h.incoming, h.outgoing) {
+			spread(m.from, n)
+			spread(m.to, n)
+		}
+	}
+	for _, h := range hosts {
+		if spread(h, len(groups)); number[h] == len(groups) {
+			groups = append(groups, nil)
+		}
+		groups[number[h]] = append(groups[number[h]], h)
+	}
+	return groups
+}

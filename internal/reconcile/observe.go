@@ -1,0 +1,179 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/release"
+)
+
+// place is where a host is. A host that moves is in two for a while.
+type place struct {
+	provider string
+	cloud.Owner
+}
+
+func (p place) String() string { return p.Host + " (" + p.where() + ")" }
+
+func (p place) where() string {
+	if p.Region == "" {
+		return p.provider
+	}
+	return p.provider + " " + p.Region
+}
+
+// site is all that is known of one place before any connection to it. Each pointer may be nil.
+type site struct {
+	at      place
+	name    string // of the host
+	cloud   cloud.Provider
+	want    *release.Release
+	machine *cloud.Machine
+	volume  *cloud.Volume
+	unread  error // why its labels are unknown
+}
+
+// view is the fleet as one observation found it.
+type view struct {
+	sites  []*site         // sorted by host
+	wanted map[string]bool // by host
+	// copies has, for each agent, the places whose volume has held it: the one that owns it first.
+	copies map[string][]memoryCopy
+	latest map[string]int   // the highest generation that any label speaks of
+	unseen map[string]error // providers and machines that may hold memory, and did not answer
+}
+
+type memoryCopy struct {
+	*site
+	generation int
+}
+
+// observe pairs the wanted releases with the fleet's resources at every provider.
+func (r *Reconciler) observe(ctx context.Context, set *release.Set) (*view, error) {
+	if set.FleetID == "" {
+		return nil, errors.New("the fleet has no id: run `clawup key`, and commit the secrets.yaml that it writes")
+	}
+	sites := map[place]*site{}
+	at := func(provider string, owner cloud.Owner) *site {
+		p := place{provider, owner}
+		if sites[p] == nil {
+			sites[p] = &site{at: p, name: owner.Host, cloud: r.Clouds[provider]}
+		}
+		return sites[p]
+	}
+	v := &view{wanted: map[string]bool{}, unseen: map[string]error{}}
+	needed := map[string]bool{}
+	for _, want := range set.Releases {
+		m := want.Machine
+		v.wanted[want.Host] = true
+		if needed[m.Provider] = true; r.Clouds[m.Provider] == nil {
+			return nil, fmt.Errorf("this controller cannot use the provider %s", m.Provider)
+		}
+		at(m.Provider, cloud.Owner{Fleet: set.FleetID, Stack: set.Stack, Host: want.Host, Region: m.Region}).want = want
+	}
+
+	type answer struct {
+		cloud.Inventory
+		err error
+	}
+	providers := slices.Sorted(maps.Keys(r.Clouds))
+	for i, found := range each(providers, func(name string) (a answer) {
+		a.Inventory, a.err = r.Clouds[name].Observe(ctx, set.FleetID)
+		return a
+	}) {
+		provider := providers[i]
+		if found.err != nil && needed[provider] {
+			return nil, fmt.Errorf("listing the fleet's machines and volumes: %w", found.err)
+		} else if found.err != nil {
+			v.unseen[provider] = found.err
+			r.logger().Warn("a provider that the manifest does not use was not observed", "provider", provider, "error", found.err)
+			continue
+		}
+		for name, err := range found.Unread {
+			s := at(provider, cloud.Owner{Fleet: set.FleetID, Stack: set.Stack, Host: name})
+			s.unread, v.unseen[s.at.String()] = err, err
+		}
+		for _, m := range found.Machines {
+			s := at(provider, m.Owner)
+			if s.machine != nil {
+				return nil, doubled("machine", m.Owner)
+			}
+			s.machine = &m
+		}
+		for _, volume := range found.Volumes {
+			s := at(provider, volume.Owner)
+			if s.volume != nil {
+				return nil, doubled("volume", volume.Owner)
+			}
+			s.volume = &volume
+		}
+	}
+	v.sites = slices.SortedFunc(maps.Values(sites), func(a, b *site) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.at.where(), b.at.where()), cmp.Compare(a.at.Stack, b.at.Stack))
+	})
+	v.index()
+	return v, nil
+}
+
+func doubled(kind string, owner cloud.Owner) error {
+	return fmt.Errorf("more than one %s is labelled as the host %s: take the labels off all but one", kind, owner.Host)
+}
+
+func (v *view) index() {
+	v.copies, v.latest = map[string][]memoryCopy{}, map[string]int{}
+	for _, s := range v.sites {
+		if s.volume != nil {
+			for _, agent := range s.volume.Agents.Names() {
+				v.copies[agent] = append(v.copies[agent], memoryCopy{s, s.volume.Agents[agent]})
+			}
+			for agent, generation := range s.volume.Agents.Known() {
+				v.latest[agent] = max(v.latest[agent], generation)
+			}
+		}
+	}
+	for agent, copies := range v.copies {
+		// Generations are equal only if two controllers created the agent in two places.
+		rank := func(c memoryCopy) int {
+			switch {
+			case c.want != nil && slices.Contains(agentNames(c.want), agent):
+				return 0
+			case c.machine != nil:
+				return 1
+			}
+			return 2
+		}
+		slices.SortStableFunc(copies, func(a, b memoryCopy) int { return cmp.Or(b.generation-a.generation, rank(a)-rank(b)) })
+	}
+}
+
+// owner returns the newest copy of an agent's memory. Its site is nil if there is none.
+func (v *view) owner(agent string) memoryCopy {
+	if copies := v.copies[agent]; len(copies) > 0 {
+		return copies[0]
+	}
+	return memoryCopy{}
+}
+
+// owned lists the agents whose newest memory is on the site's volume.
+func (v *view) owned(s *site) []string {
+	if s.volume == nil {
+		return nil
+	}
+	return slices.DeleteFunc(s.volume.Agents.Names(), func(agent string) bool { return v.owner(agent).site != s })
+}
+
+// agents are those wanted on the host, or else those whose memory it holds.
+func (s *site) agents() []string {
+	switch {
+	case s.want != nil:
+		return agentNames(s.want)
+	case s.volume != nil:
+		return s.volume.Agents.Names()
+	}
+	return nil
+}
