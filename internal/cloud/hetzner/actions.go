@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/clawup/clawup/internal/cloud/settle"
 )
 
 const (
@@ -19,8 +21,8 @@ const (
 // actionWatcher polls the actions of all callers together. Fifty hosts that each polled for their own
 // would use up the hour's requests in under three minutes.
 type actionWatcher struct {
-	api  *hcloud.Client
-	pace pace
+	api   *hcloud.Client
+	retry settle.API
 
 	mu      sync.Mutex
 	waiting map[int64]waiter
@@ -101,12 +103,12 @@ func (w *actionWatcher) snapshot() (ids []int64, newest time.Time) {
 
 func (w *actionWatcher) poll(ctx context.Context) {
 	for {
-		if _, newest := w.snapshot(); w.pace.pause(ctx, newest, longestActionPoll) != nil {
+		if _, newest := w.snapshot(); w.retry.Pace.Pause(ctx, newest, longestActionPoll) != nil {
 			return
 		}
 		ids, _ := w.snapshot()
 		for batch := range slices.Chunk(ids, actionsPerRequest) {
-			actions, err := settle(ctx, w.pace, func(ctx context.Context) ([]*hcloud.Action, error) {
+			actions, err := settle.Do(ctx, w.retry, func(ctx context.Context) ([]*hcloud.Action, error) {
 				actions, _, err := w.api.Action.List(ctx, hcloud.ActionListOpts{ID: batch})
 				return actions, err
 			})
@@ -126,7 +128,7 @@ func (w *actionWatcher) deliver(ids []int64, actions []*hcloud.Action, pollErr e
 		switch i := slices.IndexFunc(actions, func(a *hcloud.Action) bool { return a.ID == id }); {
 		case pollErr != nil:
 		case i < 0:
-			result = pending(fmt.Sprintf("action %d is not listed", id))
+			result = settle.Pending(fmt.Sprintf("action %d is not listed", id))
 		case actions[i].Status == hcloud.ActionStatusRunning:
 			continue
 		default:

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"github.com/clawup/clawup/internal/cloud/settle"
 )
 
 const (
@@ -50,7 +52,7 @@ func (p *Provider) explain(err error) string {
 // If that one is ours, an earlier create succeeded unseen, and the next look will find it.
 func nameTaken(kind, name string, has, want labelSet) error {
 	if has.includes(want) {
-		return pending(kind + " " + name + " is not listed yet")
+		return settle.Pending(kind + " " + name + " is not listed yet")
 	}
 	return fmt.Errorf("the project already has a %s named %s without this fleet's labels, and it was left as it is: "+
 		"rename it in the Hetzner Console", kind, name)

@@ -8,6 +8,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/cloud/settle"
 )
 
 // SetPrivate moves the server between the fleet's two firewalls.
@@ -27,7 +28,7 @@ func (p *Provider) SetPrivate(ctx context.Context, m cloud.Machine, private bool
 		if private != labelled {
 			labels := labelSet(server.Labels).with(labelPrivate, map[bool]string{true: "true"}[private])
 			_, _, err := p.api.Server.Update(ctx, server, hcloud.ServerUpdateOpts{Labels: labels})
-			return cloud.Machine{}, changed(err)
+			return cloud.Machine{}, settle.Changed(err)
 		}
 		return toMachine(server)
 	})
@@ -44,7 +45,7 @@ func (p *Provider) shield(ctx context.Context, server *hcloud.Server, fleet stri
 		if err != nil {
 			return err
 		}
-		return changed(p.actions.wait(ctx, actions...))
+		return settle.Changed(p.actions.wait(ctx, actions...))
 	}
 	right, err := p.firewall(ctx, fleet, private)
 	if err != nil {

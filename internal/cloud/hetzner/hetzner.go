@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/cloud/settle"
 )
 
 const (
@@ -39,7 +39,7 @@ type Options struct {
 type Provider struct {
 	api     *hcloud.Client
 	token   string
-	pace    pace
+	retry   settle.API
 	actions actionWatcher
 	// creating lets one caller at a time make what a whole fleet shares.
 	creating *semaphore.Weighted
@@ -57,20 +57,18 @@ func New(opts Options) (*Provider, error) {
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "https" && endpoint.Scheme != "http" {
 		return nil, errors.New("HCLOUD_ENDPOINT must be a URL such as " + hcloud.Endpoint)
 	}
-	interval := 2 * time.Second
-	if host := endpoint.Hostname(); host == "localhost" || net.ParseIP(host).IsLoopback() {
-		interval = 5 * time.Millisecond
-	}
-	p := &Provider{token: token, pace: pace(cmp.Or(opts.PollInterval, interval)), creating: semaphore.NewWeighted(1)}
+	pace := cmp.Or(settle.Pace(opts.PollInterval), settle.PaceFor(endpoint.Hostname()))
+	p := &Provider{token: token, creating: semaphore.NewWeighted(1)}
+	p.retry = settle.API{Pace: pace, Kind: failureKind, Explain: p.explain}
 	p.api = hcloud.NewClient(
 		hcloud.WithToken(token),
 		hcloud.WithEndpoint(endpoint.String()),
 		hcloud.WithApplication("clawup", ""),
-		hcloud.WithHTTPClient(&http.Client{Transport: patientTransport{&http.Client{Transport: opts.Transport, Timeout: requestTimeout}, p.pace}}),
+		hcloud.WithHTTPClient(&http.Client{Transport: patientTransport{&http.Client{Transport: opts.Transport, Timeout: requestTimeout}, pace}}),
 		// The SDK would resend a write blindly. Here a retry looks at the state first.
 		hcloud.WithRetryOpts(hcloud.RetryOpts{MaxRetries: 0}),
 	)
-	p.actions = actionWatcher{api: p.api, pace: p.pace, waiting: map[int64]waiter{}}
+	p.actions = actionWatcher{api: p.api, retry: p.retry, waiting: map[int64]waiter{}}
 	return p, nil
 }
 

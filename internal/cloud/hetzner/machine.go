@@ -9,6 +9,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/cloud/settle"
 )
 
 const (
@@ -49,7 +50,7 @@ func (p *Provider) CreateMachine(ctx context.Context, spec cloud.MachineSpec) (c
 			return cloud.Machine{}, err
 		}
 		if server == nil {
-			return cloud.Machine{}, changed(p.createServer(ctx, spec, labels))
+			return cloud.Machine{}, settle.Changed(p.createServer(ctx, spec, labels))
 		}
 		if err := checkServer(server, spec.Volume.Owner); err != nil {
 			return cloud.Machine{}, err
@@ -137,7 +138,7 @@ func (p *Provider) checkDetached(ctx context.Context, volume *hcloud.Volume, own
 	case err != nil:
 		return err
 	case holder == nil || holder.Status == hcloud.ServerStatusDeleting || labelSet(holder.Labels).includes(owner):
-		return pending("volume " + volume.Name + " is still attached")
+		return settle.Pending("volume " + volume.Name + " is still attached")
 	}
 	return fmt.Errorf("volume %s is attached to server %s, which lacks this host's labels: detach it in the Hetzner Console", volume.Name, holder.Name)
 }
@@ -154,7 +155,7 @@ func (p *Provider) equip(ctx context.Context, server *hcloud.Server, v cloud.Vol
 	if err := p.checkDetached(ctx, volume, server.Labels); err != nil {
 		return err
 	}
-	return changed(p.actions.await(ctx)(p.api.Volume.AttachWithOpts(ctx, volume, hcloud.VolumeAttachOpts{Server: server, Automount: new(false)})))
+	return settle.Changed(p.actions.await(ctx)(p.api.Volume.AttachWithOpts(ctx, volume, hcloud.VolumeAttachOpts{Server: server, Automount: new(false)})))
 }
 
 // ForgetBootKey removes the boot label.

@@ -10,6 +10,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/cloud/settle"
 )
 
 // shutdownGrace outlasts the 330 s that a gateway may take to finish its runs.
@@ -38,7 +39,7 @@ func checkServer(server *hcloud.Server, owner cloud.Owner) error {
 		return err
 	}
 	if server.Status != hcloud.ServerStatusRunning && server.Status != hcloud.ServerStatusOff {
-		return pending("server " + server.Name + " is " + string(server.Status))
+		return settle.Pending("server " + server.Name + " is " + string(server.Status))
 	}
 	return nil
 }
@@ -46,7 +47,7 @@ func checkServer(server *hcloud.Server, owner cloud.Owner) error {
 // running returns the server as a machine, or starts it if it is off.
 func (p *Provider) running(ctx context.Context, server *hcloud.Server) (cloud.Machine, error) {
 	if server.Status == hcloud.ServerStatusOff {
-		return cloud.Machine{}, changed(p.actions.await(ctx)(p.api.Server.Poweron(ctx, server)))
+		return cloud.Machine{}, settle.Changed(p.actions.await(ctx)(p.api.Server.Poweron(ctx, server)))
 	}
 	if server.PublicNet.IPv4.IsUnspecified() {
 		return cloud.Machine{}, fmt.Errorf("server %s has no public IPv4 address: assign one in the Hetzner Console", server.Name)
@@ -67,11 +68,11 @@ func (p *Provider) stopper() func(context.Context, *hcloud.Server) error {
 			if err == nil {
 				asked = time.Now()
 			}
-			return changed(err)
+			return settle.Changed(err)
 		case time.Since(asked) < shutdownGrace:
-			return pending("server " + server.Name + " is shutting down")
+			return settle.Pending("server " + server.Name + " is shutting down")
 		}
-		return changed(p.actions.await(ctx)(p.api.Server.Poweroff(ctx, server)))
+		return settle.Changed(p.actions.await(ctx)(p.api.Server.Poweroff(ctx, server)))
 	}
 }
 
@@ -97,7 +98,7 @@ func (p *Provider) Resize(ctx context.Context, m cloud.Machine, machineType stri
 			return cloud.Machine{}, err
 		}
 		change := hcloud.ServerChangeTypeOpts{ServerType: &hcloud.ServerType{Name: machineType}, UpgradeDisk: false}
-		return cloud.Machine{}, changed(p.actions.await(ctx)(p.api.Server.ChangeType(ctx, server, change)))
+		return cloud.Machine{}, settle.Changed(p.actions.await(ctx)(p.api.Server.ChangeType(ctx, server, change)))
 	})
 	if err == nil || !wentDown || ctx.Err() != nil {
 		return resized, err

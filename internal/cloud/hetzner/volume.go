@@ -10,6 +10,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/cloud/settle"
 )
 
 var errVolumeGone = errors.New("no longer exists")
@@ -45,7 +46,7 @@ func (p *Provider) CreateVolume(ctx context.Context, spec cloud.VolumeSpec) (clo
 			return cloud.Volume{}, err
 		}
 		if volume == nil {
-			return cloud.Volume{}, changed(p.createVolume(ctx, spec, labels))
+			return cloud.Volume{}, settle.Changed(p.createVolume(ctx, spec, labels))
 		}
 		if err := labelSet(volume.Labels).checkOwner("volume", volume.Name, spec.Owner); err != nil {
 			return cloud.Volume{}, err
@@ -118,16 +119,16 @@ func (p *Provider) shapeVolume(ctx context.Context, volume *hcloud.Volume, sizeG
 	case sizeGB < volume.Size:
 		err = fmt.Errorf("a volume cannot shrink from %d to %d GB: set volumeSize to %[1]d or more", volume.Size, sizeGB)
 	case volume.Status != hcloud.VolumeStatusAvailable:
-		err = pending("volume " + volume.Name + " is " + string(volume.Status))
+		err = settle.Pending("volume " + volume.Name + " is " + string(volume.Status))
 	case !volume.Protection.Delete:
-		err = changed(p.protect(ctx, volume))
+		err = settle.Changed(p.protect(ctx, volume))
 	case sizeGB > volume.Size:
 		if err = checkSize(sizeGB); err == nil {
-			err = changed(p.actions.await(ctx)(p.api.Volume.Resize(ctx, volume, sizeGB)))
+			err = settle.Changed(p.actions.await(ctx)(p.api.Volume.Resize(ctx, volume, sizeGB)))
 		}
 	case !maps.Equal(labels, volume.Labels):
 		_, _, err = p.api.Volume.Update(ctx, volume, hcloud.VolumeUpdateOpts{Labels: labels})
-		err = changed(err)
+		err = settle.Changed(err)
 	default:
 		return toVolume(volume)
 	}
@@ -150,7 +151,7 @@ func (p *Provider) DeleteVolume(ctx context.Context, v cloud.Volume) error {
 		case volume.Server != nil:
 			return nil, fmt.Errorf("volume %s is attached to a server: retire its host first", volume.Name)
 		case volume.Protection.Delete:
-			return nil, changed(p.actions.await(ctx)(p.api.Volume.ChangeProtection(ctx, volume, hcloud.VolumeChangeProtectionOpts{Delete: new(false)})))
+			return nil, settle.Changed(p.actions.await(ctx)(p.api.Volume.ChangeProtection(ctx, volume, hcloud.VolumeChangeProtectionOpts{Delete: new(false)})))
 		}
 		return p.api.Volume.Delete(ctx, volume)
 	})

@@ -28,6 +28,8 @@ type Machine struct {
 	Name     string
 	UserData string
 	Volumes  []Volume
+	Arm      bool
+	Address  string // the IPv4 address that it has if Boot returns none
 }
 
 // Volume is a disk, as a Backend needs to know it.
@@ -41,11 +43,11 @@ func (v Volume) Device() string {
 	return "/dev/disk/by-id/scsi-0HC_Volume_" + strconv.FormatInt(v.ID, 10)
 }
 
-// noBackend leaves servers and volumes as records. Its servers keep the address that they were created with.
-type noBackend struct{}
+// NoBackend leaves servers and volumes as records. Its servers keep the address that they were created with.
+type NoBackend struct{}
 
-func (noBackend) CreateVolume(context.Context, Volume) error    { return nil }
-func (noBackend) GrowVolume(context.Context, Volume) error      { return nil }
-func (noBackend) Boot(context.Context, Machine) (string, error) { return "", nil }
-func (noBackend) PowerOff(context.Context, int64) error         { return nil }
-func (noBackend) Destroy(context.Context, int64) error          { return nil }
+func (NoBackend) CreateVolume(context.Context, Volume) error    { return nil }
+func (NoBackend) GrowVolume(context.Context, Volume) error      { return nil }
+func (NoBackend) Boot(context.Context, Machine) (string, error) { return "", nil }
+func (NoBackend) PowerOff(context.Context, int64) error         { return nil }
+func (NoBackend) Destroy(context.Context, int64) error          { return nil }

@@ -110,7 +110,7 @@ func (c *Cloud) createServer(req call, body schema.ServerCreateRequest) (object,
 }
 
 func (c *Cloud) boot(command string, s *server) task {
-	machine := Machine{ID: s.ID, Name: s.Name, UserData: s.userData}
+	machine := Machine{ID: s.ID, Name: s.Name, UserData: s.userData, Arm: s.ServerType.Architecture == "arm", Address: s.PublicNet.IPv4.IP}
 	for _, id := range s.Volumes {
 		machine.Volumes = append(machine.Volumes, Volume{id, c.volumes[id].Size})
 	}
