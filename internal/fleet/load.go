@@ -79,6 +79,7 @@ func (l *loading) load(ctx context.Context, cache *Cache) (sources []*source) {
 				agents = append(agents, agent)
 			}
 		}
+		l.settleResolved(agents)
 		l.Hosts = l.place(agents)
 		l.checkMachines()
 		l.checkUnusedSecrets()

@@ -24,7 +24,7 @@ func (f File) prepared(problems *problem.List) File {
 	if strings.HasPrefix(f.Data, "version https://git-lfs.") && len(f.Data) < 200 {
 		problems.Errorf(problem.Start(f.Origin), "this is a Git LFS pointer, and clawup does not fetch from LFS; commit the file itself")
 	}
-	isText := utf8.ValidString(f.Data) && !strings.Contains(f.Data, "\x00")
+	isText := IsText(f.Data)
 	isScript := isText && strings.HasPrefix(strings.TrimPrefix(f.Data, "\uFEFF"), "#!")
 	if isScript || strings.EqualFold(path.Ext(f.Path), ".md") {
 		f.Data, isText = yamlfile.Text(f.Origin, []byte(f.Data), problems)
@@ -34,6 +34,15 @@ func (f File) prepared(problems *problem.List) File {
 	}
 	return f
 }
+
+// With returns the file as it would load with other content.
+func (f File) With(data string, problems *problem.List) File {
+	f.Data, f.Placeholders = data, nil
+	return f.prepared(problems)
+}
+
+// IsText reports whether data can hold placeholders.
+func IsText(data string) bool { return utf8.ValidString(data) && !strings.Contains(data, "\x00") }
 
 var knownNames = []string{"AGENTS.md", "BOOTSTRAP.md", "HEARTBEAT.md", "IDENTITY.md", "MEMORY.md", "SOUL.md", "TOOLS.md", "USER.md"}
 
