@@ -3,20 +3,16 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/onboard"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/secret"
-	"github.com/clawup/clawup/internal/yamlfile"
 )
 
 func newSecrets() *cobra.Command {
@@ -50,7 +46,7 @@ func newSecretsSet() *cobra.Command {
 			if _, err := r.secretFile(); err != nil {
 				return err
 			}
-			value, err := readValue(cmd, args[0])
+			value, err := readValue(cmd, "Value for "+args[0])
 			if err != nil {
 				return err
 			}
@@ -58,47 +54,26 @@ func newSecretsSet() *cobra.Command {
 				return err
 			}
 			cmd.PrintErrf("Set %s. Commit %s to deploy it.\n", args[0], secret.FileName)
+			warnOfPrefix(cmd, r, args[0], value)
 			return nil
 		},
 	}
 }
 
-func readValue(cmd *cobra.Command, name string) (string, error) {
-	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(cmd.InOrStdin(), 4*secret.MaxValueSize)) }
-	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
-		state, err := term.GetState(stdin)
-		if err != nil {
-			return "", err
-		}
-		defer term.Restore(stdin, state) //nolint:errcheck // after Ctrl-C, echo would stay off
-		cmd.PrintErrf("Value for %s: ", name)
-		defer cmd.PrintErrln()
-		read = func() ([]byte, error) { return term.ReadPassword(stdin) }
-	}
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = read()
-		done <- err
-	}()
-	select {
-	case <-cmd.Context().Done():
-		return "", cmd.Context().Err()
-	case err := <-done:
-		if err != nil {
-			return "", fmt.Errorf("reading the value: %w", err)
+// warnOfPrefix doubts a value that does not start as a plugin or a dep says that it should.
+func warnOfPrefix(cmd *cobra.Command, r *repo, name, value string) {
+	f, _ := fleet.Load(cmd.Context(), r.tree, nil) // a fleet with errors can still take a secret
+	for _, a := range f.AllAgents() {
+		for _, s := range a.Secrets {
+			if s.Name != name {
+				continue
+			}
+			if warning := onboard.CheckPrefix(name, a.Describe(s).Validator, value); warning != "" {
+				cmd.PrintErrln(warning)
+				return
+			}
 		}
 	}
-	value, isText := yamlfile.Text(name, data, new(problem.List))
-	if !isText {
-		return "", errors.New("the value is not UTF-8 text; encode it first, for example with base64")
-	}
-	// The line end that echo adds is not part of a token. That of a key file is.
-	if trimmed := strings.TrimRight(value, "\n"); !strings.Contains(trimmed, "\n") {
-		return trimmed, nil
-	}
-	return value, nil
 }
 
 type secretUse struct {
