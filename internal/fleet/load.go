@@ -74,7 +74,7 @@ func (l *loading) load(ctx context.Context, cache *Cache) (sources []*source) {
 		for i, src := range sources {
 			if agent := l.settle(i, src); agent != nil {
 				if agent.Remote != nil {
-					agent.Remote = new(l.pin(*agent.Remote))
+					agent.Remote = new(l.pin(*agent.Remote).held())
 				}
 				agents = append(agents, agent)
 			}

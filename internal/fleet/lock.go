@@ -70,6 +70,15 @@ func (p pins) pin(r Remote) Remote {
 	return r
 }
 
+// held drops a version that is meant to move, so that plans name the source. A plan does not ask the remote which
+// names are tags, so it goes by the name: a release has a digit in it, and main or latest has none.
+func (r Remote) held() Remote {
+	if !commitShape.MatchString(r.Version) && (!strings.ContainsAny(r.Version, "0123456789") || strings.HasPrefix(r.Version, "refs/heads/")) {
+		r.Version = ""
+	}
+	return r
+}
+
 func shortCommit(commit string) string { return commit[:min(len(commit), 12)] }
 
 func (l *loading) readLock() {

@@ -123,6 +123,15 @@ func TestLock_MovesPinsOnlyOnUpdateAndAPlanShowsIt(t *testing.T) {
 	assert.Equal(t, []string{"identity https://example.com/a/b at v1: no longer used"}, l.lock(false))
 }
 
+func TestLock_ABranchIsNoPinUntilItIsLocked(t *testing.T) {
+	l := newLocking(t)
+	l.repo, l.remote["main"] = l.repo.Replace(manifest, "v1", "main"), commit1
+	unpinned := func() []string { return new(plan.Planner).Trees(t.Context(), l.tree(), l.tree()).Unpinned }
+	assert.Contains(t, unpinned(), "https://example.com/a/b#eng at main")
+	l.lock(false)
+	assert.Empty(t, unpinned())
+}
+
 func TestLock_CannotOverruleACommitInTheManifest(t *testing.T) {
 	l := newLocking(t)
 	l.repo[fleet.LockName] = strings.Replace(storedLock(t), `"v1"`, `"`+commit3+`"`, 1)

@@ -27,7 +27,7 @@ const parallelSources = 8
 // Remote is an identity in another repo.
 type Remote struct {
 	URL, Folder string
-	// Version is what is fetched: the commit in clawup.lock, or else the identityVersion. It is empty with neither.
+	// Version is the commit in clawup.lock, or else the identityVersion. An agent's is empty if nothing holds it still.
 	Version string
 
 	pinned  bool
