@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/reconcile"
@@ -20,15 +22,36 @@ func newApply() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply",
 		Short: "Make the live fleet equal to the working tree",
-		Long: `Make the live fleet equal to the working tree: create, update and retire hosts.
+		Long: `Make the live fleet equal to the working tree: create, update, move and retire hosts.
 
-It asks nothing, so run "clawup plan" first. It needs the fleet key and HCLOUD_TOKEN,
-and is safe to interrupt and to run again.`,
+Run "clawup plan" first. It asks only before it retires most of the fleet, renames the stack,
+starts an agent whose newest memory is out of reach, or runs a hook on this computer.
+It needs the fleet key and the providers' credentials, and is safe to interrupt and to run again.`,
 		Example: "  clawup plan && clawup apply",
 		Args:    cobra.NoArgs,
 	}
 	format := addFormat(cmd, "text", "json")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.Flags().Bool("yes", false, "answer yes to every question")
+	cmd.RunE = withFleet(func(cmd *cobra.Command, f *controller.Fleet, run reconcile.Run) error {
+		_ = report(cmd, f.Warnings) // an open fleet has no errors
+		result, err := f.Apply(cmd.Context(), run)
+		if question := needsConfirmation(result, err); question != "" {
+			if run.Confirmed = confirm(cmd, question+"\nGo ahead?"); run.Confirmed {
+				var again reconcile.Report
+				again, err = f.Apply(cmd.Context(), run)
+				result = result.FollowedBy(again.Hosts)
+			} else {
+				err = errors.Join(err, errors.New("to confirm, run `clawup apply --yes`"))
+			}
+		}
+		return writeReport(cmd, format.value, result, err)
+	})
+	return cmd
+}
+
+// withFleet opens the working tree's fleet for a command that acts on its hosts.
+func withFleet(act func(*cobra.Command, *controller.Fleet, reconcile.Run) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
 		r, err := openRepo(cmd)
 		if err != nil {
 			return err
@@ -37,28 +60,51 @@ and is safe to interrupt and to run again.`,
 		if err != nil {
 			return err
 		}
-		_ = report(cmd, f.Warnings) // an open fleet has no errors
 		run, err := r.describeRun(f.Files)
 		if err != nil {
 			return err
 		}
+		var asking sync.Mutex
 		run.Progress = progress(cmd.ErrOrStderr())
-		result, err := f.Apply(cmd.Context(), run)
-		if err != nil && len(result.Hosts) == 0 {
-			return err
+		run.ApproveHook = func(host, name, script string) (bool, error) {
+			asking.Lock()
+			defer asking.Unlock()
+			return confirm(cmd, fmt.Sprintf("%s wants to run the %s hook on this computer, with your rights:\n\n%s\n\nRun it?", host, name, script)), nil
 		}
-		writeFailures(cmd.ErrOrStderr(), result)
-		if format.value == "json" {
-			err = errors.Join(err, writeJSON(cmd.OutOrStdout(), result))
-		} else {
-			writeOutcome(cmd.OutOrStdout(), result)
+		return act(cmd, f, run)
+	}
+}
+
+func needsConfirmation(result reconcile.Report, err error) (question string) {
+	if wait, ok := errors.AsType[*reconcile.ConfirmationError](err); ok {
+		return "This would " + wait.Deed + "."
+	}
+	for _, h := range result.Hosts {
+		if h.Failure != nil && h.Failure.Confirmable {
+			question += h.Host + ": " + h.Failure.What + ".\n"
 		}
-		if err == nil && result.Failed() {
-			return errReported
-		}
+	}
+	if question != "" {
+		question += "If that memory is gone for good, the agent can start without it."
+	}
+	return question
+}
+
+// writeReport prints how work on the hosts ended, and returns the command's error.
+func writeReport(cmd *cobra.Command, format string, result reconcile.Report, err error) error {
+	if err != nil && len(result.Hosts) == 0 {
 		return err
 	}
-	return cmd
+	writeFailures(cmd.ErrOrStderr(), result)
+	if format == "json" {
+		err = errors.Join(err, writeJSON(cmd.OutOrStdout(), result))
+	} else {
+		writeOutcome(cmd.OutOrStdout(), result)
+	}
+	if err == nil && result.Failed() {
+		return errReported
+	}
+	return err
 }
 
 // describeRun tells the hosts which commit they get, and whether the working tree differs from it.
@@ -100,6 +146,13 @@ func writeOutcome(w io.Writer, result reconcile.Report) {
 		outcome := string(h.Outcome)
 		if h.Restarted && h.Outcome == reconcile.Updated {
 			outcome += ", with a restart"
+		}
+		if h.MovedFrom != nil && h.Failure == nil {
+			outcome = "running, with the memory from " + strings.Join(h.MovedFrom, " and ")
+		}
+		if h.Outcome == reconcile.Retired {
+			fmt.Fprintf(w, "%s: retired, and its volume kept (it ran %s)\n", h.Host, listOrDash(h.Agents))
+			continue
 		}
 		fmt.Fprintf(w, "%s: %s\n", listOrDash(h.Agents), outcome)
 		for _, edit := range h.Edits {

@@ -51,7 +51,15 @@ func (r *repo) openFleet(cmd *cobra.Command) (*controller.Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config.Open(cmd.Context(), r.tree, r.githubName())
+	f, err := config.Open(cmd.Context(), r.tree, r.githubName())
+	if err != nil {
+		return nil, err
+	}
+	cobra.OnFinalize(f.Close)
+	if r.git != nil {
+		f.History = r.git.Versions
+	}
+	return f, nil
 }
 
 func keyPath(fleetID string) (string, error) {

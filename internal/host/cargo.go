@@ -171,6 +171,11 @@ func (s State) Agents() (names []string) {
 	return names
 }
 
+// Departed reports whether the agent has left the host, and its memory has stayed.
+func (s State) Departed(agent string) bool {
+	return s.Record != nil && slices.ContainsFunc(s.Record.Departed, func(a release.Agent) bool { return a.Name == agent })
+}
+
 // without is a copy of the record that knows nothing of these agents.
 func (s State) without(agents []string) *Record {
 	record := *cmp.Or(s.Record, &Record{Version: recordVersion, Release: &release.Release{}})

@@ -76,7 +76,7 @@ func (r *Reconciler) Apply(ctx context.Context, set *release.Set, run Run) (repo
 	for round := 1; ; round++ {
 		a := &apply{Reconciler: r, resolved: secrets, run: run, patience: r.Patience.withDefaults(), log: r.logger()}
 		hosts, err := a.round(ctx)
-		report = report.followedBy(hosts)
+		report = report.FollowedBy(hosts)
 		switch {
 		case err != nil:
 			return report, err

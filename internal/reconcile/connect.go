@@ -103,6 +103,30 @@ func (h *hostApply) persist(ctx context.Context, login func() error) error {
 	}
 }
 
+// tidy does what must be done also after an interruption, on a new session if the old one is lost.
+// It does nothing if another controller may have had the host meanwhile.
+func (h *hostApply) tidy(ctx context.Context, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), h.patience.Reload)
+	defer cancel()
+	if h.session != nil {
+		if err := do(ctx); !errors.Is(err, host.ErrLost) {
+			return err
+		}
+		h.disconnect()
+	}
+	session, err := h.open(ctx, h.site, host.Act)
+	if err != nil {
+		return err
+	}
+	h.session = session
+	// The lost session needs a moment to end. No other controller gets through a move in that time.
+	if locked, holder, err := session.Lock(ctx, "the end of an apply that failed", 5*time.Second); err != nil || !locked {
+		h.disconnect()
+		return errors.Join(err, errors.New("the host is locked by "+holder))
+	}
+	return do(ctx)
+}
+
 func (h *hostApply) disconnect() {
 	if h.session != nil {
 		h.session.Close()

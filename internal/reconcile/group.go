@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -85,7 +86,7 @@ func (g group) applyMoves(ctx context.Context) {
 		}
 	})
 	if culprit := g.failed(); culprit != nil {
-		g.giveUp(context.WithoutCancel(ctx), culprit)
+		g.giveUp(ctx, culprit)
 		return
 	}
 	g.all(func(h *hostApply) {
@@ -112,7 +113,8 @@ func (g group) destinations() (changes []string) {
 
 // giveUp ends a move that has failed. Each agent that has not started on its new host goes on at its old one.
 func (g group) giveUp(ctx context.Context, culprit *hostApply) {
-	_, wasHeld := culprit.err.(heldBack) //nolint:errorlint // await returns it bare
+	_, wasHeld := errors.AsType[heldBack](culprit.err)
+	cause := culprit.err
 	for _, h := range g {
 		for _, m := range h.incoming {
 			m.handBack(ctx)
@@ -123,7 +125,7 @@ func (g group) giveUp(ctx context.Context, culprit *hostApply) {
 		switch {
 		case h.err != nil:
 		case wasHeld:
-			h.err = culprit.err
+			h.err = cause
 		case h.halted && !resumed && h.want != nil && !slices.ContainsFunc(h.incoming, func(m *move) bool { return !m.owned }):
 			h.do(ctx, h.probe, h.deploy) // the agents that stay here need not wait for the others
 		case h.incoming == nil || slices.ContainsFunc(h.incoming, func(m *move) bool { return !m.owned }):

@@ -1,17 +1,21 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
 
 	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/release"
 )
 
 // Supply is memory from outside the fleet: a backup, or a server of the original tool.
 type Supply struct {
 	Name   string // for progress and reports
 	Agents []string
+	// FormerNames has the name that an agent has in the archive, where that is another.
+	FormerNames map[string]string
 	// Write writes the archive. It is called once for each host that takes from it, when that host is ready.
 	Write func(ctx context.Context, archive io.Writer) (host.Cargo, error)
 }
@@ -44,19 +48,23 @@ func findMoves(v *view, hosts []*hostApply, supplies []Supply) {
 			continue
 		}
 		for _, agent := range to.want.Agents {
-			own, former := v.owner(agent.Name), v.owner(agent.RenamedFrom)
-			i := slices.IndexFunc(supplies, func(s Supply) bool { return slices.Contains(s.Agents, agent.Name) })
-			switch {
-			case i >= 0:
-				to.take(nil, &supplies[i], agent.Name, agent.Name)
-			// A rename leaves the new name a generation ahead. At a tie, the agent was started anew before its rename was declared.
-			case former.site != nil && (own.site == nil || former.generation >= own.generation):
-				to.take(bySite[former.site], nil, agent.Name, agent.RenamedFrom)
-			case own.site != nil && bySite[own.site] != to:
-				to.take(bySite[own.site], nil, agent.Name, agent.Name)
+			if i := slices.IndexFunc(supplies, func(s Supply) bool { return slices.Contains(s.Agents, agent.Name) }); i >= 0 {
+				to.take(nil, &supplies[i], agent.Name, cmp.Or(supplies[i].FormerNames[agent.Name], agent.Name))
+			} else if from, name := v.source(agent); from != nil && (bySite[from] != to || name != agent.Name) {
+				to.take(bySite[from], nil, agent.Name, name)
 			}
 		}
 	}
+}
+
+// source returns where the agent's memory is, if it has any, and under which name.
+func (v *view) source(agent release.Agent) (*site, string) {
+	own, former := v.owner(agent.Name), v.owner(agent.RenamedFrom)
+	// A rename leaves the new name a generation ahead. At a tie, the agent was started anew before its rename was declared.
+	if former.site != nil && (own.site == nil || former.generation >= own.generation) {
+		return former.site, agent.RenamedFrom
+	}
+	return own.site, agent.Name
 }
 
 func (h *hostApply) take(from *hostApply, supply *Supply, name, formerName string) {

@@ -47,6 +47,7 @@ const (
 	Updated    Outcome = "updated"
 	Retired    Outcome = "retired"
 	RolledBack Outcome = "rolled back"
+	BackedUp   Outcome = "backed up"
 	HeldBack   Outcome = "held back" // the same change failed on another host
 	Failed     Outcome = "failed"
 )
@@ -92,8 +93,8 @@ func (r Report) Failed() bool {
 	return slices.ContainsFunc(r.Hosts, func(h HostReport) bool { return h.Failure != nil })
 }
 
-// followedBy adds a later round. What the earlier one did stands, and its failures do not.
-func (r Report) followedBy(later []HostReport) Report {
+// FollowedBy adds a later apply. What the earlier one did stands, and its failures do not.
+func (r Report) FollowedBy(later []HostReport) Report {
 	hosts := map[string]HostReport{}
 	for _, h := range r.Hosts {
 		if h.Failure == nil || later == nil {

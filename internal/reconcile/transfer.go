@@ -132,7 +132,11 @@ func (m *move) handBack(ctx context.Context) {
 	if !m.owned || m.from == nil || !m.from.halted {
 		return
 	}
-	state, err := m.to.session.Probe(ctx)
+	var state host.State
+	err := m.to.tidy(ctx, func(ctx context.Context) (err error) {
+		state, err = m.to.session.Probe(ctx)
+		return err
+	})
 	if err != nil || state.Pending || state.Installed() && slices.ContainsFunc(state.Agents(), func(agent string) bool { return m.names[agent] != "" }) {
 		return
 	}
@@ -140,7 +144,7 @@ func (m *move) handBack(ctx context.Context) {
 	for name, former := range m.names {
 		back[former] = m.generation(name) + 1
 	}
-	if m.owned = m.from.label(ctx, back) != nil; !m.owned {
+	if m.owned = m.from.label(context.WithoutCancel(ctx), back) != nil; !m.owned {
 		m.to.report.MovedFrom = nil
 	}
 }
@@ -150,7 +154,7 @@ func (h *hostApply) resume(ctx context.Context) bool {
 	if !h.halted || slices.ContainsFunc(h.outgoing, func(m *move) bool { return m.owned }) || h.err == nil && h.report.MovedFrom != nil {
 		return false
 	}
-	if err := h.session.Resume(ctx); err != nil {
+	if err := h.tidy(ctx, func(ctx context.Context) error { return h.session.Resume(ctx) }); err != nil {
 		h.log.Warn("the gateway did not start again", "host", h.report.Host, "detail", h.redactor.Redact(err.Error()))
 		return false
 	}

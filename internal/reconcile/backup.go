@@ -1,0 +1,87 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/release"
+)
+
+// Keep stores one host's memory, by calling write once.
+type Keep func(host string, agents []string, write func(archive io.Writer) (host.Cargo, error)) error
+
+// Backup hands over the memory of each host that has a machine, or of those with one of the agents in run.Only.
+// It goes one host at a time, because OpenClaw's databases are whole only while their gateway is stopped.
+func (r *Reconciler) Backup(ctx context.Context, set *release.Set, run Run, keep Keep) (report Report, err error) {
+	a, err := r.visit(ctx, set, run)
+	if err != nil {
+		return report, err
+	}
+	for _, s := range a.view.sites {
+		agents := a.view.owned(s)
+		asked := run.Only == nil || slices.ContainsFunc(agents, func(agent string) bool { return slices.Contains(run.Only, agent) })
+		if !asked || s.unread == nil && (agents == nil || s.machine == nil && s.want == nil) {
+			continue
+		}
+		h := a.newHost(s)
+		h.began, h.report.Agents, h.report.Outcome = time.Now(), agents, BackedUp
+		h.do(ctx, h.enterAsItIs, func(ctx context.Context) error { return h.backUp(ctx, keep) })
+		h.finish()
+		report.Hosts = append(report.Hosts, h.report)
+	}
+	return report, ctx.Err()
+}
+
+// visit prepares work on hosts that deploys nothing, and so needs no secret.
+func (r *Reconciler) visit(ctx context.Context, set *release.Set, run Run) (*apply, error) {
+	secrets, err := r.resolve(set)
+	if err != nil {
+		return nil, err
+	}
+	a := &apply{Reconciler: r, resolved: secrets, run: run, patience: r.Patience.withDefaults(), log: r.logger()}
+	a.view, err = r.observe(ctx, secrets.set)
+	return a, err
+}
+
+// enterAsItIs locks a host, and starts or sets up nothing.
+func (h *hostApply) enterAsItIs(ctx context.Context) error {
+	if h.unread != nil {
+		return unreachable(h.unread)
+	}
+	notReady := &failure{what: "the host's volume is not on a running machine", next: "Apply, and try again."}
+	if h.machine == nil || !h.machine.Running || h.machine.BootNonce != "" {
+		return notReady
+	}
+	if h.do(ctx, h.enter, h.probe); h.err == nil && (!h.state.Mounted || h.state.Pending) {
+		return notReady
+	}
+	return h.err
+}
+
+func (h *hostApply) backUp(ctx context.Context, keep Keep) error {
+	unit, err := h.session.Unit(ctx)
+	if unit.Running {
+		h.step("stopping the gateway")
+		err = h.session.Stop(ctx)
+	}
+	if err == nil {
+		h.step("copying memory")
+		err = keep(h.name, h.report.Agents, func(archive io.Writer) (host.Cargo, error) {
+			return h.session.Pack(ctx, h.state, h.report.Agents, true, archive)
+		})
+	}
+	if unit.Running {
+		startErr := h.tidy(ctx, func(ctx context.Context) error { return h.session.Start(ctx) })
+		if err = errors.Join(err, startErr); startErr != nil {
+			h.running = "Its gateway was stopped for the backup, and may still be down. An apply starts it."
+		}
+	}
+	if err != nil {
+		return hostFailure("the backup", err)
+	}
+	return nil
+}
