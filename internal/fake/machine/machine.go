@@ -73,6 +73,9 @@ func (n *Network) Boot(spec Spec) (*Machine, error) {
 
 func (m *Machine) root() string { return filepath.Join(m.dir, "root") }
 
+// Path is where an absolute path of the machine's own disk is for the test.
+func (m *Machine) Path(path string) string { return filepath.Join(m.root(), path) }
+
 func (m *Machine) prepare(spec Spec) error {
 	// The overlay is volatile because a disk that ends with the test need not be synced.
 	err := shell(`umask 022; mkdir -p "$1/upper" "$1/work" "$1/root"

@@ -53,12 +53,12 @@ check_machine() {
 check_unused() {
   [[ ! -d $VOLUME || -z $(find "$VOLUME/" -mindepth 1 -maxdepth 1 ! -name lost+found ! -name 'labels.json.new') ]] ||
     fail "/var/lib/clawup holds files but no labels, so it is not clawup's to take: move it aside"
-  [[ ! -e $ETC/setup ]] ||
+  [[ ! -e $ETC ]] ||
     fail "clawup has been set up here, but its labels are gone: put /var/lib/clawup back, or remove /etc/clawup to start with no memory"
 }
 
 retire() {
-  [[ -d $ETC/live ]] || return 0
+  [[ -d $ETC ]] || return 0
   # The next apply that wants the host sets it up again.
   rm -f "$ETC/setup"
   systemctl disable --quiet "$GATEWAY" clawup-guard.timer clawup-guard.service clawup-volume.service
@@ -66,9 +66,9 @@ retire() {
   # A hook may have left something running.
   if [[ ${CLAWUP_LOCAL:-} ]]; then sweep CLAWUP_AGENT_OF; else pkill -KILL -u agent || true; fi
   as agent 60 rm -f "$AGENT_HOME/.openclaw/secrets.json"{,.new}
-  # The config goes too, as it may hold a credential.
-  rm -rf "$ETC/next" "$ETC/previous" "$ETC/restored" "$ETC"/live/*
-  sync -f "$ETC" "$VOLUME"
+  # The config goes with the secrets, as it may hold a credential.
+  rm -rf "$ETC"
+  sync -f "${ETC%/*}" "$VOLUME"
 }
 
 # The labels go last, so that a purge that is cut short can be run again.
