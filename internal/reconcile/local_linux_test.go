@@ -98,7 +98,7 @@ func newLocalFleet(t *testing.T) *localFleet {
 
 func (f *localFleet) release(soul string) *release.Release {
 	r := squad(f.name, agent("eng", files{"SOUL.md": soul}))
-	r.Machine, r.Runtime = release.Machine{Provider: "local", Arch: "x64", VolumeGB: 10}, f.runtime
+	r.Machine, r.Runtime = release.Machine{Provider: "local", Arch: "x64"}, f.runtime
 	return r
 }
 

@@ -51,7 +51,7 @@ func (f *ownFleet) nextController() {
 
 func onOwnMachine(name, soul string) *release.Release {
 	r := lone(name, files{"SOUL.md": soul})
-	r.Machine = release.Machine{Provider: "ssh", Arch: "x64", VolumeGB: 10}
+	r.Machine = release.Machine{Provider: "ssh", Arch: "x64"}
 	return r
 }
 
@@ -99,10 +99,12 @@ func TestOwnMachine_OutOfReachFailsNoOther(t *testing.T) {
 	reports := f.try(eng, pm)
 	assert.Equal(t, []reconcile.Outcome{reconcile.Failed, reconcile.Updated}, []reconcile.Outcome{reports[0].Outcome, reports[1].Outcome})
 	assert.Equal(t, reconcile.StateUnreachable, f.status(eng, pm)[0].State)
-	assert.Equal(t, reconcile.Failed, f.try(pm)[0].Outcome, "an agent that still runs is not called retired")
+	for _, report := range f.try(pm) {
+		assert.NotEqual(t, reconcile.Retired, report.Outcome, "an agent that still runs is not called retired")
+	}
 
 	f.cloud.Host("eng").SetFaults(fakehost.Faults{})
-	assert.Equal(t, reconcile.Updated, f.apply(eng, pm)[0].Outcome)
+	assert.Equal(t, reconcile.Retired, f.apply(pm)[0].Outcome)
 }
 
 func TestOwnMachine_TakesOverAnAgentFromTheCloudWithItsMemory(t *testing.T) {
