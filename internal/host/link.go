@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -34,7 +35,7 @@ func runProgram(ctx context.Context, link Link, name string, args ...string) (*S
 	defer context.AfterFunc(ctx, link.Close)()
 	shell, err := link.Shell()
 	if err == nil {
-		program := setArgs(args...) + script("lib") + script(name)
+		program := "printf '\\0'\n" + setArgs(args...) + script("lib") + script(name)
 		if _, err = fmt.Fprintf(shell.In, "%d\n%s", len(program), program); err != nil {
 			// A shell that has ended at once says why, as sudo does when it wants a password.
 			stderr, _ := shell.Wait()
@@ -44,7 +45,24 @@ func runProgram(ctx context.Context, link Link, name string, args ...string) (*S
 	if err != nil {
 		return nil, fmt.Errorf("starting a shell: %w", err)
 	}
+	shell.Out = &afterLogin{all: bufio.NewReader(shell.Out)}
 	return shell, nil
+}
+
+// afterLogin is a shell's output from its first NUL on, which leaves out what a user's login scripts print.
+type afterLogin struct {
+	all   *bufio.Reader
+	begun bool
+}
+
+func (a *afterLogin) Read(p []byte) (int, error) {
+	if !a.begun {
+		if _, err := a.all.ReadString(0); err != nil {
+			return 0, err
+		}
+		a.begun = true
+	}
+	return a.all.Read(p)
 }
 
 // DialGateway connects to the host's gateway. It may be called beside the session's other methods.

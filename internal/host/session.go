@@ -37,7 +37,6 @@ type Session struct {
 	requests io.Writer
 	replies  *bufio.Reader
 	ended    func() string // waits for the shell to end, and returns its standard error
-	begun    bool          // the replies are past whatever the login printed
 }
 
 // StepError is a script's failure.
@@ -103,10 +102,6 @@ func (s *Session) run(ctx context.Context, st step) (facts, error) {
 	err := ctx.Err()
 	if err == nil {
 		_, err = s.requests.Write(request)
-	}
-	if err == nil && !s.begun {
-		s.begun = true
-		_, err = s.replies.ReadString(0)
 	}
 	if err == nil {
 		reply, err = s.replies.ReadString(0)

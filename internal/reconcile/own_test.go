@@ -107,7 +107,7 @@ func TestOwnMachine_OutOfReachFailsNoOther(t *testing.T) {
 	assert.Equal(t, reconcile.Retired, f.apply(pm)[0].Outcome)
 }
 
-func TestOwnMachine_TakesOverAnAgentFromTheCloudWithItsMemory(t *testing.T) {
+func TestOwnMachine_TakesAnAgentFromTheCloudAndGivesItBack(t *testing.T) {
 	f := newOwnFleet(t)
 	f.apply(lone("eng", files{"SOUL.md": "Be brief."}))
 	f.write("eng", "eng", "MEMORY.md", "remember me")
@@ -116,6 +116,11 @@ func TestOwnMachine_TakesOverAnAgentFromTheCloudWithItsMemory(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "remember me", memory)
 	assert.Empty(t, f.cloud.API.Servers())
+
+	require.NoError(t, f.cloud.Host("eng").WriteFile("eng", "MEMORY.md", "and this"))
+	f.apply(lone("eng", files{"SOUL.md": "Be brief."}))
+	assert.Equal(t, "and this", f.read("MEMORY.md"))
+	assert.False(t, f.cloud.Host("eng").Gateway.Running())
 }
 
 func filesHolding(t *testing.T, dir, text string) (found []string) {

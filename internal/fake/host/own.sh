@@ -15,5 +15,6 @@ sudo() {
     echo "sudo: a password is required" >&2
     return 1
   fi
+  echo "Welcome" # as a login script may
   "${@:2}"
 }

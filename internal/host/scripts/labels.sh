@@ -4,7 +4,6 @@
 set -euo pipefail
 exec 2>&1
 cd /
-echo # ends whatever the login has printed
 
 held=''
 read_labels() {

@@ -32,8 +32,8 @@ umask 077
 exec 9>>"$LOCK"
 umask 022
 
-# A write to a controller that has gone ends only the subshell. The first NUL ends whatever the login has printed.
-(printf '\0' && serve)
+# A write to a controller that has gone ends only the subshell.
+(serve)
 
 if [[ $1 == act && -e $PENDING/record.json ]] && flock --nonblock 9; then
   bash "$PENDING/guard.sh" </dev/null &>/dev/null
