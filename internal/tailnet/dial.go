@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 	"os"
 	"time"
@@ -36,6 +37,7 @@ var errForgotten = errors.New("the controller's own device has left the tailnet"
 type self struct {
 	server *tsnet.Server
 	client *local.Client
+	pipes  *http.Transport // client's, to server
 	node   string
 }
 
@@ -164,9 +166,12 @@ func (n *Network) start(ctx context.Context) (*self, error) {
 		Hostname: controllerName, AuthKey: key, ControlURL: n.options.ControlURL,
 		Ephemeral: true, Store: new(mem.Store), Dir: dir, UserLogf: logger.Discard,
 	}}
-	if s.client, err = s.server.LocalClient(); err != nil {
+	own, err := s.server.LocalClient()
+	if err != nil {
 		return nil, notJoined(errors.Join(err, os.RemoveAll(dir)))
 	}
+	s.pipes = &http.Transport{DialContext: own.Dial}
+	s.client = &local.Client{Transport: s.pipes, OmitAuth: true}
 	status, err := s.server.Up(ctx)
 	if err != nil {
 		return nil, notJoined(errors.Join(err, s.close()))
@@ -187,7 +192,10 @@ func (n *Network) drop(s *self) error {
 }
 
 // close logs the device out, which removes an ephemeral one.
-func (s *self) close() error { return errors.Join(s.server.Close(), os.RemoveAll(s.server.Dir)) }
+func (s *self) close() error {
+	s.pipes.CloseIdleConnections() // tsnet would wait 5 s for one that was never used
+	return errors.Join(s.server.Close(), os.RemoveAll(s.server.Dir))
+}
 
 // Close takes the controller off the tailnet, and ends the connections that Dial made.
 func (n *Network) Close() error {
