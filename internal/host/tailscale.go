@@ -21,8 +21,7 @@ type Membership struct {
 	Running bool
 }
 
-// StartTailscale installs and starts tailscaled. One that runs is left alone, since the session may pass through it:
-// it takes up a new version when it next starts.
+// StartTailscale installs and starts tailscaled. One that runs takes up a new version when it next starts.
 func (s *Session) StartTailscale(ctx context.Context, t Tailscale) (Membership, error) {
 	args := []string{t.Version, strings.TrimSuffix(t.Folder, "/"), t.SHA256AMD64, t.SHA256ARM64}
 	if _, err := s.run(ctx, step{script: "tailscale-install", args: args, limit: longStep}); err != nil {

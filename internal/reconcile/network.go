@@ -1,8 +1,10 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 
 	"golang.org/x/net/proxy"
@@ -12,7 +14,30 @@ import (
 	"github.com/clawup/clawup/internal/release"
 )
 
-var errNoNetwork = errors.New("this controller has no access to the tailnet")
+// joining stands for a volume's node from before the first Join, so that one that was cut short is still cleaned up after.
+const joining = "joining"
+
+// keeper is a Network that can also mend what was done to it by hand, or left half done.
+type keeper interface {
+	// Tend reports whether a node is still a member, and gives it the fleet's settings.
+	Tend(ctx context.Context, node string) (member bool, err error)
+	// Sweep removes every node that Join made for a host, recorded or not.
+	Sweep(ctx context.Context, owner cloud.Owner) error
+}
+
+// advised is an error of a Network, in words that are fit to publish.
+type advised interface {
+	error
+	Advice() (what, next string)
+}
+
+type noNetwork struct{}
+
+func (noNetwork) Error() string { return "this controller has no credential for the tailnet" }
+
+func (e noNetwork) Advice() (what, next string) {
+	return e.Error(), "Set TAILSCALE_OAUTH_CLIENT_ID and TAILSCALE_OAUTH_CLIENT_SECRET, and apply again."
+}
 
 // open starts a session by the way that the site's labels name.
 func (r *Reconciler) open(ctx context.Context, s *site, intent host.Intent) (*host.Session, error) {
@@ -26,11 +51,15 @@ func (r *Reconciler) target(s *site, private bool) host.Target {
 	t := host.Target{Address: s.machine.Address, Dial: r.Dial, Deploy: r.Keys.DeployKey(), HostKey: r.Keys.HostKey(s.name)}
 	switch {
 	case private:
-		t.Dial = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			if r.Network == nil || s.volume == nil {
-				return nil, errNoNetwork
+		t.Address = "its device on the tailnet"
+		t.Dial = func(ctx context.Context, _, _ string) (conn net.Conn, err error) {
+			if err = (noNetwork{}); r.Network != nil && s.volume != nil {
+				conn, err = r.Network.Dial(ctx, s.volume.Node)
 			}
-			return r.Network.Dial(ctx, s.volume.Node)
+			if err != nil {
+				return nil, networkFailure("reaching the host through the tailnet", fmt.Errorf("%w: %w", errOutOfReach, err))
+			}
+			return conn, nil
 		}
 	case t.Dial == nil:
 		t.Dial = proxy.Dial
@@ -43,11 +72,24 @@ func (h *hostApply) wantsPrivate() bool {
 	return h.set.Network == release.Tailnet && !ownWay
 }
 
-// openPort opens public SSH for a host that leaves the tailnet, and for one that was cut short on its way in or out.
+// openPort opens public SSH for a host that leaves the tailnet, one that was cut short on its way in or out, and one
+// whose node was removed. A repair leaves a closed port closed.
 func (h *hostApply) openPort(ctx context.Context) error {
-	if h.volume.Node == "" && !h.machine.Private || h.volume.Node != "" && h.machine.Private && (h.wantsPrivate() || h.run.repair) {
+	switch {
+	case h.machine.Private && h.run.repair, !h.machine.Private && h.volume.Node == "":
 		return nil
+	case h.machine.Private && h.volume.Node != "" && h.wantsPrivate():
+		network, ok := h.Network.(keeper)
+		if !ok {
+			return nil
+		}
+		if member, err := network.Tend(ctx, h.volume.Node); err != nil {
+			return networkFailure("reaching the host through the tailnet", err)
+		} else if member {
+			return nil
+		}
 	}
+	h.step("opening public SSH")
 	return h.setPrivate(ctx, false)
 }
 
@@ -67,16 +109,21 @@ func (h *hostApply) joinNetwork(ctx context.Context) error {
 		return nil
 	}
 	if h.Network == nil {
-		return networkFailure("joining the tailnet", errNoNetwork)
+		return networkFailure("joining the tailnet", noNetwork{})
 	}
 	h.step("joining the tailnet")
-	node, err := h.Network.Join(ctx, h.session, h.at.Owner, h.volume.Node)
+	former := h.volume.Node
+	if err := h.recordNode(ctx, cmp.Or(former, joining)); err != nil {
+		return err
+	}
+	node, err := h.Network.Join(ctx, h.session, h.at.Owner, former)
 	if err != nil {
 		return networkFailure("joining the tailnet", err)
 	}
 	if err := h.recordNode(ctx, node); err != nil {
 		return err
 	}
+	h.booting = false // or a policy that shuts the controller out would be waited for like a boot
 	if err := h.persist(ctx, func() error {
 		proof, err := h.target(h.site, true).Open(ctx, host.Look)
 		if err == nil {
@@ -84,8 +131,9 @@ func (h *hostApply) joinNetwork(ctx context.Context) error {
 		}
 		return err
 	}); err != nil {
-		return &failure{"the host joined the tailnet but does not answer there, so public SSH stays open",
-			"Let the tailnet's policy admit the controller to port 22 of the hosts, and apply again.", err}
+		f := hostFailure("logging in through the tailnet", err)
+		f.what += ". Public SSH stays open"
+		return f
 	}
 	// Closing the port may cut the session that came through it.
 	h.disconnect()
@@ -101,10 +149,16 @@ func (h *hostApply) leaveNetwork(ctx context.Context) error {
 		return nil
 	}
 	if h.Network == nil {
-		return networkFailure("leaving the tailnet", errNoNetwork)
+		return networkFailure("leaving the tailnet", noNetwork{})
 	}
 	h.step("leaving the tailnet")
-	err := h.Network.Remove(ctx, h.volume.Node)
+	var err error
+	if h.volume.Node != joining {
+		err = h.Network.Remove(ctx, h.volume.Node)
+	}
+	if network, ok := h.Network.(keeper); ok && err == nil {
+		err = network.Sweep(ctx, h.at.Owner)
+	}
 	if err == nil && h.session != nil {
 		err = h.Network.Uninstall(ctx, h.session)
 	}
@@ -119,8 +173,9 @@ func (h *hostApply) recordNode(ctx context.Context, node string) error {
 }
 
 func networkFailure(activity string, err error) error {
-	if _, onHost := errors.AsType[*host.StepError](err); onHost || errors.Is(err, host.ErrLost) {
-		return hostFailure(activity, err)
+	if a, ok := errors.AsType[advised](err); ok && !errors.Is(err, context.Canceled) {
+		what, next := a.Advice()
+		return &failure{activity + " failed: " + what, next, err}
 	}
-	return cloudFailure(activity, err)
+	return hostFailure(activity, err)
 }

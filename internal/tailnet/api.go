@@ -70,10 +70,10 @@ func (n *Network) newKey(ctx context.Context, name string, ephemeral bool) (stri
 	create.Preauthorized, create.Ephemeral, create.Tags = true, ephemeral, []string{n.options.Tag}
 	key, err := n.api.Keys().CreateAuthKey(ctx, request)
 	if err != nil {
-		return "", n.apiError("making a Tailscale auth key", err)
+		return "", n.apiError("making an auth key", err)
 	}
 	if key.Key == "" { // with no key, a node would wait for somebody to log in
-		return "", n.apiError("making a Tailscale auth key", errors.New("the reply holds no key"))
+		return "", n.apiError("making an auth key", errors.New("the reply holds no key"))
 	}
 	return key.Key, nil
 }
@@ -87,18 +87,18 @@ func (n *Network) apiError(activity string, err error) error {
 	if login, ok := errors.AsType[*oauth2.RetrieveError](err); ok && login.Response.StatusCode < http.StatusTooManyRequests {
 		refusal.Status = http.StatusUnauthorized
 	}
-	e := &Error{What: activity + " failed: ", Next: "Wait for it to pass, and apply again."}
+	e := &Error{Next: "Wait for it to pass, and apply again."}
 	switch {
 	case refusal.Status == http.StatusUnauthorized && n.options.ClientSecret == "":
-		e.What, e.Next = e.What+"Tailscale does not accept TAILSCALE_API_KEY, and such a key lasts at most 90 days", Setup(n.options.Tag)
+		e.What, e.Next = "Tailscale does not accept TAILSCALE_API_KEY, and such a key lasts at most 90 days", Setup(n.options.Tag)
 	case refusal.Status == http.StatusUnauthorized:
-		e.What, e.Next = e.What+"Tailscale does not accept the OAuth client", "Check TAILSCALE_OAUTH_CLIENT_ID and TAILSCALE_OAUTH_CLIENT_SECRET, and apply again."
+		e.What, e.Next = "Tailscale does not accept the OAuth client", "Check TAILSCALE_OAUTH_CLIENT_ID and TAILSCALE_OAUTH_CLIENT_SECRET, and apply again."
 	case refusal.Status == http.StatusForbidden, refusal.Status == http.StatusBadRequest && strings.Contains(refusal.Message, "tag"):
-		e.What, e.Next = e.What+refusal.Error(), Setup(n.options.Tag)
+		e.What, e.Next = "Tailscale said, on "+activity+": "+refusal.Error(), Setup(n.options.Tag)
 	case answered:
-		e.What += refusal.Error()
+		e.What = "Tailscale said, on " + activity + ": " + refusal.Error()
 	default:
-		e.What, e.cause = e.What+"Tailscale's API did not answer", err
+		e.What, e.cause = "Tailscale's API did not answer", fmt.Errorf("%s: %w", activity, err)
 	}
 	return e
 }

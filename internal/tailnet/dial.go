@@ -14,6 +14,7 @@ import (
 	"tailscale.com/client/tailscale/v2"
 	"tailscale.com/envknob"
 	"tailscale.com/ipn"
+	"tailscale.com/ipn/ipnstate"
 	"tailscale.com/ipn/store/mem"
 	"tailscale.com/logtail"
 	"tailscale.com/tailcfg"
@@ -27,9 +28,6 @@ const (
 	// askAfter is how long a node may be silent before the API is asked whether it, and the controller, are still members.
 	askAfter = time.Second
 )
-
-// ErrRemoved means that a node is no longer on the tailnet, so that waiting for it is of no use.
-var ErrRemoved = errors.New("the device was removed")
 
 var errForgotten = errors.New("the controller's own device has left the tailnet")
 
@@ -74,17 +72,14 @@ func (n *Network) await(ctx context.Context, s *self, node string) (netip.Addr, 
 	pong := make(chan netip.Addr)
 	var listed, asked bool
 	for began, wait := time.Now(), 20*time.Millisecond; ctx.Err() == nil; wait = min(2*wait, time.Second) {
-		status, err := s.client.Status(ctx)
+		peer, err := s.peer(ctx, node)
 		if ctx.Err() != nil {
 			break
-		} else if err != nil || status.BackendState == ipn.NeedsLogin.String() {
+		} else if err != nil {
 			return netip.Addr{}, n.drop(s)
 		}
-		for _, peer := range status.Peer {
-			if string(peer.ID) == node && !peer.Expired && len(peer.TailscaleIPs) > 0 {
-				listed = true
-				go s.ping(ctx, peer.TailscaleIPs[0], pong)
-			}
+		if listed = peer != nil; listed {
+			go s.ping(ctx, peer.TailscaleIPs[0], pong)
 		}
 		select {
 		case address := <-pong:
@@ -96,7 +91,7 @@ func (n *Network) await(ctx context.Context, s *self, node string) (netip.Addr, 
 			if asked = true; n.gone(ctx, s.node) {
 				return netip.Addr{}, n.drop(s)
 			} else if n.gone(ctx, node) {
-				return netip.Addr{}, &Error{What: "the host's device is no longer on the tailnet", Next: "Apply again: the host then joins anew.", cause: ErrRemoved}
+				return netip.Addr{}, &Error{What: "the host's device is no longer on the tailnet", Next: "Apply again: the host then joins anew."}
 			}
 		}
 	}
@@ -104,6 +99,23 @@ func (n *Network) await(ctx context.Context, s *self, node string) (netip.Addr, 
 		return netip.Addr{}, n.shutOut("the tailnet does not show the host's device to the controller", ctx.Err())
 	}
 	return netip.Addr{}, &Error{What: "the host's device does not answer on the tailnet", Next: "Check at the provider that the machine runs, and apply again.", cause: ctx.Err()}
+}
+
+// peer is nil for a node that the tailnet does not show to the controller.
+func (s *self) peer(ctx context.Context, node string) (*ipnstate.PeerStatus, error) {
+	status, err := s.client.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if status.BackendState == ipn.NeedsLogin.String() {
+		return nil, errForgotten
+	}
+	for _, peer := range status.Peer {
+		if string(peer.ID) == node && !peer.Expired && len(peer.TailscaleIPs) > 0 {
+			return peer, nil
+		}
+	}
+	return nil, nil
 }
 
 func (s *self) ping(ctx context.Context, address netip.Addr, pong chan<- netip.Addr) {
@@ -146,6 +158,8 @@ func notJoined(cause error) error {
 }
 
 func (n *Network) start(ctx context.Context) (*self, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	key, err := n.newKey(ctx, controllerName, true)
 	if err != nil {
 		return nil, err

@@ -78,19 +78,16 @@ func (n *Network) Join(ctx context.Context, session *host.Session, owner cloud.O
 	if err != nil {
 		return "", err
 	}
-	devices, err := n.api.Devices().List(ctx)
+	devices, err := n.devices(ctx)
 	if err != nil {
-		return "", n.apiError("listing the tailnet's devices", err)
+		return "", err
 	}
 	name, joined := deviceName(owner), false
 	for _, d := range devices {
-		tagged := slices.Contains(d.Tags, o.Tag)
 		switch {
 		case d.NodeID == member.Node && member.Running:
-			if joined = true; !tagged {
-				err = n.apiError("tagging the host's device", n.api.Devices().SetTags(ctx, d.NodeID, []string{o.Tag}))
-			}
-		case d.NodeID == member.Node, d.NodeID == former, d.Hostname == name && tagged:
+			joined, err = true, n.retag(ctx, d)
+		case d.NodeID == member.Node, d.NodeID == former, n.madeFor(owner, d):
 			err = n.Remove(ctx, d.NodeID)
 		}
 		if err != nil {
@@ -113,11 +110,55 @@ func (n *Network) Join(ctx context.Context, session *host.Session, owner cloud.O
 	return member.Node, nil
 }
 
-// Remove takes a node off the tailnet, if it is on it.
-func (n *Network) Remove(ctx context.Context, node string) error {
-	if node == "" {
+func (n *Network) devices(ctx context.Context) ([]tailscale.Device, error) {
+	devices, err := n.api.Devices().List(ctx)
+	return devices, n.apiError("listing the tailnet's devices", err)
+}
+
+// madeFor needs the tag too, since any member can choose its name.
+func (n *Network) madeFor(owner cloud.Owner, d tailscale.Device) bool {
+	return d.Hostname == deviceName(owner) && slices.Contains(d.Tags, n.options.Tag)
+}
+
+func (n *Network) retag(ctx context.Context, d tailscale.Device) error {
+	if slices.Contains(d.Tags, n.options.Tag) {
 		return nil
 	}
+	return n.apiError("tagging the host's device", n.api.Devices().SetTags(ctx, d.NodeID, []string{n.options.Tag}))
+}
+
+// Tend reports whether a node is still a member, and gives it the tag if that has changed.
+// It calls the API only about a node that the controller does not see with the tag.
+func (n *Network) Tend(ctx context.Context, node string) (member bool, err error) {
+	s, err := n.member(ctx)
+	if err != nil {
+		return false, err
+	}
+	if peer, _ := s.peer(ctx, node); peer != nil && peer.Tags != nil && slices.Contains(peer.Tags.AsSlice(), n.options.Tag) {
+		return true, nil
+	}
+	device, err := n.api.Devices().Get(ctx, node)
+	if tailscale.IsNotFound(err) {
+		return false, nil
+	} else if err != nil {
+		return false, n.apiError("looking up the host's device", err)
+	}
+	return true, n.retag(ctx, *device)
+}
+
+// Sweep removes every device that was made for a host.
+func (n *Network) Sweep(ctx context.Context, owner cloud.Owner) error {
+	devices, err := n.devices(ctx)
+	for _, d := range devices {
+		if err == nil && n.madeFor(owner, d) {
+			err = n.Remove(ctx, d.NodeID)
+		}
+	}
+	return err
+}
+
+// Remove takes a node off the tailnet, if it is on it.
+func (n *Network) Remove(ctx context.Context, node string) error {
 	if err := n.api.Devices().Delete(ctx, node); !tailscale.IsNotFound(err) {
 		return n.apiError("removing a device from the tailnet", err)
 	}

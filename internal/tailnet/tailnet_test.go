@@ -84,7 +84,7 @@ func TestDial_TheControllerIsAMemberFromTheFirstDialUntilClose(t *testing.T) {
 
 	// The tailnet forgets an ephemeral device that is offline for long.
 	fake.RemoveDevice(first.NodeID)
-	require.ErrorIs(t, greet(t, network, "nGone"), tailnet.ErrRemoved)
+	require.ErrorContains(t, greet(t, network, "nGone"), "no longer on the tailnet")
 	require.NoError(t, greet(t, network, node))
 	require.Len(t, fake.Devices(), 2)
 
@@ -96,6 +96,23 @@ func TestDial_TheControllerIsAMemberFromTheFirstDialUntilClose(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, left)
 	assert.ErrorIs(t, greet(t, network, node), net.ErrClosed)
+}
+
+func TestPool_KeepsOneDeviceBetweenUsers(t *testing.T) {
+	fake := faketailscale.Start(t)
+	node := greeter(t, fake)
+	var pool tailnet.Pool
+	stop := pool.Keep()
+	for range 2 {
+		network, release, err := pool.Get(options(fake))
+		require.NoError(t, err)
+		require.NoError(t, greet(t, network, node))
+		release()
+	}
+	assert.Len(t, fake.Keys(), 2, "the greeter's and the controller's")
+	assert.Len(t, fake.Devices(), 2)
+	stop()
+	assert.Len(t, fake.Devices(), 1)
 }
 
 func TestDial_ARefusalSaysWhatToMend(t *testing.T) {

@@ -133,5 +133,9 @@ func (n *Tailnet) setTags(r *http.Request, owned []string) (int, any) {
 		return http.StatusNotFound, noDevice
 	}
 	n.devices[i].Tags = request.Tags
+	if node := n.control.Node(n.devices[i].key); node != nil {
+		node.Tags = request.Tags
+		n.control.UpdateNode(node)
+	}
 	return http.StatusOK, nil
 }

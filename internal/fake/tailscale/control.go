@@ -90,10 +90,14 @@ func (n *Tailnet) admit(w http.ResponseWriter, r *http.Request, request tailcfg.
 		reply(w, http.StatusOK, tailcfg.RegisterResponse{Error: "invalid key"})
 		return
 	}
-	n.upstream.ServeHTTP(w, r)
+	recorded := httptest.NewRecorder()
+	n.upstream.ServeHTTP(recorded, r)
 	if node := n.control.Node(request.NodeKey); node != nil {
 		k := &n.keys[i]
-		k.Used = true
+		k.Used, node.Tags = true, k.Tags
+		n.control.UpdateNode(node)
 		n.add(Device{NodeID: string(node.StableID), Hostname: request.Hostinfo.Hostname, Tags: k.Tags, Ephemeral: k.Ephemeral, key: request.NodeKey})
 	}
+	w.WriteHeader(recorded.Code)
+	_, _ = recorded.Body.WriteTo(w) // the node may have gone
 }
