@@ -64,17 +64,15 @@ func lifeCycle(t *testing.T, a account) {
 
 const writesOfALife = 20
 
-var faults = map[string]fake.Fault{
-	"a dropped reply": {Action: fake.AnyWrite, DropReply: true},
-	"a server error":  {Action: fake.AnyWrite, Code: "InternalError"},
-}
-
 func TestFaultAtAnyWrite_EndsWithOneOfEach(t *testing.T) {
 	simulate(fake.Options{})(t, func(t *testing.T, a account) {
 		lifeCycle(t, a)
 		require.Len(t, a.api.Writes(), writesOfALife)
 	})
-	for name, fault := range faults {
+	for name, fault := range map[string]fake.Fault{
+		"a dropped reply": {Action: fake.AnyWrite, DropReply: true},
+		"a server error":  {Action: fake.AnyWrite, Code: "InternalError"},
+	} {
 		for fault.Skip = range writesOfALife {
 			t.Run(fmt.Sprint(name, " at write ", fault.Skip+1), func(t *testing.T) {
 				simulate(fake.Options{Lag: map[bool]int{true: 3}[fault.DropReply]})(t, func(t *testing.T, a account) {

@@ -148,6 +148,14 @@ func undoConsoleChanges(t *testing.T, p project) {
 	rules := p.standIn.Firewalls()[0].Rules
 	require.Len(t, rules, 1)
 	assert.Equal(t, []string{"192.0.2.0/24"}, rules[0].SourceIPs, "narrowing SSH is the user's to do")
+
+	_, err := p.SetPrivate(t.Context(), m, true)
+	require.NoError(t, err)
+	p.awaitAll(p.console.Firewall.SetRules(t.Context(), &hcloud.Firewall{ID: p.standIn.Firewalls()[1].ID}, hcloud.FirewallSetRulesOpts{Rules: []hcloud.FirewallRule{
+		{Direction: "in", Protocol: "tcp", Port: new("22"), SourceIPs: office},
+	}}))
+	p.Host(t, "eng")
+	assert.Empty(t, p.OpenPorts(m))
 }
 
 func TestVolumeOnAnotherServer_IsNotTaken(t *testing.T) {
@@ -204,7 +212,7 @@ func TestBackend_SeesEachServersLife(t *testing.T) {
 		assert.Equal(t, "127.0.0.9:22", p.Inventory(t).Machines[0].Address)
 		assert.Equal(t, []string{
 			"create 10", "boot prod-eng-fsn1 10 #cloud-config", "grow 20", "off", "boot prod-eng-fsn1 20 #cloud-config",
-			"off", "destroy", "boot prod-eng-fsn1 20 #cloud-config",
+			"off", "destroy", "boot prod-eng-fsn1 20 #cloud-config", "create 10",
 		}, backend.entries)
 
 		v, err := p.CreateVolume(t.Context(), p.VolumeSpec("broken"))

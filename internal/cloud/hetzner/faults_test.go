@@ -23,15 +23,63 @@ func lifeCycle(t *testing.T, p project) {
 	require.NoError(t, err)
 	_, err = p.Resize(t.Context(), m, p.LargerType)
 	require.NoError(t, err)
+	for _, private := range []bool{true, false} {
+		_, err = p.SetPrivate(t.Context(), m, private)
+		require.NoError(t, err)
+		assert.Equal(t, private, len(p.OpenPorts(m)) == 0)
+	}
 	require.NoError(t, p.DeleteMachine(t.Context(), m))
 	_, again := p.Host(t, "eng")
 
 	v.MachineID = again.ID
 	assert.Equal(t, cloud.Inventory{Machines: []cloud.Machine{again}, Volumes: []cloud.Volume{v}}, p.Inventory(t))
 	assert.Len(t, p.standIn.Servers(), 1)
-	assert.Len(t, p.standIn.Firewalls(), 1)
+	assert.Len(t, p.standIn.Firewalls(), 2)
 	require.Len(t, p.standIn.Volumes(), 1)
 	assert.True(t, p.standIn.Volumes()[0].Protection.Delete)
+
+	spare, err := p.CreateVolume(t.Context(), p.VolumeSpec("spare"))
+	require.NoError(t, err)
+	require.NoError(t, p.DeleteVolume(t.Context(), spare))
+	assert.Len(t, p.standIn.Volumes(), 1)
+}
+
+func TestKilledSetPrivate_NeverOpensAnotherPortOrClaimsTooMuch(t *testing.T) {
+	for _, private := range []bool{true, false} {
+		for skip := range 3 {
+			simulate(t, fake.Options{}, func(t *testing.T, p project) {
+				_, m := p.Host(t, "eng")
+				for _, before := range []bool{true, !private} {
+					_, err := p.SetPrivate(t.Context(), m, before)
+					require.NoError(t, err)
+				}
+				p.standIn.Inject(fake.Fault{Route: fake.AnyWrite, Skip: skip, Stall: make(chan struct{}), Times: 100})
+				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+				defer cancel()
+				_, err := p.SetPrivate(ctx, m, private)
+				require.ErrorIs(t, err, context.DeadlineExceeded)
+				p.standIn.ClearFaults()
+				assert.Subset(t, []string{"22"}, p.OpenPorts(m))
+				assert.False(t, p.Inventory(t).Machines[0].Private && len(p.OpenPorts(m)) > 0)
+
+				got, err := p.SetPrivate(t.Context(), m, private)
+				require.NoError(t, err)
+				assert.Equal(t, private, got.Private)
+				assert.Equal(t, private, len(p.OpenPorts(m)) == 0)
+			})
+		}
+	}
+}
+
+func TestResize_KeepsTheSmallDiskForTheWayBack(t *testing.T) {
+	simulate(t, fake.Options{}, func(t *testing.T, p project) {
+		_, m := p.Host(t, "eng")
+		for _, machineType := range []string{p.LargerType, p.Type} {
+			_, err := p.Resize(t.Context(), m, machineType)
+			require.NoError(t, err)
+			assert.Equal(t, 80, p.standIn.Servers()[0].PrimaryDiskSize)
+		}
+	})
 }
 
 func TestFaultAtAnyWrite_EndsWithOneOfEach(t *testing.T) {
@@ -40,7 +88,7 @@ func TestFaultAtAnyWrite_EndsWithOneOfEach(t *testing.T) {
 		lifeCycle(t, p)
 		writes = len(p.standIn.Writes())
 	})
-	require.Equal(t, 13, writes)
+	require.Equal(t, 24, writes)
 	for name, fault := range map[string]fake.Fault{
 		"reply dropped": {DropReply: true},
 		"locked":        {Code: "locked", Times: 8},

@@ -46,7 +46,7 @@ func newProject(t *testing.T, standIn *fake.Cloud, opts hetzner.Options) project
 
 func (p project) addStranger(region, name string) {
 	created, _, err := p.console.Server.Create(p.t.Context(), hcloud.ServerCreateOpts{
-		Name: name, Location: &hcloud.Location{Name: region}, ServerType: &hcloud.ServerType{Name: "cx23"}, Image: &hcloud.Image{Name: "ubuntu-24.04"},
+		Name: name, Location: &hcloud.Location{Name: region}, ServerType: &hcloud.ServerType{Name: "cx23"}, Image: &hcloud.Image{ID: 101},
 	})
 	p.awaitAll(created.NextActions, nil, err)
 }
