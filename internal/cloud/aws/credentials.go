@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
 )
 
 // environment hands the SDK variables that the process may not have, such as those of a .env file.
@@ -89,6 +90,7 @@ func (e environment) load(ctx context.Context, opts Options) (sdk.Config, error)
 			o.EC2IMDSClientEnableState = imds.ClientDisabled
 		}
 		o.HTTPClient = awshttp.NewBuildableClient().WithTimeout(requestTimeout)
+		o.Logger = logging.Nop{} // it would write to standard error
 		if id != "" {
 			o.Credentials = credentials.NewStaticCredentialsProvider(id, secret, e.get("AWS_SESSION_TOKEN"))
 		}

@@ -21,7 +21,7 @@ func failureKind(err error) settle.Kind {
 		hcloud.ErrorCodeConflict, hcloud.ErrorCodeTimeout, hcloud.ErrorCodeBadGateway, hcloud.ErrorCodeServerError,
 		hcloud.ErrorCodeServiceError, hcloud.ErrorCodeMaintenance,
 		hcloud.ErrorCodeUniquenessError, hcloud.ErrorCodeNotFound, hcloud.ErrorCodeVolumeAlreadyAttached,
-		hcloud.ErrorCodeServerNotStopped, hcloud.ErrorCodeFirewallAlreadyApplied, hcloud.ErrorCodeFirewallAlreadyRemoved):
+		hcloud.ErrorCodeServerNotStopped, hcloud.ErrorCodeFirewallAlreadyApplied):
 		return settle.Fault
 	}
 	return settle.Fatal

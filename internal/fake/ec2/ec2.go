@@ -60,7 +60,7 @@ func New(opts Options) *Cloud {
 	// The ids start far from the Hetzner stand-in's, so that the two can share a Backend.
 	c := &Cloud{opts: opts, lastID: 1 << 32, regions: map[string]*region{}}
 	if opts.Backend == nil {
-		c.opts.Backend = hetzner.NoBackend{}
+		c.opts.Backend = hetzner.NoBackend()
 	}
 	for _, name := range Regions {
 		c.regions[name] = &region{name: name}

@@ -44,10 +44,12 @@ func (v Volume) Device() string {
 }
 
 // NoBackend leaves servers and volumes as records. Its servers keep the address that they were created with.
-type NoBackend struct{}
+func NoBackend() Backend { return noBackend{} }
 
-func (NoBackend) CreateVolume(context.Context, Volume) error    { return nil }
-func (NoBackend) GrowVolume(context.Context, Volume) error      { return nil }
-func (NoBackend) Boot(context.Context, Machine) (string, error) { return "", nil }
-func (NoBackend) PowerOff(context.Context, int64) error         { return nil }
-func (NoBackend) Destroy(context.Context, int64) error          { return nil }
+type noBackend struct{}
+
+func (noBackend) CreateVolume(context.Context, Volume) error    { return nil }
+func (noBackend) GrowVolume(context.Context, Volume) error      { return nil }
+func (noBackend) Boot(context.Context, Machine) (string, error) { return "", nil }
+func (noBackend) PowerOff(context.Context, int64) error         { return nil }
+func (noBackend) Destroy(context.Context, int64) error          { return nil }

@@ -60,7 +60,7 @@ func New(opts Options) *Cloud {
 		keys: map[int64]*schema.SSHKey{}, actions: map[int64]*schema.Action{}, locked: map[int64]bool{}, soldOut: map[[2]string]bool{},
 	}
 	if opts.Backend == nil {
-		c.opts.Backend = NoBackend{}
+		c.opts.Backend = NoBackend()
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	for route, handle := range map[string]handler{
