@@ -54,6 +54,13 @@ type standIns struct {
 
 func world(ts *testscript.TestScript) *standIns { return ts.Value(standIns{}).(*standIns) }
 
+func setenv(ts *testscript.TestScript, variables []string) {
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		ts.Setenv(name, value)
+	}
+}
+
 // TestScripts runs each script in a folder that holds a small fleet, with a GitHub and a Hetzner stand-in.
 func TestScripts(t *testing.T) {
 	bin := filepath.Dir(build(t))
@@ -68,7 +75,7 @@ func TestScripts(t *testing.T) {
 			env.Values[standIns{}] = &standIns{github: github}
 			env.Cd = filepath.Join(env.WorkDir, "repo")
 			// No git on the path, and no credentials.
-			env.Vars = append(env.Vars, "PATH="+bin, "HOME="+env.WorkDir, "GITHUB_SERVER_URL="+github.URL, "GITHUB_API_URL="+github.URL)
+			env.Vars = append(env.Vars, "PATH="+bin, "HOME="+env.WorkDir, "AWS_EC2_METADATA_DISABLED=true", "GITHUB_SERVER_URL="+github.URL, "GITHUB_API_URL="+github.URL)
 			return os.CopyFS(env.Cd, fakefleet.Small().FS())
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -86,10 +93,13 @@ func TestScripts(t *testing.T) {
 				ts.Check(err)
 				ts.Defer(func() { ts.Check(cloud.Close()) })
 				world(ts).cloud = cloud
-				for _, variable := range cloud.Environ() {
-					name, value, _ := strings.Cut(variable, "=")
-					ts.Setenv(name, value)
-				}
+				setenv(ts, cloud.Environ())
+			},
+			// aws adds an account to the cloud.
+			"aws": func(ts *testscript.TestScript, _ bool, _ []string) {
+				account := world(ts).cloud.NewEC2()
+				ts.Defer(account.Close)
+				setenv(ts, account.Environ())
 			},
 			// bought says whether the cloud has seen a write.
 			"bought": func(ts *testscript.TestScript, not bool, _ []string) {
@@ -97,13 +107,13 @@ func TestScripts(t *testing.T) {
 					ts.Fatalf("writes to the cloud: %v", writes)
 				}
 			},
-			// workspace HOST AGENT sets $WORKSPACE.
+			// workspace HOST AGENT [REGION] sets $WORKSPACE.
 			"workspace": func(ts *testscript.TestScript, _ bool, args []string) {
-				ts.Setenv("WORKSPACE", world(ts).cloud.Host(args[0]+"-fsn1").WorkspacePath(args[1], ""))
+				ts.Setenv("WORKSPACE", world(ts).cloud.Host(args[0]+"-"+append(args, "fsn1")[2]).WorkspacePath(args[1], ""))
 			},
 			// picky HOST makes its OpenClaw reject every config.
 			"picky": func(ts *testscript.TestScript, _ bool, args []string) {
-				world(ts).cloud.Host(args[0]+"-fsn1").SetFaults(fakehost.Faults{RejectConfig: func([]byte) error { return os.ErrInvalid }})
+				world(ts).cloud.Host(args[0] + "-fsn1").SetFaults(fakehost.Faults{RejectConfig: func([]byte) error { return os.ErrInvalid }})
 			},
 			// publish puts the folder on GitHub as its origin, tagged v1, and sets $REPO_URL, $READ_TOKEN and $WRITE_TOKEN.
 			"publish": func(ts *testscript.TestScript, _ bool, _ []string) {

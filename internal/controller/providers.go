@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/cloud/aws"
 	"github.com/clawup/clawup/internal/cloud/hetzner"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/reconcile"
@@ -20,7 +21,7 @@ const historyDepth = 30
 type Opening func(ctx context.Context, c Config, files *fleet.Fleet, keys secret.Keyring) (cloud.Provider, error)
 
 // openings has the providers by their name in a manifest. Each one's file adds its own in init. Config.Local is the last.
-var openings = map[string]Opening{"hetzner": openHetzner}
+var openings = map[string]Opening{"hetzner": openHetzner, "aws": openAWS}
 
 // joinNetwork, which tailnet.go sets in init, makes the private network for a fleet and calls nobody. It is asked for every fleet,
 // since hosts may have to leave a network that the manifest no longer names. It fails only if the fleet uses the network
@@ -32,6 +33,22 @@ func openHetzner(_ context.Context, c Config, _ *fleet.Fleet, _ secret.Keyring) 
 		return nil, nil
 	}
 	return hetzner.New(hetzner.Options{Token: c.HetznerToken, Endpoint: c.HetznerEndpoint})
+}
+
+func openAWS(ctx context.Context, c Config, files *fleet.Fleet, _ secret.Keyring) (cloud.Provider, error) {
+	options := aws.Options{Getenv: c.getenv}
+	for _, h := range files.Hosts {
+		if h.Provider == "aws" && !slices.Contains(options.Regions, h.Region) {
+			options.Regions = append(options.Regions, h.Region)
+		}
+	}
+	if options.Regions == nil && !aws.Configured(c.getenv) {
+		return nil, nil
+	}
+	if settings := files.Providers["aws"]; settings.Subnet != "" {
+		options.Subnets = map[string]string{settings.Region: settings.Subnet}
+	}
+	return aws.New(ctx, options)
 }
 
 func (c Config) getenv(name string) string {

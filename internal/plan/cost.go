@@ -45,6 +45,8 @@ func (c *comparison) cost() Cost {
 		m, now := c.before.hosts[host].Machine, c.after.hosts[host]
 		if add(before, m, true); now == nil || c.relocates(m, now.Machine) {
 			add(after, m, false)
+		} else if m.VolumeGB -= now.Machine.VolumeGB; m.VolumeGB > 0 {
+			add(after, m, false) // a volume does not shrink
 		}
 	}
 	for _, currency := range slices.Sorted(maps.Keys(after)) {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/clawup/clawup/internal/registry"
@@ -50,7 +51,7 @@ func (c *comparison) machineChange(old release.Machine, now placed) (Action, str
 		what = append(what, fmt.Sprintf("the machine shuts down and goes from %s to %s", old.Type, m.Type))
 	}
 	switch {
-	case m.VolumeGB < old.VolumeGB:
+	case m.VolumeGB < old.VolumeGB && !c.losesAgent(now.on):
 		c.plan.Problems.Errorf(now.At.In("volumeSize").Position(), "the volume of %s has %d GB, and a volume cannot shrink; set volumeSize: %[2]d", now.on.Host, old.VolumeGB)
 	case m.VolumeGB > old.VolumeGB:
 		what = append(what, fmt.Sprintf("the volume grows from %d to %d GB, and cannot shrink again", old.VolumeGB, m.VolumeGB))
@@ -62,6 +63,11 @@ func (c *comparison) machineChange(old release.Machine, now placed) (Action, str
 		what = append(what, c.network)
 	}
 	return action, strings.Join(what, "; ")
+}
+
+// losesAgent reports whether an agent leaves a host that stays. The volume then keeps the size that it had for that agent.
+func (c *comparison) losesAgent(r *release.Release) bool {
+	return slices.ContainsFunc(c.before.hosts[r.Host].Agents, func(a release.Agent) bool { return c.after.agents[a.Name].on != r })
 }
 
 // describeMove tells of an agent that gets another host or another name, with its memory.

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"crypto/ed25519"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
 	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/plan"
 	"github.com/clawup/clawup/internal/secret"
 )
@@ -73,6 +75,11 @@ func TestPlan_SaysWhatHappensToTheAgent(t *testing.T) {
 		"type":         {base.Replace(manifest, "cpx22", "cpx32"), plan.Resize, true, "1 agent to resize · +€16.00 a month (€37.13 in all)"},
 		"volume":       {base.Append(manifest, "    volumeSize: 120\n"), plan.Resize, false, "! resize agent-eng: the volume grows from 20 to 120 GB"},
 		"architecture": {base.Replace(manifest, "cpx22", "cax21"), plan.Replace, true, "1 agent to replace · −€9.00 a month"},
+		"region":       {base.Replace(manifest, "fsn1", "hel1"), plan.Replace, true, "its memory is copied to a new cpx22 machine in hel1"},
+		"provider":     {base.Append(manifest, "    provider: aws\n"), plan.Replace, true, "1 agent to replace · −€19.99 and +$40.29 a month (€1.14 and $40.29 in all)"},
+		"host":         {base.Append(manifest, "    host: other\n"), plan.Replace, true, "copied from the host agent-eng to the host other"},
+		"rename":       {base.Append(manifest, "    name: lead\n    renamedFrom: agent-eng\n    host: agent-eng\n"), plan.Update, true, "it takes over the memory of agent-eng"},
+		"network":      {base.Append(manifest, "network: tailscale\n"), plan.Update, false, "its public SSH port closes"},
 		"no price":     {base.Replace(manifest, "cpx22", "ccx33"), plan.Resize, true, "without the ccx33 machines, whose price is unknown"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -84,6 +91,34 @@ func TestPlan_SaysWhatHappensToTheAgent(t *testing.T) {
 			assert.Contains(t, p.Text(), tt.says)
 		})
 	}
+}
+
+func TestPlan_RefusesWhatWouldLoseMemoryOrMachines(t *testing.T) {
+	base, _ := withSecret(t, small, "A")
+	another, _ := withSecret(t, small, "A")
+	for want, head := range map[string]fakefleet.Repo{
+		"clawup.yaml:8:17: the volume of agent-eng has 20 GB, and a volume cannot shrink; set volumeSize: 20": base.Append(manifest, "    volumeSize: 10\n"),
+		"secrets.yaml no longer has the fleet id":                                                             another,
+		"clawup.yaml:8:18: agent-eng is still in the fleet":                                                   base.Append(manifest, "    renamedFrom: agent-eng\n"),
+		"b takes over the memory of a already":                                                                base.Append(manifest, "  - {preset: pm, name: b, renamedFrom: a}\n  - {preset: pm, name: c, renamedFrom: a}\n"),
+		"give its agents one region":                                                                          base.Append(manifest, "    region: hel1\n  - {preset: pm, host: agent-eng, region: nbg1}\n"),
+	} {
+		require.ErrorContains(t, between(t, base, head).Problems.Err(), want)
+	}
+
+	onOwnMachine := base.Append(manifest, "    provider: ssh\nmachines: {agent-eng: {address: box.invalid, hostKey: "+hostKey+"}}\n")
+	require.NoError(t, between(t, base, onOwnMachine).Problems.Err())
+	require.ErrorContains(t, between(t, onOwnMachine, base).Problems.Err(), "clawup needs the address of agent-eng")
+}
+
+var hostKey = host.AuthorizedKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+
+func TestPlan_SaysWhenTheApplyWillWait(t *testing.T) {
+	base, _ := withSecret(t, small, "A")
+	four := base.Append(manifest, "  - {preset: pm}\n  - {preset: tester}\n  - {preset: pm, name: other}\n")
+	assert.Contains(t, between(t, four, base).Text(), "will wait for a confirmation, because it retires most of the fleet")
+	assert.Empty(t, between(t, four, four.Replace(manifest, "  - {preset: pm}\n  - {preset: tester}\n", "")).Notes)
+	assert.Contains(t, between(t, base, base.Replace(manifest, "team", "crew")).Text(), "because a new stackName moves every agent")
 }
 
 func TestPlan_OfABrokenFleetRetiresNothing(t *testing.T) {
@@ -109,7 +144,13 @@ func TestPlan_CreatesAndRetires(t *testing.T) {
 
 	renamed := between(t, small, small.Append(manifest, "    name: lead\n"))
 	assert.Equal(t, "1 agent to retire, 1 to create · +€1.15 a month (€22.28 in all)", renamed.Headline(), "the old volume is still paid for")
-	assert.Contains(t, renamed.Problems.String(), "lead looks like agent-eng under a new name")
+	assert.Contains(t, renamed.Problems.String(), "lead looks like agent-eng under a new name, and would start with no memory; to keep the memory, add renamedFrom: agent-eng")
+}
+
+func TestPlan_AVolumeKeepsItsSizeWhenItsLargestAgentLeaves(t *testing.T) {
+	p := between(t, small.Append(manifest, "  - {preset: pm, host: agent-eng, volumeSize: 120}\n"), small)
+	require.NoError(t, p.Problems.Err())
+	assert.Contains(t, p.Headline(), "still €26.85 a month")
 }
 
 func TestPlan_ASquadMateGainsTheNewcomersSecrets(t *testing.T) {

@@ -113,6 +113,7 @@ func (a *apply) round(ctx context.Context) (reports []HostReport, err error) {
 		return nil, err
 	}
 	each(groups, func(g group) bool { return g.apply(ctx) })
+	a.noticeOthers(ctx, hosts)
 	for _, h := range hosts {
 		if !h.began.IsZero() {
 			reports = append(reports, h.report)

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +20,7 @@ func (h *hostApply) check(context.Context) (err error) {
 	if h.want == nil {
 		return nil
 	}
-	if want := h.want.Machine; h.volume != nil && h.volume.Device != "" && h.volume.SizeGB > want.VolumeGB {
+	if want := h.want.Machine; h.volumeGB() > want.VolumeGB {
 		return &failure{
 			what: fmt.Sprintf("the volume has %d GB, and a volume cannot shrink to %d GB", h.volume.SizeGB, want.VolumeGB),
 			next: fmt.Sprintf("Set volumeSize to %d or more.", h.volume.SizeGB),
@@ -116,6 +117,22 @@ func (c confirmable) Unwrap() error { return c.failure }
 func (a *apply) overtaken(deed string) error {
 	a.stale.Store(true)
 	return &failure{what: "another controller " + deed + " during this apply", next: nextRetry}
+}
+
+// noticeOthers has the apply start over if a host was lost because another controller deleted or resized its machine.
+func (a *apply) noticeOthers(ctx context.Context, hosts []*hostApply) {
+	lost := slices.DeleteFunc(slices.Clone(hosts), func(h *hostApply) bool {
+		return h.machine == nil || !errors.Is(h.err, errOutOfReach) && !errors.Is(h.err, host.ErrLost)
+	})
+	if len(lost) == 0 || a.stale.Load() {
+		return
+	}
+	now, err := a.observe(ctx, a.set)
+	if err == nil && slices.ContainsFunc(lost, func(h *hostApply) bool {
+		return !slices.ContainsFunc(now.sites, func(s *site) bool { return s.machine != nil && *s.machine == *h.machine })
+	}) {
+		a.stale.Store(true)
+	}
 }
 
 // freshView lets hosts that ask together share one observation.

@@ -44,6 +44,11 @@ func newFleet(t testing.TB) *fleet {
 	if t, ok := t.(*testing.T); ok {
 		t.Parallel()
 	}
+	return newFleetBeside(t)
+}
+
+// newFleetBeside is newFleet for a test that has one already.
+func newFleetBeside(t testing.TB) *fleet {
 	f := newReconciler(t)
 	f.cloud = fakehost.Start(t)
 	f.Clouds, f.Dial, f.Patience.Reach = map[string]cloud.Provider{"hetzner": f.cloud.Provider()}, f.cloud.Dial, time.Millisecond

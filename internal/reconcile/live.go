@@ -81,9 +81,5 @@ func (r *Reconciler) look(ctx context.Context, s *site, read func(*host.Session,
 }
 
 func liveMachine(s *site, state host.State) release.Machine {
-	machine := release.Machine{Provider: s.at.provider, Region: s.machine.Region, Type: s.machine.Type, Arch: state.Arch}
-	if s.volume != nil && s.volume.Device != "" {
-		machine.VolumeGB = s.volume.SizeGB
-	}
-	return machine
+	return release.Machine{Provider: s.at.provider, Region: s.machine.Region, Type: s.machine.Type, Arch: state.Arch, VolumeGB: s.volumeGB()}
 }

@@ -177,3 +177,14 @@ func (s *site) agents() []string {
 	}
 	return nil
 }
+
+// volumeGB is the size to compare with the wanted one. Room that was made for an agent which has left is not a difference.
+func (s *site) volumeGB() int {
+	switch {
+	case s.volume == nil || s.volume.Device == "":
+		return 0
+	case s.want != nil && slices.ContainsFunc(s.volume.Agents.Names(), func(agent string) bool { return !slices.Contains(agentNames(s.want), agent) }):
+		return min(s.volume.SizeGB, s.want.Machine.VolumeGB)
+	}
+	return s.volume.SizeGB
+}
