@@ -75,7 +75,7 @@ func (c Config) credentials() []string {
 	values := []string{c.HetznerToken, c.Key.Reveal()}
 	for _, name := range []string{
 		"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "TAILSCALE_API_KEY", "TAILSCALE_OAUTH_CLIENT_SECRET", "TAILSCALE_AUTH_KEY",
-		"CLAWUP_WEBHOOK_SECRET", "CLAWUP_APP_PRIVATE_KEY",
+		"CLAWUP_WEBHOOK_SECRET", "CLAWUP_APP_PRIVATE_KEY", "CLAWUP_SLACK_TOKEN", "CLAWUP_TELEGRAM_TOKEN",
 	} {
 		value, _ := secret.FromEnv(c.getenv, name) // one that cannot be read is not in use
 		values = append(values, strings.TrimSpace(value))

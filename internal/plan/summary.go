@@ -195,7 +195,7 @@ func (p *Plan) splitWarnings() (fresh, old problem.List) {
 func (p *Plan) notes(name func(string) string) []string {
 	var notes []string
 	if len(p.Unpinned) > 0 {
-		notes = append(notes, "Not pinned, and so fetched anew by every deploy: "+words.Some(p.Unpinned, 50, name)+". Set identityVersion to pin.")
+		notes = append(notes, "Not pinned, and so fetched anew by every deploy: "+words.Some(p.Unpinned, 50, name)+". Run clawup lock to pin.")
 	}
 	if slices.ContainsFunc(p.Changes, func(c Change) bool {
 		return slices.ContainsFunc(c.Access, func(a Access) bool { return a.Note == notStored })

@@ -71,44 +71,41 @@ func (a *apply) guardRetirements(ctx context.Context, hosts []*hostApply) error 
 	if a.run.Confirmed {
 		return nil
 	}
-	stays := map[string]bool{}
+	stays, staying := map[string]bool{}, 0
 	for _, r := range a.set.Releases {
 		for _, agent := range r.Agents {
 			stays[agent.Name], stays[agent.RenamedFrom] = true, true
+			if from, _ := a.view.source(agent); from != nil && from.machine != nil {
+				staying++
+			}
 		}
 	}
 	touched := map[place]bool{}
 	for _, h := range hosts {
-		touched[h.at] = true
+		touched[h.at] = h.machine != nil
 	}
-	tally := func(running func(*site) []string) error {
-		var retiring []string
-		all := 0
-		sites := slices.DeleteFunc(slices.Clone(a.view.sites), func(s *site) bool { return s.machine == nil })
-		for i, agents := range each(sites, running) {
-			for _, agent := range agents {
-				if all++; touched[sites[i].at] && !stays[agent] {
-					retiring = append(retiring, agent)
-				}
-			}
-		}
-		if !release.RetiresMost(len(retiring), all) {
-			return nil
-		}
-		return &ConfirmationError{fmt.Sprintf("retire %d of the fleet's %d agents: %s", len(retiring), all, some(retiring))}
+	unwanted := func(s *site) []string {
+		return slices.DeleteFunc(a.view.owned(s), func(agent string) bool { return stays[agent] || !touched[s.at] })
 	}
-	// Labels also name agents that left a shared host long ago, so the hosts have the last word.
-	if tally(a.view.owned) == nil {
+	retiring := slices.Concat(each(a.view.sites, unwanted)...)
+	if !release.RetiresMost(len(retiring), len(retiring)+staying) {
 		return nil
 	}
-	return tally(func(s *site) []string {
-		agents := a.view.owned(s)
-		_ = a.look(ctx, s, func(_ *host.Session, state host.State) error { // without an answer, the labels stand
-			agents = slices.DeleteFunc(agents, func(agent string) bool { return !slices.Contains(state.Agents(), agent) })
-			return nil
-		})
+	// Labels also name agents that left a shared host long ago, so the hosts have the last word.
+	retiring = slices.Concat(each(a.view.sites, func(s *site) []string {
+		agents := unwanted(s)
+		if len(agents) > 0 {
+			_ = a.look(ctx, s, func(_ *host.Session, state host.State) error { // without an answer, the labels stand
+				agents = slices.DeleteFunc(agents, func(agent string) bool { return !slices.Contains(state.Agents(), agent) })
+				return nil
+			})
+		}
 		return agents
-	})
+	})...)
+	if all := len(retiring) + staying; release.RetiresMost(len(retiring), all) {
+		return &ConfirmationError{fmt.Sprintf("retire %d of the fleet's %d agents: %s", len(retiring), all, some(retiring))}
+	}
+	return nil
 }
 
 func some(names []string) string {
