@@ -77,7 +77,9 @@ func benchPlans(b *testing.B, binary string, agents int, latency time.Duration) 
 	if *rest > 0 {
 		time.Sleep(*rest)
 		b.ReportMetric(megabytes("VmRSS"), "rest-MB")
+		cpuBefore = cpu()
 		b.ReportMetric(a.timePlan(files, agents, pulls+1).Seconds()*1000, "rested-ms")
+		b.ReportMetric(1000*(cpu()-cpuBefore), "rested-cpu-ms")
 	}
 }
 

@@ -18,7 +18,7 @@ func TestMergeOfAnotherPullRequestRefreshesAnOpenPlan(t *testing.T) {
 	require.Contains(t, a.comment(edit, "plan").Body, "+Be brief, Owner.")
 
 	add := fleetOf("eng", "pm")
-	add["clawup.yaml"] = fake.Text("templateVars: {OWNER_NAME: Sam}\n"+manifest("eng", "pm"))
+	add["clawup.yaml"] = fake.Text("templateVars: {OWNER_NAME: Sam}\n" + manifest("eng", "pm"))
 	a.merge(a.open("add", add))
 
 	plan := a.comment(edit, "plan")
