@@ -2,6 +2,7 @@ package source
 
 import (
 	"sync"
+	"time"
 	"unique"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -11,6 +12,7 @@ const (
 	memoGeneration = 6 << 20 // bytes; a memo holds two generations
 	memoOverhead   = 160     // bytes that an item costs beside its data
 	memoLargest    = 2 << 20
+	memoLifetime   = 2 * time.Minute // of a generation, so that an idle server holds nothing
 )
 
 // memo keeps recently used objects in memory. What is not used for a whole generation is dropped.
@@ -18,6 +20,7 @@ type memo struct {
 	mu         sync.Mutex
 	young, old map[memoKey]memoItem
 	youngSize  int
+	aging      *time.Timer
 }
 
 type memoKey struct {
@@ -52,11 +55,26 @@ func (m *memo) put(key memoKey, value any, size int) {
 }
 
 func (m *memo) add(key memoKey, item memoItem) {
-	if m.young == nil || m.youngSize+item.size > memoGeneration {
-		m.old, m.young, m.youngSize = m.young, map[memoKey]memoItem{}, 0
+	if m.youngSize+item.size > memoGeneration {
+		m.old, m.young, m.youngSize = m.young, nil, 0
+	}
+	if m.young == nil {
+		m.young = map[memoKey]memoItem{}
+	}
+	if m.aging == nil {
+		m.aging = time.AfterFunc(memoLifetime, m.age)
 	}
 	m.young[key] = item
 	m.youngSize += item.size
+}
+
+func (m *memo) age() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.old, m.young, m.youngSize, m.aging = m.young, nil, 0, nil
+	if m.old != nil {
+		m.aging = time.AfterFunc(memoLifetime, m.age)
+	}
 }
 
 // recent is one repo's share of a memo. It is go-git's cache too, so that one bound covers all repos.

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -168,4 +170,20 @@ func TestMemo_StaysBoundedAndKeepsWhatIsUsed(t *testing.T) {
 		require.Equal(t, "used", m.get(used))
 	}
 	assert.LessOrEqual(t, (len(m.young)+len(m.old)-2)*100<<10, 2*memoGeneration)
+}
+
+func TestMemo_EmptiesItselfWhenIdle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var m memo
+		used, unused := memoKey{}, memoKey{decoded: true}
+		m.put(used, "used", 1)
+		m.put(unused, "unused", 1)
+		for range 6 {
+			time.Sleep(memoLifetime / 2)
+			require.Equal(t, "used", m.get(used))
+		}
+		assert.Nil(t, m.get(unused))
+		time.Sleep(3 * memoLifetime)
+		assert.Nil(t, m.get(used))
+	})
 }
