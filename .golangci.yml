@@ -22,7 +22,7 @@ linters:
       rules:
         pure:
           files:
-            - "**/internal/{problem,yamlfile,markdown,words,registry,identity,fleet,release,plan}/*.go"
+            - "**/internal/{problem,yamlfile,markdown,words,registry,identity,fleet,release,plan,adopt}/*.go"
             - "!$test"
           list-mode: lax
           deny:
@@ -42,7 +42,7 @@ linters:
             - github.com/clawup/clawup/internal/fleet
             - github.com/clawup/clawup/internal/release
         leaves:
-          files: ["**/internal/{problem,yamlfile,markdown,words,registry,secret,source,store,gateway,github,cloud}/**", "!$test"]
+          files: ["**/internal/{problem,yamlfile,markdown,words,registry,secret,source,store,gateway,github,cloud,notify,clawhub}/**", "!**/internal/cloud/{owned,ssh,local}/**", "!**/internal/fake/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/clawup/clawup/internal/, desc: a leaf knows nothing of the layers above it}
@@ -51,8 +51,9 @@ linters:
             - github.com/clawup/clawup/internal/yamlfile
             - github.com/clawup/clawup/internal/secret
             - github.com/clawup/clawup/internal/cloud$
+            - github.com/clawup/clawup/internal/cloud/settle
         acting:
-          files: ["**/internal/{host,reconcile}/**", "!$test"]
+          files: ["**/internal/{host,reconcile,tailnet,backup}/**", "**/internal/cloud/{owned,ssh,local}/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/clawup/clawup/internal/, desc: hosts are driven by releases and know nothing of who asked}
@@ -60,6 +61,9 @@ linters:
             - github.com/clawup/clawup/internal/secret
             - github.com/clawup/clawup/internal/release
             - github.com/clawup/clawup/internal/cloud$
+            - github.com/clawup/clawup/internal/cloud/owned
+            - github.com/clawup/clawup/internal/registry
+            - github.com/clawup/clawup/internal/words
             - github.com/clawup/clawup/internal/gateway
             - github.com/clawup/clawup/internal/host
         flows:
@@ -74,7 +78,22 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/clawup/clawup/internal/fake, desc: stand-ins are for tests and the sandbox}
+        no-programs:
+          files: ["$all", "!$test", "!**/internal/fake/**", "!**/cmd/sandbox/**", "!**/internal/{onboard/shell,cloud/local}/**"]
+          list-mode: lax
+          deny:
             - {pkg: os/exec, desc: the controller runs no other program}
+        cli-only:
+          files: ["$all", "!$test", "!**/internal/cli/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/clawup/clawup/internal/onboard/shell, desc: only the command line runs a repo's code}
+            - {pkg: github.com/clawup/clawup/internal/cloud/local, desc: only the command line runs an agent on this computer}
+        aws-sdk:
+          files: ["$all", "!$test", "!**/internal/cloud/aws/**", "!**/internal/fake/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/aws/, desc: only internal/cloud/aws knows the SDK}
         github-sdk:
           files: ["$all", "!$test", "!**/internal/github/**", "!**/internal/fake/**"]
           list-mode: lax

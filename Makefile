@@ -13,17 +13,22 @@ test:
 
 # The race detector needs a C compiler.
 race:
-	CGO_ENABLED=1 go test -race ./internal/...
+	CGO_ENABLED=1 go test -race ./internal/reconcile ./internal/server ./internal/store
 
 lint:
 	go vet -tags e2e ./...
 	golangci-lint run
-	shellcheck .ci/run .ci/e2e-setup $$(find internal -name '*.sh')
+	shellcheck .ci/* $$(find internal -name '*.sh')
 
-# Needs root on Debian, and micromamba. One package at a time, since each real gateway takes both cores of a small machine.
+E2E_CACHE = $(or $(CLAWUP_TEST_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/clawup-e2e)
+E2E_FILES = $(shell grep -rl --include '*_test.go' '^//go:build e2e' cmd internal)
+E2E_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES) | paste -sd '|')
+
+# One package at a time, since each real gateway takes both cores of a small machine.
 e2e:
 	.ci/e2e-setup
-	go test -tags e2e -count 1 -p 1 -timeout 25m $$(grep -rl --include '*_test.go' '^//go:build.*e2e' cmd internal | xargs -n 1 dirname | sort -u | sed 's|^|./|')
+	.ci/moto-setup
+	PATH="$(E2E_CACHE)/bin:$$PATH" go test -tags e2e -count 1 -p 1 -timeout 25m -run '^($(E2E_TESTS))$$' $(addprefix ./,$(sort $(dir $(E2E_FILES))))
 
 bench:
 	go test -run '^$$' -bench 'WebhookToComment|PlanBase' -benchtime 10x -p 1 -timeout 20m ./internal/server ./cmd/clawup

@@ -127,6 +127,25 @@ func TestMainLoop(t *testing.T) {
 		w.waitForTask("Oil the hinges.")
 	})
 
+	step("an agent moves to a host in another region, with its memory and its conversations", func(t *testing.T) {
+		const said = "The word of the day is cantilever."
+		w.askIn("agent-eng", "agent-eng", "lasting", said)
+		plan, outcome := w.merge(fakefleet.Repo{
+			"clawup.yaml": top + eng + "    host: north\n    region: hel1\n  - {identity: ./ops, name: keeper, renamedFrom: agent-ops, host: north, schedule: 'off'}\n",
+		})
+		assert.Contains(t, plan, "2 agents to replace")
+		require.Equal(t, "success", outcome.Conclusion, outcome.Summary)
+		require.Len(t, w.cloud.Servers(), 1)
+		assert.Equal(t, "team-north-hel1", w.cloud.Servers()[0].Name)
+
+		assert.Equal(t, "done", w.askIn("north", "agent-eng", "lasting", "What was the word?"))
+		prompt := w.waitForTask("What was the word?").Text()
+		for text, want := range map[string]bool{said: true, "The river floods in May.": true, "unpack the toolbox": false} {
+			assert.Equal(t, want, strings.Contains(prompt, text), text)
+		}
+		assert.Equal(t, "done", w.askIn("north", "keeper", "new", "Who are you?"))
+	})
+
 	w.t = t
 	seen := w.stop()
 	for _, call := range w.github.Calls() {

@@ -181,7 +181,7 @@ func (w *realWorld) applyAgain() fakegithub.CheckRun {
 
 func (w *realWorld) server(name string) schema.Server {
 	servers := w.cloud.Servers()
-	i := slices.IndexFunc(servers, func(s schema.Server) bool { return s.Name == name })
+	i := slices.IndexFunc(servers, func(s schema.Server) bool { return s.Name == name+"-"+s.Location.Name })
 	require.NotEqual(w.t, -1, i, "no server is named %s", name)
 	return servers[i]
 }
@@ -198,12 +198,17 @@ func (w *realWorld) sh(host, script string) string {
 
 // ask gives a turn, in a new session, to the agent that has its host's name.
 func (w *realWorld) ask(agent, message string) string {
+	w.serial++
+	return w.askIn(agent, agent, fmt.Sprint("test-", w.serial), message)
+}
+
+func (w *realWorld) askIn(host, agent, session, message string) string {
 	keys := w.key.Keyring(w.file.FleetID)
 	deployKey, err := ssh.NewSignerFromKey(keys.DeployKey())
 	require.NoError(w.t, err)
-	hostKey, err := ssh.NewPublicKey(keys.HostKey(agent).Public())
+	hostKey, err := ssh.NewPublicKey(keys.HostKey(host).Public())
 	require.NoError(w.t, err)
-	conn, err := ssh.Dial("tcp", w.address(agent)+":22", &ssh.ClientConfig{
+	conn, err := ssh.Dial("tcp", w.address(host)+":22", &ssh.ClientConfig{
 		User: "clawup", Auth: []ssh.AuthMethod{ssh.PublicKeys(deployKey)},
 		HostKeyCallback: ssh.FixedHostKey(hostKey), HostKeyAlgorithms: []string{hostKey.Type()},
 	})
@@ -211,11 +216,10 @@ func (w *realWorld) ask(agent, message string) string {
 	defer conn.Close()
 	client, err := gateway.Connect(w.context(), func(ctx context.Context) (net.Conn, error) {
 		return conn.DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", release.GatewayPort))
-	}, keys.GatewayToken(agent))
+	}, keys.GatewayToken(host))
 	require.NoError(w.t, err)
 	defer client.Close()
-	w.serial++
-	answer, err := client.Ask(w.context(), agent, fmt.Sprint("test-", w.serial), message)
+	answer, err := client.Ask(w.context(), agent, session, message)
 	require.NoError(w.t, err)
 	return answer
 }

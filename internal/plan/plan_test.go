@@ -76,7 +76,7 @@ func TestPlan_SaysWhatHappensToTheAgent(t *testing.T) {
 		"volume":       {base.Append(manifest, "    volumeSize: 120\n"), plan.Resize, false, "! resize agent-eng: the volume grows from 20 to 120 GB"},
 		"architecture": {base.Replace(manifest, "cpx22", "cax21"), plan.Replace, true, "1 agent to replace · −€9.00 a month"},
 		"region":       {base.Replace(manifest, "fsn1", "hel1"), plan.Replace, true, "its memory is copied to a new cpx22 machine in hel1"},
-		"provider":     {base.Append(manifest, "    provider: aws\n"), plan.Replace, true, "1 agent to replace · −€19.99 and +$40.29 a month (€1.14 and $40.29 in all)"},
+		"provider":     {base.Append(manifest, "    provider: aws\n"), plan.Replace, true, "1 agent to replace · −€19.99 and +$42.69 a month (€1.14 and $42.69 in all)"},
 		"host":         {base.Append(manifest, "    host: other\n"), plan.Replace, true, "copied from the host agent-eng to the host other"},
 		"rename":       {base.Append(manifest, "    name: lead\n    renamedFrom: agent-eng\n    host: agent-eng\n"), plan.Update, true, "it takes over the memory of agent-eng"},
 		"network":      {base.Append(manifest, "network: tailscale\n"), plan.Update, false, "its public SSH port closes"},

@@ -9,7 +9,10 @@ import (
 
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/words"
 )
+
+const listed = 10 // names in a message
 
 // ConfirmationError stops an apply, before it has changed anything, until Run.Confirmed is set.
 type ConfirmationError struct{ Deed string }
@@ -64,7 +67,7 @@ func (a *apply) guardOriginals(ctx context.Context, hosts []*hostApply) error {
 		return nil
 	}
 	return fmt.Errorf("there are servers with the names that the original tool gives to this fleet's agents (%s), and an apply would run those agents twice: "+
-		"bring their memory over with `clawup import`, or rename or delete the servers to start anew", some(found))
+		"bring their memory over with `clawup import`, or rename or delete the servers to start anew", words.Some(found, listed, strings.Clone))
 }
 
 func (a *apply) guardRetirements(ctx context.Context, hosts []*hostApply) error {
@@ -103,15 +106,7 @@ func (a *apply) guardRetirements(ctx context.Context, hosts []*hostApply) error 
 		return agents
 	})...)
 	if all := len(retiring) + staying; release.RetiresMost(len(retiring), all) {
-		return &ConfirmationError{fmt.Sprintf("retire %d of the fleet's %d agents: %s", len(retiring), all, some(retiring))}
+		return &ConfirmationError{fmt.Sprintf("retire %d of the fleet's %d agents: %s", len(retiring), all, words.Some(retiring, listed, strings.Clone))}
 	}
 	return nil
-}
-
-func some(names []string) string {
-	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

@@ -27,7 +27,8 @@ type Provider struct {
 
 	Currency                 string // empty for a provider that sells nothing
 	MinVolumeGB, MaxVolumeGB int
-	VolumePerGB, Address     float64 // a month
+	VolumePerGB              float64 // a month
+	Extras                   float64 // a month for each machine: its address, and its root disk where that is not in its price
 }
 
 // Region is a location, and the price list that it uses.
@@ -55,7 +56,7 @@ const DefaultProvider = "aws"
 var Providers = Table[Provider]{
 	"hetzner": {
 		Name: "Hetzner", Currency: "EUR",
-		MinVolumeGB: 10, MaxVolumeGB: 10240, VolumePerGB: 0.0572, Address: 0.50,
+		MinVolumeGB: 10, MaxVolumeGB: 10240, VolumePerGB: 0.0572, Extras: 0.50,
 		TypeShape:      regexp.MustCompile(`^(cx|cax|cpx|ccx)\d\d$`),
 		RegionShape:    regexp.MustCompile(`^(fsn|nbg|hel)\d$`),
 		ArmShape:       regexp.MustCompile(`^cax`),
@@ -89,7 +90,7 @@ var Providers = Table[Provider]{
 	},
 	"aws": {
 		Name: "AWS", Currency: "USD",
-		MinVolumeGB: 1, MaxVolumeGB: 16384, VolumePerGB: 0.08, Address: 0.005 * hoursAMonth,
+		MinVolumeGB: 1, MaxVolumeGB: 16384, VolumePerGB: 0.08, Extras: 0.005*hoursAMonth + 30*0.08,
 		TypeShape:      regexp.MustCompile(`^[a-z]+\d[a-z0-9-]*\.(nano|micro|small|medium|\d*x?large|metal.*)$`),
 		RegionShape:    regexp.MustCompile(`^[a-z]{2}(-gov)?-(central|(north|south)?(east|west)?)-\d$`),
 		DefaultTypes:   map[string]string{"": "t3.medium"},
@@ -147,7 +148,7 @@ func (p Provider) TypeNames(region string) (names []string) {
 	return names
 }
 
-// MachinePrice is what a machine and its address cost a month, if that is known.
+// MachinePrice is what a machine and its extras cost a month, if that is known.
 func (p Provider) MachinePrice(region, machineType string) (float64, bool) {
 	if p.Currency == "" {
 		return 0, true
@@ -156,7 +157,7 @@ func (p Provider) MachinePrice(region, machineType string) (float64, bool) {
 	if i < 0 || p.Types[i].Monthly[p.zone(region)] == 0 {
 		return 0, false
 	}
-	return p.Types[i].Monthly[p.zone(region)] + p.Address, true
+	return p.Types[i].Monthly[p.zone(region)] + p.Extras, true
 }
 
 // Arch is a type's processor, as Node names it.
