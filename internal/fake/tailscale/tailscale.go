@@ -67,11 +67,11 @@ type Tailnet struct {
 	intercept func(r *http.Request, serve func()) (status int)
 }
 
-// Nodes learn only of each other's loopback addresses, upload no logs and ask no router for a port.
+// Nodes talk only through the relay, as behind a firewall. They upload no logs and ask no router for a port.
 var keepToLoopback = sync.OnceFunc(func() {
 	logtail.Disable()
 	netns.SetEnabled(false)
-	for _, knob := range []string{"TS_NO_LOGS_NO_SUPPORT", "TS_DISABLE_PORTMAPPER", "TS_DEBUG_OMIT_LOCAL_ADDRS"} {
+	for _, knob := range []string{"TS_NO_LOGS_NO_SUPPORT", "TS_DISABLE_PORTMAPPER", "TS_DEBUG_OMIT_LOCAL_ADDRS", "TS_DEBUG_NEVER_DIRECT_UDP"} {
 		envknob.Setenv(knob, "true")
 	}
 })
@@ -132,7 +132,8 @@ func (ip boundTo) ListenPacket(ctx context.Context, network, _ string) (net.Pack
 // Environ points the built program at this tailnet, with its OAuth client.
 func (n *Tailnet) Environ() []string {
 	return []string{
-		"TAILSCALE_API_URL=" + n.URL, "TAILSCALE_CONTROL_URL=" + n.URL, "TS_DEBUG_OMIT_LOCAL_ADDRS=true",
+		"TAILSCALE_API_URL=" + n.URL, "TAILSCALE_CONTROL_URL=" + n.URL, "TS_DEBUG_OMIT_LOCAL_ADDRS=true", "TS_DEBUG_NEVER_DIRECT_UDP=true",
+		"NO_PROXY=127.0.0.1", // tsnet honours ALL_PROXY too
 		"TAILSCALE_OAUTH_CLIENT_ID=" + n.ClientID, "TAILSCALE_OAUTH_CLIENT_SECRET=" + n.ClientSecret,
 	}
 }
