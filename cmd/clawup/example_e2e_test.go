@@ -7,11 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/clawup/clawup/internal/fake/mirror"
 )
 
 // example is the original tool's fleet of three.
@@ -69,9 +72,21 @@ func TestTheOriginalsExample_PlansAndDeploysFromTheCommandLine(t *testing.T) {
 		names = append(names, secret.Name)
 	}
 	write("secrets.yaml", w.secrets(names...))
-	manifest, err := os.ReadFile(filepath.Join(dir, "clawup.yaml"))
-	require.NoError(t, err)
-	write("clawup.yaml", string(manifest)+strings.Replace(w.settings, "scripted: {", "anthropic: {api: openai-completions, ", 1))
+	edit := func(name, old, text string) {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		require.NoError(t, err)
+		require.Contains(t, string(data), old)
+		write(name, strings.Replace(string(data), old, text, 1))
+	}
+	site := regexp.MustCompile(`node: (\S+)/node`).FindStringSubmatch(w.settings)[1]
+	edit("clawup.yaml", "\nagents:\n", "\nnetwork: public\n"+strings.NewReplacer(
+		"scripted: {", "anthropic: {api: openai-completions, ",
+		"mirror: {", "mirror: {gh: "+site+mirror.GHPath+", clawhub: "+site+mirror.ClawHubPath+", ",
+	).Replace(w.settings)+"agents:\n")
+	// One agent also gets what the example does not use: a toolchain, a ClawHub skill and a hook.
+	const hook = "hooks:\n  postProvision: echo \"$(id -un) $(gh --version | head -c 10) $SLACK_BOT_TOKEN\" >>provisioned\n"
+	edit("eng/identity.yaml", "deps:\n", hook+"deps:\n  - node@"+mirror.NodeVersion+"\n")
+	edit("eng/identity.yaml", "skills:\n", "skills:\n  - '"+mirror.Skill+"'\n")
 
 	assert.Equal(t, "agent-eng: created\nagent-pm: created\nagent-tester: created\n", run(t, w.env, w.binary, "-C", dir, "apply"))
 	assert.Equal(t, 3, strings.Count(run(t, w.env, w.binary, "-C", dir, "status"), "healthy"))
@@ -90,4 +105,25 @@ func TestTheOriginalsExample_PlansAndDeploysFromTheCommandLine(t *testing.T) {
 		}
 		w.expectPrompt("agent-"+role, lines, "{{OWNER_NAME}}")
 	}
+
+	w.expectPrompt("agent-eng", []string{mirror.SkillDescription, "eng-ticket-workflow"})
+	for command, want := range map[string]string{
+		"cat provisioned":             "agent gh version " + secretValue("ENG_SLACK_BOT_TOKEN")[:4],
+		"claude --version":            "2.1.358 (Claude Code)",
+		"claude auth status":          "ANTHROPIC_API_KEY",
+		"realpath $(command -v node)": "/opt/clawup/tools/node-" + mirror.NodeVersion,
+		"git config user.name":        "Titus",
+		"printf 'url=https://github.com\\n' | git credential fill | grep -c ENG_GITHUB_TOKEN": "output: 1",
+	} {
+		assert.Contains(t, w.ask("agent-eng", "§"+command+"§"), want, command)
+	}
+	log := w.sh("agent-eng", "journalctl -u clawup-gateway -o cat")
+	t.Log(log)
+	assert.Regexp(t, `plugins: .*slack`, log)
+
+	edit("clawup.yaml", "    identity: ./pm\n", "    identity: ./pm\n    deps: []\n    codingAgent: none\n")
+	assert.Contains(t, run(t, w.env, w.binary, "-C", dir, "apply"), "agent-pm: updated")
+	left := w.sh("agent-pm", "cd /var/lib/clawup; ls /opt/clawup/tools snapshots home/.openclaw/npm/projects; cat /etc/clawup/live/*")
+	assert.Contains(t, left, "openclaw-slack-")
+	assert.NotRegexp(t, `(?i)brave|claude-code|gh-2|GITHUB_TOKEN|before-`, left)
 }

@@ -2,11 +2,9 @@ package fleet
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/clawup/clawup/internal/identity"
-	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/registry"
 	"github.com/clawup/clawup/internal/yamlfile"
 )
@@ -44,10 +42,9 @@ func (l *loading) settle(i int, src *source) *Agent {
 	if !readable {
 		return nil
 	}
-	l.settleAllow(a)
-	l.settleTools(a)
 	l.settleVariables(a)
 	secrets := &secretSet{loading: l, agent: a, claimed: map[string]bool{}}
+	l.settleTools(a, secrets)
 	l.settlePlugins(a, secrets)
 	secrets.settle()
 	l.settleHooks(a)
@@ -81,46 +78,6 @@ func (l *loading) identityOf(e *Entry, at yamlfile.Place, src *source) *identity
 	return id.Over(src.identity.Files)
 }
 
-func (l *loading) isLocal(a *Agent) bool {
-	return cmp.Or(lower(a.entry.Provider), l.Provider) == registry.LocalProvider
-}
-
-func (l *loading) settleAllow(a *Agent) {
-	if len(a.entry.Allow) > 0 && !l.isLocal(a) {
-		l.errorf(a.At.In("allow"), "allow is for the provider local; on a machine of its own an agent has the shell and the files already, so remove it")
-		return
-	}
-	for i, what := range a.entry.Allow {
-		if !slices.Contains(registry.Allowances, lower(what)) {
-			l.errorf(a.At.In("allow", i), "%q cannot be allowed; %s", what, problem.Suggest(what, registry.Allowances))
-		}
-		a.Allow = append(a.Allow, lower(what))
-	}
-	slices.Sort(a.Allow)
-	a.Allow = slices.Compact(a.Allow)
-}
-
-func (l *loading) settleTools(a *Agent) {
-	id := a.Identity
-	a.CodingAgent = cmp.Or(lower(id.CodingAgent), registry.DefaultCodingAgent)
-	if !slices.Contains(registry.CodingAgents, a.CodingAgent) {
-		l.warnf(id.At.In("codingAgent"), "unknown coding agent %q; %s", a.CodingAgent, problem.Suggest(a.CodingAgent, registry.CodingAgents))
-	}
-	deps, at := id.Deps, id.At.In("deps")
-	if a.entry.Deps != nil {
-		deps, at = a.entry.Deps, a.At.In("deps")
-	}
-	for i, name := range deps {
-		if _, known := registry.Deps[lower(name)]; known {
-			a.Deps = append(a.Deps, lower(name))
-		} else {
-			l.errorf(at.In(i), "unknown dep %q; %s", name, problem.Suggest(name, registry.Deps.Names()))
-		}
-	}
-	slices.Sort(a.Deps)
-	a.Deps = slices.Compact(a.Deps)
-}
-
 func (l *loading) settleHooks(a *Agent) {
 	add := func(owner string, hooks registry.Hooks, vars map[string]string) {
 		hook := func(kind, script string) {
@@ -130,7 +87,7 @@ func (l *loading) settleHooks(a *Agent) {
 					l.errorf(a.At, "the %s %s hook is larger than the limit of %d MiB once its variables are filled in", owner, kind, identity.MaxFileSize>>20)
 					return
 				}
-				a.Hooks = append(a.Hooks, Hook{owner + " " + kind, template.Fill(vars)})
+				a.Hooks = append(a.Hooks, Hook{Name: owner + " " + kind, Kind: kind, Script: template.Fill(vars)})
 			}
 		}
 		for _, name := range registry.Table[string](hooks.Resolve).Names() {
@@ -139,8 +96,8 @@ func (l *loading) settleHooks(a *Agent) {
 		if hooks.Onboard != nil {
 			hook("onboard", hooks.Onboard.Script)
 		}
-		hook("postProvision", hooks.PostProvision)
-		hook("preStart", hooks.PreStart)
+		hook(PostProvision, hooks.PostProvision)
+		hook(PreStart, hooks.PreStart)
 	}
 	add("fleet", l.Hooks, a.Vars)
 	add("identity", a.Identity.Hooks, a.Vars)

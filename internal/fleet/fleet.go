@@ -51,12 +51,15 @@ type Agent struct {
 	Remote                  *Remote // nil unless the identity is in another repo
 
 	Model, BackupModel string
-	CodingAgent        string
+	CodingAgent        string // empty for none
+	Login              *Login // nil if the coding agent gets no key
 	Enabled            bool
 	Schedule           Schedule
-	Deps               []string // sorted
-	Allow              []string // sorted; what it may use of this computer, with the provider local
-	Plugins            []Plugin // sorted by name
+	Deps               []string           // those that take a secret, sorted
+	Versions           map[string]Version // of the deps that are programs
+	Packages           []string           // sorted
+	Allow              []string           // sorted; what it may use of this computer, with the provider local
+	Plugins            []Plugin           // sorted by name
 	Hooks              []Hook
 
 	Vars    map[string]string // for templates
@@ -64,6 +67,7 @@ type Agent struct {
 	Secrets []Secret
 
 	entry *Entry
+	local bool
 }
 
 // Plugin is a plugin as one agent uses it.
@@ -74,7 +78,13 @@ type Plugin struct {
 }
 
 // Hook is a script that an agent's files ask to have run.
-type Hook struct{ Name, Script string }
+type Hook struct{ Name, Kind, Script string }
+
+// The kinds of Hook that run on a host.
+const (
+	PostProvision = "postProvision"
+	PreStart      = "preStart"
+)
 
 // Paths lists the files and folders of the repo that the fleet was read from.
 func (f *Fleet) Paths() []string {

@@ -12,7 +12,10 @@ import (
 	"github.com/clawup/clawup/internal/yamlfile"
 )
 
-var pluginName = regexp.MustCompile(`^(@[\w.-]+/)?\w[\w.-]*$`)
+var (
+	pluginName     = regexp.MustCompile(`^(@[\w.-]+/)?\w[\w.-]*$`)
+	integrityShape = regexp.MustCompile(`^sha512-[A-Za-z0-9+/]{86}==$`)
+)
 
 // settlePlugins takes the agent's plugins map as the selection, if it has one, and otherwise the identity's list.
 func (l *loading) settlePlugins(a *Agent, secrets *secretSet) {
@@ -48,6 +51,13 @@ func (l *loading) findPlugin(name string, id *identity.Identity, at yamlfile.Pla
 	builtIn, isBuiltIn := registry.Plugins[name]
 	if described, ok := id.Described[name]; ok && !builtIn.ControllerOnly {
 		described.FileSecrets, described.Accounts = builtIn.FileSecrets, builtIn.Accounts
+		if isBuiltIn && described.Package == "" {
+			described.Installable, described.Package = builtIn.Installable, builtIn.Package
+			if described.Version == "" {
+				described.Version, described.Integrity, described.WithOpenClaw = builtIn.Version, builtIn.Integrity, builtIn.WithOpenClaw
+			}
+		}
+		l.checkPackage(described, at)
 		return described, true
 	}
 	if isBuiltIn {
@@ -64,6 +74,17 @@ func (l *loading) findPlugin(name string, id *identity.Identity, at yamlfile.Pla
 	}
 	l.warnf(at, "clawup does not know the plugin %q and passes its config on as written; describe it in the identity's plugins/ folder to give it secrets", name)
 	return registry.Plugin{Name: name, Installable: true, ConfigPath: registry.InPlugins}, true
+}
+
+func (l *loading) checkPackage(p registry.Plugin, at yamlfile.Place) {
+	switch {
+	case !pluginName.MatchString(p.Name) || p.Package != "" && !pluginName.MatchString(p.Package):
+		l.errorf(at, "the name and the package of the plugin %q must each look like the name of an npm package; mend its file in plugins/", p.Name)
+	case p.Version != "" && !versionShape.MatchString(p.Version):
+		l.errorf(at, "the plugin %s needs one exact version, such as 1.2.0; mend its file in plugins/", p.Name)
+	case p.Integrity != "" && (p.Version == "" || !integrityShape.MatchString(p.Integrity)):
+		l.errorf(at, "the integrity of the plugin %s goes with a version, and is what `npm view NAME@VERSION dist.integrity` prints; mend its file in plugins/", p.Name)
+	}
 }
 
 // configure lays a config over the plugin's defaults, reshapes it for OpenClaw, and adds the plugin's secrets.

@@ -2,6 +2,7 @@ package host
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
@@ -23,7 +24,7 @@ type Payload struct {
 	Release *release.Release // with keyed stamps
 	Sealed  *release.Release
 
-	secrets, env string // the files' content
+	secrets, env, tools string // the files' content
 }
 
 // NewPayload fails if a host could not hold the release as it is. values holds each secret that has one, by its ID.
@@ -53,13 +54,27 @@ func NewPayload(r *release.Release, values map[string]string, keys secret.Keyrin
 		}
 		env.WriteString(v.Name + "=" + v.Value + "\x00")
 	}
-	return &Payload{Release: r, Sealed: Seal(r, keys), secrets: string(must(json.Marshal(secrets))), env: env.String()}, nil
+	tools := renderTools(r, values)
+	if strings.Contains(tools, "\x00") {
+		return nil, errors.New("a hook, or a secret that a hook or a coding agent gets, holds a NUL: remove it")
+	}
+	return &Payload{Release: r, Sealed: Seal(r, keys), secrets: string(must(json.Marshal(secrets))), env: env.String(), tools: tools}, nil
+}
+
+// fingerprint changes with anything that goes to the host.
+func (p *Payload) fingerprint() string {
+	return hash(string(must(json.Marshal(p.Sealed))) + string(p.Release.Config))
 }
 
 // checkNames guards the names that become paths on the host and lines of a plan.
 func checkNames(r *release.Release) error {
 	if !folderName.MatchString(runtimeName(r.Runtime)) {
 		return fmt.Errorf("%q is not a version of OpenClaw", r.Runtime.OpenClawVersion)
+	}
+	for _, p := range r.Tools.Programs {
+		if !folderName.MatchString(p.Folder()) {
+			return fmt.Errorf("%q cannot be the name of a program's folder", p.Folder())
+		}
 	}
 	for _, agent := range r.Agents {
 		if !folderName.MatchString(agent.Name) {

@@ -20,8 +20,12 @@ type State struct {
 	Pending bool    // a switch is neither committed nor taken back
 	// SchedulesDue says that the gateway's schedules may not be the record's yet.
 	SchedulesDue bool
+	Untidy       bool // the machine may have programs that its release does not name
 
 	setup, runtime, configHash string
+	rejected                   string   // the fingerprint of the last release that failed
+	programs                   []string // their folders
+	provisioned                []string // the digests of the postProvision hooks that have run
 	spentSeeds                 []string // seeded by a switch that was taken back, and then changed by the agent
 }
 
@@ -36,6 +40,10 @@ func (s *Session) Probe(ctx context.Context) (State, error) {
 		Mounted:      told.last("mounted") != "",
 		Pending:      told.last("pending") != "",
 		SchedulesDue: told.last("schedules-due") != "",
+		Untidy:       told.last("untidy") != "",
+		rejected:     told.last("rejected"),
+		programs:     told["program"],
+		provisioned:  told["provisioned"],
 		setup:        told.last("setup"),
 		runtime:      told.last("runtime"),
 	}
@@ -52,10 +60,20 @@ func (s *Session) Probe(ctx context.Context) (State, error) {
 // Installed reports whether the machine has a release, which a new one with an old volume has not.
 func (s State) Installed() bool { return s.Record != nil && s.configHash != "" }
 
+// Rejected reports whether this is the release that last failed its install, check or proof here, with no commit since.
+func (s State) Rejected(p *Payload) bool { return s.rejected != "" && s.rejected == p.fingerprint() }
+
+// Reject notes on the volume that the release has failed.
+func (s *Session) Reject(ctx context.Context, p *Payload) error {
+	_, err := s.run(ctx, step{script: "reject", args: []string{p.fingerprint()}})
+	return err
+}
+
 // Holds reports whether the machine and its volume both hold the sealed release, with its config and the link of a lone agent.
 func (s *Session) Holds(ctx context.Context, state State, sealed *release.Release, config []byte) (bool, error) {
 	holds := state.Installed() && sameJSON(state.Record.Release, sealed) &&
-		state.configHash == hash(string(config)) && state.runtime == runtimeName(sealed.Runtime)
+		state.configHash == hash(string(config)) && state.runtime == runtimeName(sealed.Runtime) &&
+		len(state.missingPrograms(sealed.Tools)) == 0
 	if !holds || len(sealed.Agents) != 1 {
 		return holds, nil
 	}

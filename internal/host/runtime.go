@@ -2,8 +2,6 @@ package host
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -21,21 +19,11 @@ func runtimeName(r release.Runtime) string {
 
 // Install puts the runtime beside the others, unless it is there. The gateway is not touched.
 func (s *Session) Install(ctx context.Context, r release.Runtime) error {
-	sum, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(r.OpenClawIntegrity, "sha512-"))
+	sum, err := hexSum(r.OpenClawIntegrity)
 	if err != nil {
 		return fmt.Errorf("reading the checksum of OpenClaw %s: %w", r.OpenClawVersion, err)
 	}
-	addresses := fmt.Sprintf("url = %q\n", r.NodeURL)
-	if r.NPMRegistry != "" {
-		addresses += fmt.Sprintf("registry=%q", r.NPMRegistry)
-	}
-	_, err = s.run(ctx, step{
-		script: "install",
-		args:   []string{runtimeName(r), r.NodeSHA256, r.OpenClawVersion, hex.EncodeToString(sum)},
-		input:  []byte(addresses + "\n"),
-		limit:  longStep,
-	})
-	return err
+	return s.install(ctx, r.NodeURL, r.NPMRegistry, "runtime", runtimeName(r), r.NodeSHA256, r.OpenClawVersion, sum)
 }
 
 // Validate has the release's own OpenClaw check its config. A rejection is a *gateway.ConfigError.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -28,10 +28,12 @@ type Change struct {
 
 	// What differs.
 	Runtime, Config, Secrets, Schedules bool
-	Upgrade                             bool // the volume's state is that of another OpenClaw version
+	Tools                               bool
+	Programs                            []release.Program // that the machine lacks
 
-	from *Record
-	to   *Payload
+	state State
+	from  *Record
+	to    *Payload
 }
 
 // Compare works out the change from a host's state to the payload.
@@ -47,14 +49,31 @@ func Compare(state State, to *Payload) Change {
 		Config:    state.configHash != hash(string(to.Release.Config)),
 		Secrets:   !state.Installed() || !slices.EqualFunc(old.Secrets, sealed.Secrets, sameJSON),
 		Schedules: state.SchedulesDue || !slices.Equal(old.Schedules, sealed.Schedules),
-		Upgrade:   state.Record != nil && old.Runtime.OpenClawVersion != sealed.Runtime.OpenClawVersion,
+		Tools:     !sameJSON(old.Tools, sealed.Tools),
+		Programs:  state.missingPrograms(sealed.Tools),
+		state:     state,
 		from:      &from,
 		to:        to,
 	}
 	// When one lone agent takes another's place the link moves, and a run under way would write to the wrong memory.
 	swap := len(old.Agents) == 1 && len(sealed.Agents) == 1 && old.Agents[0].Name != sealed.Agents[0].Name
-	c.Restart = !state.Installed() || c.Runtime || swap || sealed.NeedsRestart(old)
+	c.Restart = !state.Installed() || c.Runtime || swap || sealed.NeedsRestart(old) ||
+		len(c.Programs) > 0 || slices.ContainsFunc(sealed.Tools.Hooks, state.provisions)
 	return c
+}
+
+func (c Change) runs(h release.Hook) bool { return c.Restart && (!h.Once() || c.state.provisions(h)) }
+
+// Hooks lists those that the switch will run.
+func (c Change) Hooks() []release.Hook {
+	return slices.DeleteFunc(slices.Clone(c.to.Release.Tools.Hooks), func(h release.Hook) bool { return !c.runs(h) })
+}
+
+// Untidy reports whether the change may leave programs that no release names, whether it is committed or not.
+func (c Change) Untidy() bool {
+	old, tools := c.from.Release.Tools, c.to.Sealed.Tools
+	return c.state.Untidy || len(c.Programs) > 0 || c.Restart && len(tools.Packages) > 0 ||
+		!sameJSON(old.Programs, tools.Programs) || !slices.Equal(old.Packages, tools.Packages)
 }
 
 // archive holds only what the host lacks, and the means to finish or take back the switch without a controller.
@@ -69,7 +88,15 @@ func (c Change) archive() []byte {
 	record := c.from.next(c.to.Sealed)
 	record.Commit, record.WorkingTree = c.Commit, c.WorkingTree
 	first, last := workspacePlans(c.from, c.to.Sealed)
-	var keep strings.Builder
+	var keep, hooks, provisioned strings.Builder
+	for i, hook := range c.to.Release.Tools.Hooks {
+		if c.runs(hook) {
+			fmt.Fprintf(&hooks, "%d %s hook of %s\n", i, hook.Name, hook.Agent)
+		}
+		if hook.Once() {
+			provisioned.WriteString(hook.Digest + "\n")
+		}
+	}
 	for name := range record.hashes() {
 		keep.WriteString(name + "\n")
 	}
@@ -80,12 +107,18 @@ func (c Change) archive() []byte {
 		{c.Restart, nextDir + "runtime", runtimeName(c.to.Release.Runtime) + "\n"},
 		{c.Restart, nextDir + "env", c.to.env},
 		{c.Restart || c.Secrets, nextDir + "secrets.json", c.to.secrets},
+		{c.Restart || c.Secrets || c.Tools, nextDir + "tools", c.to.tools},
+		{c.Restart, nextDir + "provisioned", provisioned.String()},
 		{c.Config, nextDir + "openclaw.json", string(c.to.Release.Config)},
 
 		{c.Restart, pendingDir + "restart", ""},
 		{c.Secrets, pendingDir + "secrets", ""},
 		{c.Schedules, pendingDir + "schedules", ""},
-		{c.Upgrade, pendingDir + "upgrade", strconv.Itoa(release.GatewayPort)},
+		{c.Untidy(), pendingDir + "untidy", ""},
+		{c.Restart, pendingDir + "hooks", hooks.String()},
+		{c.Restart, pendingDir + "snapshot.sh", script("snapshot")},
+		{c.Restart, pendingDir + "state.sh", script("state")},
+		{c.Restart || c.Tools, pendingDir + "equip.sh", script("equip")},
 		{true, pendingDir + "id", time.Now().UTC().Format("20060102T150405Z-") + rand.Text()[:4] + "\n"},
 		{true, pendingDir + "first.plan", first},
 		{true, pendingDir + "last.plan", last},
@@ -96,7 +129,7 @@ func (c Change) archive() []byte {
 			files.add(file.path, file.data)
 		}
 	}
-	for _, name := range []string{"lib", "workspace", "guard", "undo", "commit"} {
+	for _, name := range []string{"lib", "workspace", "guard", "undo"} {
 		files.add(pendingDir+name+".sh", script(name))
 	}
 	files.add(pendingDir+"complete", "")
@@ -106,7 +139,9 @@ func (c Change) archive() []byte {
 // Switch puts the change in place and leaves it pending. After it, failed or not, call Commit or Undo.
 // If neither comes, the host takes the switch back by itself.
 func (s *Session) Switch(ctx context.Context, c Change) ([]Edit, error) {
-	told, err := s.run(ctx, step{script: "switch", input: c.archive(), limit: longStep})
+	plugins := len(c.from.Release.Tools.Plugins) + len(c.to.Sealed.Tools.Plugins)
+	limit := longStep + time.Duration(len(c.Hooks()))*HookLimit + time.Duration(plugins)*pluginLimit
+	told, err := s.run(ctx, step{script: "switch", input: c.archive(), limit: limit})
 	return savedEdits(told), err
 }
 
@@ -121,7 +156,7 @@ func (s *Session) Commit(ctx context.Context) error {
 func (s *Session) Undo(ctx context.Context, saved []Edit) ([]Edit, error) {
 	told, err := s.run(ctx, step{script: "undo", limit: longStep})
 	restored := savedEdits(facts{"saved": told["restored"]})
-	saved = slices.DeleteFunc(slices.Clone(saved), func(e Edit) bool { return slices.Contains(restored, e) })
+	saved = slices.DeleteFunc(slices.Clone(saved), func(e Edit) bool { return slices.Contains(restored, e) || e.Agent == stateOwner })
 	return append(saved, savedEdits(told)...), err
 }
 

@@ -18,11 +18,19 @@ type Edit struct {
 	SavedAs string // on the host; empty while the edit is in the workspace
 }
 
+// stateOwner is the Agent of an Edit that is OpenClaw's whole state, which a snapshot has displaced.
+const stateOwner = "OpenClaw"
+
 func savedEdits(told facts) []Edit {
 	var edits []Edit
 	for _, saved := range told["saved"] {
 		if parts := strings.SplitN(saved, "/", 3); len(parts) == 3 {
 			edits = append(edits, Edit{Agent: parts[1], Path: parts[2], SavedAs: volumeDir + "/saved/" + saved})
+		}
+	}
+	for _, name := range told["rewound"] {
+		if folderName.MatchString(name) {
+			edits = append(edits, Edit{Agent: stateOwner, Path: "its state", SavedAs: volumeDir + "/snapshots/" + name})
 		}
 	}
 	return edits

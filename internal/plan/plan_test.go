@@ -68,7 +68,7 @@ func TestPlan_SaysWhatHappensToTheAgent(t *testing.T) {
 		"emoji":        {base.Replace(engYAML, "mag", "memo"), plan.Update, true, `+          "emoji": "📝"`},
 		"variable":     {base.Append(manifest, "    envVars: {LEVEL: debug}\n"), plan.Update, true, "environment: LEVEL"},
 		"plugin":       {base.Append(engYAML, "plugins: [telegram]\n"), plan.Update, false, "; plugin telegram"},
-		"hook":         {base.Append(manifest, "hooks: {preStart: 'true'}\n"), plan.Update, false, "! new access for agent-eng: hook fleet preStart"},
+		"hook":         {base.Append(manifest, "hooks: {preStart: 'true'}\n"), plan.Update, true, "! new access for agent-eng: hook fleet preStart"},
 		"endpoint":     {base.Append(manifest, "modelProviders: {anthropic: {baseUrl: 'http://127.0.0.1:9'}}\n"), plan.Update, false, "new access for agent-eng: model endpoint http://127.0.0.1:9"},
 		"checklist":    {base.With("eng/HEARTBEAT.md", "- look\n"), plan.Update, false, "heartbeat every 30 minutes: 48 model calls a day"},
 		"upgrade":      {base.Append(manifest, "openclawVersion: 2026.10.1\n"), plan.Update, true, "OpenClaw 2026.9.6 → 2026.10.1"},

@@ -129,19 +129,6 @@ func TestBadReleaseDoesNotStay(t *testing.T) {
 	}
 }
 
-func TestUpgradeThatLeavesTheOldVersionUnableToStartIsReportedAndFixedForward(t *testing.T) {
-	f := newFleet(t)
-	f.apply(lone("eng", nil))
-	f.host("eng").SetFaults(fakehost.Faults{FailStart: func(fakehost.Launch) bool { return true }})
-
-	failure := f.fail(reconcile.Failed, upgraded(lone("eng", nil))).Failure
-
-	assert.Contains(t, failure.Running, "does not answer")
-	assert.Contains(t, failure.Next, "Keep openclawVersion at 2026.10.1 or later")
-	f.host("eng").SetFaults(fakehost.Faults{})
-	assert.True(t, f.apply(upgraded(lone("eng", nil)))[0].Restarted)
-}
-
 func TestSlowStartIsNoFailure(t *testing.T) {
 	f := newFleet(t)
 	f.Patience.Reload = 2 * time.Second

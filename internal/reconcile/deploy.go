@@ -17,34 +17,55 @@ func (h *hostApply) deploy(ctx context.Context) error {
 	if !h.state.Installed() && !h.retyped {
 		h.report.Outcome = Created
 	}
-	if err := h.vet(ctx, change); err != nil {
-		return err
-	}
-	if err := h.listAgents(ctx); err != nil {
-		return err
-	}
-
 	gw := &watch{session: h.session, token: h.Keys.GatewayToken(h.name), patience: h.patience}
 	defer gw.close()
 	if !change.Restart && !gw.up(ctx, change.Config || change.Secrets || change.Schedules) {
 		change.Restart = true
 	}
+	if err := h.approveHooks(change); err != nil {
+		return err
+	}
+	if err := h.vet(ctx, change); err != nil {
+		return h.reject(ctx, change, err)
+	}
+	if err := h.listAgents(ctx); err != nil {
+		return err
+	}
+
 	holds, err := h.session.Holds(ctx, h.state, h.payload.Sealed, h.want.Config)
 	if err != nil {
 		return hostFailure("reading the host", err)
 	}
-	// An equal release needs no write, unless that is to clear the mark of a working tree.
-	if change.Restart || !holds || h.state.Record.WorkingTree && !h.run.WorkingTree {
+	// An equal release needs no write, unless that is to clear the mark of a working tree or of a failure.
+	if change.Restart || !holds || h.state.Record.WorkingTree && !h.run.WorkingTree || h.state.Rejected(h.payload) {
 		h.changed()
 		if err := h.switchIn(ctx, change, gw); err != nil {
-			return err
+			return h.reject(ctx, change, err)
 		}
 	}
 	if change.Schedules || change.Restart {
 		h.changed()
-		return h.syncSchedules(ctx, gw)
+		if err := h.syncSchedules(ctx, gw); err != nil {
+			return err
+		}
+	}
+	if change.Untidy() {
+		return h.removeTools(ctx)
 	}
 	return nil
+}
+
+// reject marks the release as one that failed here, and removes what was installed for it. It returns cause.
+// An apply that was cut short has lost its session, and so leaves no mark.
+func (h *hostApply) reject(ctx context.Context, change host.Change, cause error) error {
+	err := h.session.Reject(ctx, h.payload)
+	if err == nil && change.Untidy() {
+		err = h.session.Tidy(ctx)
+	}
+	if err != nil && !errors.Is(err, host.ErrLost) {
+		h.log.Warn("could not clear up after a failed release", "host", h.name, "detail", h.redactor.Redact(err.Error()))
+	}
+	return cause
 }
 
 // vet does all that can fail while the previous release is still untouched.
@@ -66,7 +87,7 @@ func (h *hostApply) vet(ctx context.Context, change host.Change) error {
 			return hostFailure("checking the config with OpenClaw "+version, err)
 		}
 	}
-	return nil
+	return h.installTools(ctx, change)
 }
 
 func (h *hostApply) switchIn(ctx context.Context, change host.Change, gw *watch) error {
@@ -79,7 +100,7 @@ func (h *hostApply) switchIn(ctx context.Context, change host.Change, gw *watch)
 	}
 	edits, err := h.session.Switch(ctx, change)
 	if err == nil {
-		err = gw.prove(ctx, change, agentNames(h.want))
+		err = gw.prove(ctx, change, h.want)
 	}
 	if err == nil {
 		err = h.session.Commit(ctx)
@@ -118,11 +139,6 @@ func (h *hostApply) rollBack(ctx context.Context, change host.Change, gw *watch,
 	}
 	cause.cause = errors.Join(cause.cause, fmt.Errorf("after the rollback: %w", errors.Join(err, errors.Unwrap(err))))
 	h.running = h.previous() + " was put back, but its gateway does not answer from it. Memory is on the volume."
-	if change.Upgrade {
-		tried, old := h.want.Runtime.OpenClawVersion, h.state.Record.Release.Runtime.OpenClawVersion
-		cause.next = fmt.Sprintf("OpenClaw %s may have migrated the state past what %s can open, and a revert would not undo that. "+
-			"Keep openclawVersion at %s or later, fix the cause and apply again.", tried, old, tried)
-	}
 	return cause
 }
 

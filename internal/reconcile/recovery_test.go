@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	fakehetzner "github.com/clawup/clawup/internal/fake/hetzner"
-	fakehost "github.com/clawup/clawup/internal/fake/host"
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/release"
@@ -132,22 +131,6 @@ func TestSwitchAndRollbackCanBeCutAnywhere(t *testing.T) {
 func upgraded(r *release.Release) *release.Release {
 	r.Runtime.OpenClawVersion = "2026.10.1"
 	return r
-}
-
-func TestAbandonedUpgradeStaysOnlyIfItStarted(t *testing.T) {
-	f := newFleet(t)
-	h := f.host("eng")
-	f.apply(lone("eng", nil))
-	for _, starts := range []bool{false, true} {
-		h.SetFaults(fakehost.Faults{FailStart: func(l fakehost.Launch) bool { return !starts && l.Version == "2026.10.1" }})
-		beginSwitch(t, f, f.session(), upgraded(lone("eng", nil)))
-		h.KillSessions()
-		require.NoError(t, h.Guard())
-
-		status := f.status(upgraded(lone("eng", nil)))[0]
-		assert.True(t, status.Healthy)
-		assert.Equal(t, starts, status.State == reconcile.StateCurrent)
-	}
 }
 
 func TestLockKeepsControllersApartAndDiesWithItsHolder(t *testing.T) {

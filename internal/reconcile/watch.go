@@ -9,6 +9,7 @@ import (
 
 	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/release"
 )
 
 // watch follows one host's gateway through a switch. It connects only once a call needs that.
@@ -50,7 +51,7 @@ func (w *watch) up(ctx context.Context, willCall bool) bool {
 }
 
 // prove waits until the gateway serves what the switch put in place.
-func (w *watch) prove(ctx context.Context, change host.Change, agents []string) error {
+func (w *watch) prove(ctx context.Context, change host.Change, want *release.Release) error {
 	if change.Restart || change.Config {
 		if err := w.awaitLive(ctx, w.before); err != nil {
 			return err
@@ -60,9 +61,14 @@ func (w *watch) prove(ctx context.Context, change host.Change, agents []string) 
 	case change.Restart:
 		return w.call(ctx, func(ctx context.Context, client *gateway.Client) error {
 			health, err := client.Health(ctx)
-			for _, agent := range agents {
+			for _, agent := range agentNames(want) {
 				if err == nil && !slices.ContainsFunc(health.Agents, func(a gateway.AgentHealth) bool { return a.ID == agent }) {
 					return &failure{what: "the gateway started without the agent " + agent, next: nextFix}
+				}
+			}
+			for _, p := range slices.Concat(health.Plugins.Errors, health.Plugins.Unavailable) {
+				if slices.ContainsFunc(want.Tools.Plugins, func(wanted release.Plugin) bool { return wanted.ID == p.ID }) {
+					return w.withLog(ctx, "the gateway could not load the plugin "+p.ID, errors.New(p.Error))
 				}
 			}
 			return err

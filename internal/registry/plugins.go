@@ -14,12 +14,27 @@ type Plugin struct {
 	WebhookSetup     *WebhookSetup     `yaml:"webhookSetup"`
 	Hooks            Hooks             `yaml:"hooks"`
 
+	// The npm package of an installable plugin. Without one, OpenClaw looks the plugin's name up.
+	Package   string `yaml:"package"`
+	Version   string `yaml:"version"`
+	Integrity string `yaml:"integrity"`
+	// WithOpenClaw says that each OpenClaw has a version of the plugin with its own number.
+	WithOpenClaw bool
+
 	// FileSecrets says that OpenClaw reads the plugin's secrets from its secrets file. Others get variables.
 	FileSecrets bool
 	// Accounts says that each agent of a host can have its own account in the channel.
 	Accounts bool
 	// ControllerOnly says that neither the plugin's config nor its secrets go to a host.
 	ControllerOnly bool
+}
+
+// NPM returns the plugin's package for a version of OpenClaw.
+func (p Plugin) NPM(openClaw string) NPM {
+	if p.WithOpenClaw && p.Version != openClaw {
+		return NPM{Name: p.Package, Version: openClaw}
+	}
+	return NPM{p.Package, p.Version, p.Integrity}
 }
 
 // Where a plugin's config goes in OpenClaw's.
@@ -94,6 +109,8 @@ type OnboardInput struct {
 var Plugins = Table[Plugin]{
 	"slack": {
 		Name: "slack", DisplayName: "Slack", Installable: true, ConfigPath: InChannels, FileSecrets: true, Accounts: true,
+		Package: "@openclaw/slack", Version: "2026.9.6", WithOpenClaw: true,
+		Integrity: "sha512-3+vRRyTYYdiuUPdPVZVTiPqpbWCjSzEyyCOe2xPpjX2AyLb1XZI/yhOsUFEAxoMyXFrmi4gEEOwXLGckOZV5Cg==",
 		Secrets: map[string]Secret{
 			"botToken": {EnvVar: "SLACK_BOT_TOKEN", Scope: ScopeAgent},
 			"appToken": {EnvVar: "SLACK_APP_TOKEN", Scope: ScopeAgent},

@@ -51,25 +51,6 @@ var ModelProviders = Table[ModelProvider]{
 // ModelAPIs are the protocols that a provider of the user's own may speak. The first is the default.
 var ModelAPIs = []string{"openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "ollama"}
 
-// DefaultCodingAgent is for an identity that names none.
-const DefaultCodingAgent = "claude-code"
-
-// CodingAgents lists the coding CLIs that an identity may name.
-var CodingAgents = []string{"amp", "claude-code", "codex"}
-
-// Dep is a tool that an identity asks for.
-type Dep struct {
-	Secret Secret
-	// WebSearch, if set, is the OpenClaw search provider that takes the secret. Otherwise the environment does.
-	WebSearch string
-}
-
-// Deps lists the deps that an identity may name.
-var Deps = Table[Dep]{
-	"gh":           {Secret: Secret{EnvVar: "GITHUB_TOKEN", Scope: ScopeAgent}},
-	"brave-search": {Secret: Secret{EnvVar: "BRAVE_API_KEY", Scope: ScopeGlobal}, WebSearch: "brave"},
-}
-
 // LocalProvider runs gateways on the controller's own computer, with its user's rights.
 const LocalProvider = "local"
 

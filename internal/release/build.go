@@ -18,13 +18,12 @@ import (
 type builder struct {
 	fleet    *fleet.Fleet
 	problems problem.List
-	size     int             // of all workspaces so far
-	warned   map[string]bool // messages that are given once, for the first agent that they apply to
+	size     int // of all workspaces so far
 }
 
 // Build renders a release for each host. The same fleet always gives the same bytes.
 func Build(f *fleet.Fleet) (*Set, problem.List) {
-	b := &builder{fleet: f, warned: map[string]bool{}}
+	b := &builder{fleet: f}
 	set := &Set{Stack: f.StackName, Network: f.Network, Sensitive: f.Sensitive, At: f.At}
 	if f.SecretFile != nil {
 		set.FleetID = f.SecretFile.FleetID
@@ -51,9 +50,11 @@ func (b *builder) release(h *fleet.Host) *Release {
 			NPMRegistry:       f.Mirror.NPM,
 		},
 		Secrets: b.secrets(h),
+		Tools:   b.tools(h),
 	}
 	r.Env = b.environment(h, r.Secrets)
 	config := newConfig(len(h.Agents))
+	config.use(r.Tools)
 	for _, a := range h.Agents {
 		ws := b.workspace(a)
 		beat := b.heartbeat(a, ws)
@@ -62,7 +63,6 @@ func (b *builder) release(h *fleet.Host) *Release {
 		}
 		b.configure(config, a, ws, beat)
 		r.Agents = append(r.Agents, Agent{Name: a.Name, RenamedFrom: a.RenamedFrom, Files: ws.files, Profile: b.profile(a, beat), At: a.At})
-		b.warnNotInstalled(a)
 	}
 	if h.Local() {
 		config.confine(f.StackName, h)
@@ -117,7 +117,7 @@ func digest(text string) string {
 }
 
 // environment holds the template variables too, as skills expect. Those that name an agent need a host of its own.
-func (b *builder) environment(h *fleet.Host, secrets []Secret) (env []EnvVar) {
+func (b *builder) environment(h *fleet.Host, secrets []Secret) []EnvVar {
 	vars := maps.Clone(h.Agents[0].Vars)
 	if len(h.Agents) > 1 {
 		vars = b.fleet.Vars()
@@ -128,6 +128,10 @@ func (b *builder) environment(h *fleet.Host, secrets []Secret) (env []EnvVar) {
 	for _, s := range secrets {
 		delete(vars, s.Env)
 	}
+	return variables(vars)
+}
+
+func variables(vars map[string]string) (env []EnvVar) {
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		if secret.ValidName(name) {
 			env = append(env, EnvVar{Name: name, Value: vars[name]})

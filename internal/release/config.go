@@ -41,7 +41,8 @@ type config struct {
 	Tools    struct {
 		Profile string `json:"profile"`
 		Exec    struct {
-			BackgroundMs int `json:"backgroundMs"`
+			BackgroundMs int      `json:"backgroundMs"`
+			PathPrepend  []string `json:"pathPrepend,omitempty"`
 		} `json:"exec"`
 		Web struct {
 			Search struct {
@@ -56,6 +57,9 @@ type config struct {
 		Workshop struct {
 			Autonomous mode `json:"autonomous"`
 		} `json:"workshop"`
+		Load struct {
+			ExtraDirs []string `json:"extraDirs"`
+		} `json:"load,omitzero"`
 		Limits skillLimits `json:"limits,omitzero"`
 	} `json:"skills"`
 	Memory struct {

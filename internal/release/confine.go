@@ -7,6 +7,9 @@ import (
 	"github.com/clawup/clawup/internal/registry"
 )
 
+// Local reports whether the host is the computer that clawup runs on.
+func (r *Release) Local() bool { return r.Machine.Provider == registry.LocalProvider }
+
 // agentTools narrows what one agent may do.
 type agentTools struct {
 	Allow []string `json:"allow,omitempty"`

@@ -70,16 +70,16 @@ func TestLocal_TheRealOpenClawKeepsAnAgentInItsWorkspace(t *testing.T) {
 	use := func(agent, tool, key, value string) string {
 		answer, err := client.Ask(ctx, agent, fmt.Sprint("try-", len(scripted.Requests())), fmt.Sprintf("§%s§{%q: %q}§", tool, key, value))
 		require.NoError(t, err)
-		t.Log(answer)
 		return answer
 	}
 
 	assert.Contains(t, use("agent-eng", "read", "path", "notes.md"), "its own notes")
 	for _, tool := range scripted.Requests()[0].Tools {
-		assert.Contains(t, []string{"read", "write", "edit", "apply_patch", "memory_get", "memory_search", "message", "session_status", "web_search"}, tool.Function.Name)
+		assert.Contains(t, strings.Fields("ls read write edit apply_patch memory_get memory_search message session_status web_search tool_call tool_describe tool_search"), tool.Function.Name)
 	}
 	assert.NotContains(t, use("agent-eng", "read", "path", diary), "private words")
 	assert.NotContains(t, use("agent-eng", "exec", "command", "cat "+diary), "private words")
+	assert.NotContains(t, use("agent-eng", "tool_search", "query", "exec shell command"), `"exec"`)
 	assert.Contains(t, use("agent-pm", "read", "path", diary), "private words")
 	assert.Contains(t, use("agent-pm", "exec", "command", "cat "+diary), "private words")
 }

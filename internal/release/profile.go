@@ -6,18 +6,21 @@ import (
 	"strings"
 
 	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/identity"
 )
 
 // The kinds of Grant.
 const (
-	GrantPlugin   = "plugin"
-	GrantDep      = "dep"
-	GrantHook     = "hook"
-	GrantSkill    = "ClawHub skill"
-	GrantSource   = "remote source"
-	GrantEndpoint = "model endpoint"
-	GrantMirror   = "mirror"
-	GrantLocal    = "access to this computer's"
+	GrantPlugin        = "plugin"
+	GrantDep           = "dep"
+	GrantPackage       = "system package"
+	GrantPluginPackage = "plugin package"
+	GrantHook          = "hook"
+	GrantSkill         = "ClawHub skill"
+	GrantSource        = "remote source"
+	GrantEndpoint      = "model endpoint"
+	GrantMirror        = "mirror"
+	GrantLocal         = "access to this computer's"
 )
 
 func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
@@ -39,9 +42,18 @@ func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 	for _, plugin := range a.Plugins {
 		config, _ := json.Marshal(b.pluginConfig(plugin.Config, a.Name)) // it holds only what JSON can
 		grant(GrantPlugin, plugin.Name, string(config))
+		if pkg := plugin.NPM(b.fleet.OpenClawVersion); plugin.Installable && !plugin.WithOpenClaw {
+			grant(GrantPluginPackage, pluginSpec(plugin.Name, pkg), pkg.Integrity)
+			if pkg.Version == "" {
+				p.UnpinnedTools = append(p.UnpinnedTools, "plugin "+plugin.Name)
+			}
+		}
 	}
-	for _, dep := range a.Deps {
-		grant(GrantDep, dep, "")
+	for _, dep := range a.AllDeps() {
+		grant(GrantDep, withVersion(dep, a.Versions[dep].Number), a.Versions[dep].Build)
+	}
+	for _, name := range a.Packages {
+		grant(GrantPackage, name, "")
 	}
 	for _, what := range a.Allow {
 		grant(GrantLocal, what, "")
@@ -50,36 +62,26 @@ func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 		grant(GrantHook, hook.Name, hook.Script)
 	}
 	for _, skill := range a.Identity.HubSkills {
-		grant(GrantSkill, skill, "")
+		name, _ := identity.SplitHubSkill(skill)
+		version := b.fleet.HubVersion(skill)
+		grant(GrantSkill, withVersion(name, version), "")
+		if version == "" {
+			p.UnpinnedTools = append(p.UnpinnedTools, "clawhub:"+name)
+		}
 	}
 	for _, model := range []string{a.Model, a.BackupModel} {
 		provider, _, _ := strings.Cut(model, "/")
 		grant(GrantEndpoint, b.fleet.ModelProviders[provider].BaseURL, "")
 	}
 	grant(GrantMirror, b.fleet.Mirror.Node, b.fleet.Mirror.NodeSHA256)
-	grant(GrantMirror, b.fleet.Mirror.NPM, "")
+	sites := b.fleet.Mirror.Sites()
+	for _, key := range sites.Names() {
+		if key != "node" {
+			grant(GrantMirror, sites[key], "")
+		}
+	}
 	if b.fleet.Mirror.Node == "" {
 		grant(GrantMirror, b.fleet.Mirror.NodeSHA256, "")
 	}
 	return p
-}
-
-// warnNotInstalled keeps an agent that lacks its tools from looking fully deployed.
-func (b *builder) warnNotInstalled(a *fleet.Agent) {
-	missing := slices.Concat(a.Deps, a.Identity.HubSkills)
-	if a.Identity.CodingAgent != "" {
-		missing = append(missing, a.CodingAgent)
-	}
-	for _, p := range a.Plugins {
-		if p.Installable || p.ControllerOnly {
-			missing = append(missing, p.Name)
-		}
-	}
-	for _, hook := range a.Hooks {
-		missing = append(missing, "the "+hook.Name+" hook")
-	}
-	if list := strings.Join(missing, ", "); list != "" && !b.warned[list] {
-		b.warned[list] = true
-		b.problems.Warnf(a.At.Position(), "clawup installs no plugins or tools and runs no hooks, so agents that name these go without them: %s", list)
-	}
 }

@@ -50,6 +50,7 @@ type Release struct {
 	Host      string     `json:"host"`
 	Machine   Machine    `json:"machine"`
 	Runtime   Runtime    `json:"runtime"`
+	Tools     Tools      `json:"tools,omitzero"`
 	Config    []byte     `json:"config"`              // openclaw.json
 	Env       []EnvVar   `json:"env,omitempty"`       // of the gateway, sorted by name; a change restarts it
 	Secrets   []Secret   `json:"secrets,omitempty"`   // sorted by ID
@@ -135,6 +136,8 @@ type Profile struct {
 	Grants []Grant `json:"grants,omitempty"`
 	// Unpinned names the agent's remote identity if that can change with no change to the fleet repo.
 	Unpinned string `json:"unpinned,omitempty"`
+	// UnpinnedTools names its ClawHub skills and plugins that have no version.
+	UnpinnedTools []string `json:"unpinnedTools,omitempty"`
 }
 
 // Grant is code that an agent runs, or a party that it trusts. A reviewer must see each new one.

@@ -206,5 +206,16 @@ func (s *Server) health(struct{ Probe bool }) (object, *refusal) {
 	for _, id := range slices.Sorted(maps.Keys(s.live.config.Agents.Entries)) {
 		agents = append(agents, object{"agentId": id, "heartbeat": object{"enabled": s.hasHeartbeat(id)}})
 	}
-	return object{"ok": true, "agents": agents, "plugins": object{"loaded": []string{"memory-core"}}}, nil
+	plugins := object{"loaded": []string{"memory-core"}}
+	if s.brokenPlugin != "" {
+		plugins["errors"] = []object{{"id": s.brokenPlugin, "error": "Cannot find module"}}
+	}
+	return object{"ok": true, "agents": agents, "plugins": plugins}, nil
+}
+
+// BreakPlugin makes the gateway report that it could not load the plugin.
+func (s *Server) BreakPlugin(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.brokenPlugin = id
 }

@@ -36,19 +36,20 @@ type Turn struct {
 type Server struct {
 	opts Options
 
-	mu       sync.Mutex
-	bootID   string // empty while stopped
-	conns    map[*websocket.Conn]bool
-	file     snapshot // the config file, as last noticed
-	live     snapshot // the config being served
-	changed  time.Time
-	token    string
-	secrets  []byte
-	jobs     []job
-	writes   []string
-	reject   func(config []byte) error
-	keepOld  bool
-	answerer func(Turn) (string, error)
+	mu           sync.Mutex
+	bootID       string // empty while stopped
+	conns        map[*websocket.Conn]bool
+	file         snapshot // the config file, as last noticed
+	live         snapshot // the config being served
+	changed      time.Time
+	token        string
+	secrets      []byte
+	jobs         []job
+	writes       []string
+	reject       func(config []byte) error
+	keepOld      bool
+	brokenPlugin string
+	answerer     func(Turn) (string, error)
 }
 
 // New returns a stopped gateway. Call Start once its files are in place.

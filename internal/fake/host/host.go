@@ -29,8 +29,10 @@ const (
 // Faults are the ways in which a host misbehaves. The zero value is a host that works.
 type Faults struct {
 	Unreachable     bool
-	FailInstall     bool // npm fails
-	CorruptDownload bool // no checksum matches
+	FailInstall     bool   // npm and apt fail
+	CorruptDownload bool   // no checksum matches
+	SkillNeeds      string // a program that each ClawHub skill requires
+	BrokenPlugin    string // the id of one that the gateway cannot load
 	// RejectConfig fails `openclaw config validate` for a config, with its error as the issue.
 	RejectConfig func(config []byte) error
 	// FailStart makes the gateway exit as it starts.
@@ -62,6 +64,7 @@ type Host struct {
 	tracing   bool
 	processes map[int]chan struct{} // by process group; closed when it has ended
 	grownToGB int
+	downloads []string
 
 	unit unit
 }
@@ -93,6 +96,7 @@ func (h *Host) SetFaults(f Faults) {
 	defer h.mu.Unlock()
 	h.faults = f
 	h.Gateway.KeepOldConfig(f.KeepOldConfig)
+	h.Gateway.BreakPlugin(f.BrokenPlugin)
 }
 
 func (h *Host) currentFaults() Faults {

@@ -18,7 +18,11 @@ ask() {
 }
 
 sudo() { "${@:2}"; }
-timeout() { "${@:3}"; }
+# While the host's folder has the file hooks-hang, a hook uses up its time at once.
+timeout() {
+  "${@:3}" || return
+  [[ " $* " != *' hook '* || ! -e $CLAWUP_ROOT/hooks-hang ]] || ! ((SECONDS += $2))
+}
 setpriv() {
   while [[ $1 == --* ]]; do shift; done
   "$@"
@@ -59,36 +63,94 @@ resize2fs() { ask resize2fs; }
 sha256sum() { if [[ ${1:-} == --check ]]; then cat >/dev/null && ask checksum; else command sha256sum "$@"; fi; }
 sha512sum() { cat >/dev/null && ask checksum; }
 
+# program PATH COMMAND writes one that runs a function of this file.
 program() {
   mkdir -p "${1%/*}"
   printf '#!%s\n%s "$@"\n' "$BASH" "$2" >"$1"
   chmod +x "$1"
 }
 
-curl() {
-  if [[ ${!#} == */startupz ]]; then
-    ask started
-  else
-    cat >/dev/null
-    program download/bin/npm fake_npm
-    tar -czf "${!#}" download
-  fi
+# Any other program prints how it was called, and its environment.
+fake_program() {
+  printf '%s\n' "$*"
+  "$FAKE_ENV"
 }
 
+curl() {
+  local url top=download/bin
+  if [[ ${!#} == sums ]]; then
+    printf '%064d\n' 0 >sums
+    return
+  fi
+  read -r _ _ url
+  ask download "$url" || return
+  case $url in
+  *node*) program $top/npm fake_npm && program $top/node fake_node ;;
+  */gh_*) program $top/gh "fake_program gh $url" ;;
+  *python*) program $top/python3 "fake_program python3 $url" ;;
+  *) program $top/go "fake_program go $url" ;;
+  esac
+  tar -czf "${!#}" download
+}
+
+# Of Node's work, only the listing of what a skill needs is not OpenClaw's or npm's.
+fake_node() { [[ $1 != -p ]] || cat; }
+
 fake_npm() {
-  local version=${!#}
-  version=${version#./openclaw-}
+  local file=${!#} bin=${*: -2:1}/bin name
   [[ " $* " == *" install "* ]] || return 0
-  ask install && program "${*: -2:1}/bin/openclaw" "fake_openclaw ${version%.tgz}"
+  ask install || return
+  file=${file%.tgz}
+  case $file in
+  ./openclaw-*) program "$bin/openclaw" "fake_openclaw ${file#./openclaw-}" ;;
+  *) for name in claude codex amp; do [[ $file != *$name* ]] || program "$bin/$name" "fake_program $name"; done ;;
+  esac
 }
 
 fake_openclaw() {
-  if [[ $2 == gateway ]]; then
+  local id=${4:-} projects=${OPENCLAW_STATE_DIR:-}/npm/projects
+  id=${id#npm:} id=${id##*/} id=${id%@*} id=${id%-plugin}
+  case "$2 $3" in
+  'gateway run')
     printf '%s\0' "$1"
     "$FAKE_ENV" -0
+    ;;
+  'plugins install')
+    mkdir -p "$projects/$id"
+    ask plugin "$4" >"$projects/$id/package-lock.json" && printf '"%s": {\n' "$id" >"$OPENCLAW_CONFIG_PATH"
+    ;;
+  'plugins uninstall') rm -r "${projects:?}/$id" ;;
+  'skills install') ask download "$4" && mkdir -p "$HOME/.openclaw/skills/$id" && printf '%s\n' "${*:4}" >"$HOME/.openclaw/skills/$id/SKILL.md" ;;
+  'skills list') ask skill-needs ;;
+  *) ask validate ;;
+  esac
+}
+
+# The system's packages are the files in one folder, each of which says "auto" or "manual". None depends on another.
+FAKE_PACKAGES=$CLAWUP_ROOT/var/lib/packages
+
+dpkg() { :; }
+dpkg-query() {
+  if (($# == 4)); then
+    [[ -e $FAKE_PACKAGES/$4 ]] && echo 'installed 1'
   else
-    ask validate
+    find "$FAKE_PACKAGES" -type f -printf 'installed %f\n'
   fi
+}
+apt-mark() {
+  local name
+  for name in "${@:2}"; do echo "$1" >"$FAKE_PACKAGES/$name"; done
+}
+apt-get() {
+  local all=" $* " names
+  mkdir -p "$FAKE_PACKAGES"
+  read -ra names <<<"${all##* --allow-downgrades }"
+  case $all in
+  *' autoremove '*) (cd "$FAKE_PACKAGES" && grep -lx auto -- *) | sed 's/^/Remv /' ;;
+  *' --simulate '*) printf 'Inst %s (1)\n' "${names[@]}" ;;
+  *' install '*) ask install && apt-mark manual "${names[@]}" ;;
+  *' remove '*) read -ra names <<<"${all##* remove }" && (cd "$FAKE_PACKAGES" && rm "${names[@]}") ;;
+  esac
 }
 
 if [[ ${FAKE_TRACE:-} ]]; then

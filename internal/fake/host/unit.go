@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/fake/gateway"
+	"github.com/clawup/clawup/internal/registry"
 	"github.com/clawup/clawup/internal/release"
 )
 
@@ -30,6 +31,24 @@ func (h *Host) Launches() []Launch {
 	h.unit.Lock()
 	defer h.unit.Unlock()
 	return slices.Clone(h.unit.launches)
+}
+
+// Downloads returns each archive, plugin and ClawHub skill that the host has fetched so far.
+func (h *Host) Downloads() []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.downloads)
+}
+
+// Shell runs a command as OpenClaw does for an agent: in the gateway's environment, with the release's programs first.
+func (h *Host) Shell(command string) (string, error) {
+	launches := h.Launches()
+	args := []string{"-c", `exec env "$@"`, "shell"}
+	for name, value := range launches[len(launches)-1].Env {
+		args = append(args, name+"="+value)
+	}
+	output, err := h.bash(append(args, "bash", "-c", "PATH=~/"+release.ToolsDir+"/bin:$PATH; "+command)...)
+	return string(output), err
 }
 
 // Crash ends the gateway in a way from which systemd does not restart it.
@@ -128,8 +147,16 @@ func (h *Host) answer(command string, args []string) (output string, ok bool) {
 			return fmt.Sprint(int(time.Since(h.unit.since).Seconds())), true
 		}
 		return fmt.Sprint(h.unit.failure), true
-	case "started":
-		return "", h.Gateway.Running()
+	case "download", "plugin":
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.downloads = append(h.downloads, strings.Trim(args[0], `"`))
+		if command == "download" || faults.CorruptDownload {
+			return "", true
+		}
+		return registry.Plugins["slack"].Integrity + " " + registry.Deps["brave-search"].Plugin.Integrity, !faults.FailInstall
+	case "skill-needs":
+		return "needs " + faults.SkillNeeds, true
 	case "checksum":
 		return "", !faults.CorruptDownload
 	case "install":

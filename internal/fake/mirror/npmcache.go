@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// npmCache is all that a registry answered during one install, as npm's cache recorded it.
+// npmCache is all that a registry answered during some installs, as npm's cache recorded it.
 type npmCache struct {
 	registry  string              // its URL, ending in a slash
 	responses map[string]response // by unescaped path below that URL
@@ -22,22 +22,23 @@ type response struct {
 	file      string
 }
 
-func openNPMCache(dir string) (*npmCache, error) {
+// read adds the cache in a folder.
+func (c *npmCache) read(dir string) error {
 	registry, err := os.ReadFile(filepath.Join(dir, "registry"))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c := &npmCache{registry: strings.TrimRight(string(registry), "/\n") + "/", responses: map[string]response{}}
+	c.registry = strings.TrimRight(string(registry), "/\n") + "/"
 	indexes, err := filepath.Glob(filepath.Join(dir, "_cacache", "index-v5", "*", "*", "*"))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, index := range indexes {
 		if err := c.add(dir, index); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", index, err)
+			return fmt.Errorf("reading %s: %w", index, err)
 		}
 	}
-	return c, nil
+	return nil
 }
 
 // add reads an index file: lines of a checksum, a tab and an entry, with the newest last.

@@ -12,10 +12,16 @@ mv "$PENDING/record.json" "$RECORD/record.json"
 set +e
 sync "$RECORD"
 
-declare -A keep
+if [[ -e $PENDING/restart ]]; then
+  # shellcheck source=SCRIPTDIR/snapshot.sh
+  source "$PENDING/snapshot.sh"
+  state commit
+fi
+
+declare -A keep=(["$RUNTIMES/tools"]=1)
 mapfile -t names <"$PENDING/keep"
 for name in "${names[@]}"; do keep[$FILES/$name]=1; done
-garbage=("$RECORD/spent-seeds")
+garbage=("$RECORD/spent-seeds" "$RECORD/rejected")
 stored=("$FILES"/*)
 # The runtime before this one stays, so that going back to it needs no download.
 if [[ -e $ETC/previous/runtime && $(<"$ETC/previous/runtime") != "$(<"$ETC/live/runtime")" ]]; then

@@ -4,6 +4,9 @@
 tell arch "$HOSTTYPE"
 tell_file setup "$ETC/setup"
 tell_file runtime "$ETC/live/runtime"
+tell_file provisioned "$ETC/live/provisioned"
+[[ ! -e $ETC/untidy ]] || tell untidy yes
+for folder in "$RUNTIMES"/tools/*; do tell program "${folder##*/}"; done
 if [[ -e $ETC/live/openclaw.json ]]; then
   printf 'config\t'
   sha256sum <"$ETC/live/openclaw.json"
@@ -13,6 +16,7 @@ if mountpoint -q "$VOLUME"; then
   tell mounted yes
   [[ ! -e $RECORD/record.json ]] || tell record "" # so that an empty record does not pass for none
   tell_file record "$RECORD/record.json"
+  tell_file rejected "$RECORD/rejected"
   tell_file spent "$RECORD/spent-seeds"
   [[ ! -e $PENDING/record.json ]] || tell pending yes
   [[ ! -e $RECORD/schedules-due ]] || tell schedules-due yes

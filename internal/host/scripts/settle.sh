@@ -1,7 +1,4 @@
 # shellcheck shell=bash
-# Settles a switch that an earlier controller left, with that switch's own scripts.
+# Takes back a switch that an earlier controller left, with that switch's own scripts.
 
-while [[ -e $PENDING/record.json ]]; do
-  bash "$PENDING/guard.sh"
-  [[ ! -e $PENDING/record.json ]] || sleep 1
-done
+[[ ! -e $PENDING/record.json ]] || bash "$PENDING/guard.sh"

@@ -11,6 +11,7 @@ install -d -m 700 -o agent "$SCRATCH"
 disks=("$RECORD")
 if [[ -d $ETC/next ]]; then
   cp -a "$ETC/live" "$ETC/previous"
+  [[ ! -e $PENDING/untidy ]] || : >"$ETC/untidy"
   disks+=("$ETC")
 fi
 sync -f "${disks[@]}"
@@ -22,9 +23,11 @@ mv "$PENDING/record.staged" "$PENDING/record.json"
 [[ ! -e $PENDING/restart ]] || systemctl stop "$GATEWAY"
 workspace apply first.plan || fail "a workspace could not be written"
 
-for file in runtime env secrets.json; do
-  [[ ! -e $ETC/next/$file ]] || mv "$ETC/next/$file" "$ETC/live/"
+staged=()
+for file in runtime env secrets.json tools provisioned; do
+  [[ ! -e $ETC/next/$file ]] || staged+=("$ETC/next/$file")
 done
+((${#staged[@]} == 0)) || mv "${staged[@]}" "$ETC/live/"
 # A reload of the config reads the secrets file too, which an agent may have changed.
 if [[ -d $ETC/next && ! -e $PENDING/restart ]]; then
   as agent 60 bash "$INSTALLED/secrets.sh" || fail "the secrets file could not be written"
@@ -32,9 +35,12 @@ fi
 # The running gateway reads a new config at once, so that comes after all that it refers to.
 [[ ! -e $ETC/next/openclaw.json ]] || mv "$ETC/next/openclaw.json" "$ETC/live/"
 
+# shellcheck source=SCRIPTDIR/equip.sh
+[[ ! -e $PENDING/equip.sh ]] || source "$PENDING/equip.sh"
+
 if [[ -e $PENDING/restart ]]; then
   sync -f "$ETC"
-  printf '%s\n' "$EPOCHSECONDS" >"$PENDING/started"
+  : >"$PENDING/started"
   sync -f "$RECORD"
   systemctl start "$GATEWAY" || fail "systemd could not start the gateway"
 fi

@@ -10,7 +10,7 @@ fi
 
 # A machine that took over the volume meanwhile has nothing of its own to restore.
 if [[ -d $ETC/previous ]]; then
-  for file in runtime env secrets.json openclaw.json; do
+  for file in runtime env secrets.json tools provisioned openclaw.json; do
     if [[ -e $ETC/previous/$file ]]; then
       cp "$ETC/previous/$file" "$ETC/restored"
       mv "$ETC/restored" "$ETC/live/$file"
@@ -19,6 +19,15 @@ if [[ -d $ETC/previous ]]; then
     fi
   done
   sync -f "$ETC"
+fi
+
+# The previous OpenClaw must not start on a state that the next has migrated.
+if [[ -e $PENDING/restart ]]; then
+  # shellcheck source=SCRIPTDIR/snapshot.sh
+  source "$PENDING/snapshot.sh"
+  started=''
+  [[ ! -e $PENDING/started ]] || started=yes
+  state undo "$started" || fail "OpenClaw's state could not be put back"
 fi
 
 status=0
@@ -32,7 +41,7 @@ done
 
 # This does not wait, because at boot the gateway waits for the guard.
 [[ ! -e $ETC/live/openclaw.json ]] || systemctl start --no-block "$GATEWAY"
-rm -f "$PENDING/restart" "$PENDING/secrets" "$PENDING/upgrade"
+rm -f "$PENDING/restart" "$PENDING/secrets"
 ((status == 0)) || fail "a workspace could not be put back"
 
 sync -f "$RECORD"
