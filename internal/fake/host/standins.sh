@@ -20,7 +20,7 @@ ask() {
 sudo() { "${@:2}"; }
 # While the host's folder has the file hooks-hang, a hook uses up its time at once.
 timeout() {
-  "${@:3}" || return
+  FAKE_LIMIT=$2 "${@:3}" || return
   [[ " $* " != *' hook '* || ! -e $CLAWUP_ROOT/hooks-hang ]] || ! ((SECONDS += $2))
 }
 setpriv() {

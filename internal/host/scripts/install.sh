@@ -87,7 +87,7 @@ clawhub)
     fail "OpenClaw could not read $what"
   take build/.openclaw state
   take state/skills ready/skills
-  sed -n 's/^needs \([[:alnum:]_.+-]*\)$/\1/p' build.log >ready/needs
+  sed -n 's/^needs \([[:alnum:]_.+-]\+\)$/\1/p' build.log >ready/needs
   ;;
 esac
 

@@ -43,7 +43,8 @@ dpkg --configure --pending </dev/null || true
 "${apt[@]}" update || true
 : >"$ETC/untidy"
 # What is new is noted first, so that tidy.sh knows it as clawup's however this ends.
-"${apt[@]}" --simulate "${install[@]}" | sed -n 's/^Inst \([^ ]*\) (.*/\1/p' >>"$ETC/added-packages" &&
-  "${apt[@]}" "${install[@]}" </dev/null || fail "apt could not install ${missing[*]}"
+"${apt[@]}" --simulate "${install[@]}" | sed -n 's/^Inst \([^ ]*\) (.*/\1/p' >>"$ETC/added-packages" ||
+  fail "apt cannot install ${missing[*]}: check the names and versions"
+"${apt[@]}" "${install[@]}" </dev/null || fail "apt could not install ${missing[*]}"
 find_missing "$@"
 ((${#missing[@]} == 0)) || fail "apt has no package of the name ${missing[*]}, only others that stand for it: name one of those"

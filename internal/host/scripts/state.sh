@@ -63,7 +63,7 @@ file_away() {
       discard "$snapshots/$version"
       mv -T "$taken" "$snapshots/$version"
       all=("$snapshots"/[0-9]*)
-      printf '%s\n' "${all[@]##*/}" | by_version | head -n -3 | while read -r version; do discard "$snapshots/$version"; done
+      printf '%s\n' "${all[@]##*/}" | by_version | head -n -3 | while read -r old; do discard "$snapshots/$old"; done
     fi
   done
   [[ ! -e $snapshots/partial ]] || discard "$snapshots/partial"
