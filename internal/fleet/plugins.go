@@ -58,6 +58,9 @@ func (l *loading) findPlugin(name string, id *identity.Identity, at yamlfile.Pla
 			}
 		}
 		l.checkPackage(described, at)
+		if described.NeedsFunnel {
+			l.warnf(at, "the plugin %s needs to be called from the internet, and a host takes no such call; set it to poll, if it can", name)
+		}
 		return described, true
 	}
 	if isBuiltIn {
