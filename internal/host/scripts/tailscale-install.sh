@@ -12,8 +12,9 @@ if [[ ! -d $programs/$release ]]; then
   rm -rf "$work"
   mkdir -p "$work/unpacked"
   cd "$work" || exit
-  curl --fail --silent --show-error --location --retry 3 --connect-timeout 30 --max-time 600 \
-    --url "$2/tailscale_$1_$arch.tgz" --output tailscale.tgz </dev/null || fail "Tailscale could not be downloaded"
+  printf 'url = "%s"\n' "$2/tailscale_$1_$arch.tgz" |
+    curl --config - --fail --silent --show-error --location --retry 3 --connect-timeout 30 --max-time 600 --output tailscale.tgz ||
+    fail "Tailscale could not be downloaded"
   printf '%s  tailscale.tgz\n' "$sum" | sha256sum --check --quiet || fail "the download of Tailscale does not match its checksum"
   tar -xzf tailscale.tgz -C unpacked --strip-components=1 --no-same-owner --no-same-permissions
   sync -f unpacked
