@@ -23,6 +23,8 @@ var (
 	readOnly = gh.InstallationPermissions{Metadata: new("read"), Contents: new("read")}
 	// Without Members, a list of an organisation's people can leave out those whose membership is private.
 	readMembers = gh.InstallationPermissions{Metadata: new("read"), Members: new("read")}
+	// A token of its own, so that an App without this permission can do all else.
+	writeIssues = gh.InstallationPermissions{Metadata: new("read"), Issues: new("write")}
 	reporting   = gh.InstallationPermissions{
 		Metadata: new("read"), Contents: new("read"), PullRequests: new("write"), Checks: new("write"), Deployments: new("write"),
 	}
@@ -55,6 +57,19 @@ func NewApp(endpoints Endpoints, id int64, privateKey []byte) (*App, error) {
 // Client acts on one repo, with a token for that repo alone that it keeps and renews.
 func (a *App) Client(installation int64, repo string) *Client {
 	return a.client(grant{installation, strings.ToLower(repo), &reporting})
+}
+
+// ClientFor is Client for work that no event has led to, and so has to ask for the installation.
+func (a *App) ClientFor(ctx context.Context, repo string) (*Client, error) {
+	owner, name, _ := strings.Cut(repo, "/")
+	installation, _, err := newSDK(a.endpoints.API, a.signer()).Apps.FindRepositoryInstallation(ctx, owner, name)
+	if IsNotFound(err) {
+		err = ErrNotInstalled
+	}
+	if err != nil {
+		return nil, fmt.Errorf("looking up the App's installation on %s: %w", repo, err)
+	}
+	return a.Client(installation.GetID(), repo), nil
 }
 
 func (a *App) client(g grant) *Client {

@@ -27,7 +27,7 @@ func (c *Comment) Room() int { return MaxText - len(c.marker) - len("\n") }
 
 // Comment finds the comment of a kind, or prepares it if there is none. Anyone can paste the marker, so the author must match too.
 func (c *Client) Comment(ctx context.Context, pull int, kind string) (*Comment, error) {
-	comment := &Comment{pull: pull, marker: "<!-- clawup:" + kind + " -->"}
+	comment := &Comment{pull: pull, marker: marker(kind)}
 	for found, err := range paged(func(page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
 		return c.sdk.Issues.ListComments(ctx, c.owner, c.name, pull, &gh.IssueListCommentsOptions{ListOptions: page})
 	}) {

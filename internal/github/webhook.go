@@ -89,6 +89,7 @@ type MergeQueued struct {
 type RerunAsked struct {
 	Origin
 	Check  string // empty for all checks
+	Run    int64  // the check run whose button it was; zero for all checks
 	Commit string
 	By     string
 }
@@ -119,6 +120,7 @@ type payload struct {
 }
 
 type checked struct {
+	ID     int64
 	Name   string
 	Commit string `json:"head_sha"`
 }
@@ -156,9 +158,9 @@ func (p payload) event(name string) Event {
 	case "merge_group.checks_requested":
 		return MergeQueued{origin, strings.TrimPrefix(p.MergeGroup.Branch, heads), p.MergeGroup.Base, p.MergeGroup.Head}
 	case "check_run.rerequested":
-		return RerunAsked{origin, p.CheckRun.Name, p.CheckRun.Commit, p.Sender.Login}
+		return RerunAsked{origin, p.CheckRun.Name, p.CheckRun.ID, p.CheckRun.Commit, p.Sender.Login}
 	case "check_suite.rerequested":
-		return RerunAsked{origin, "", p.CheckSuite.Commit, p.Sender.Login}
+		return RerunAsked{origin, "", 0, p.CheckSuite.Commit, p.Sender.Login}
 	}
 	return nil
 }

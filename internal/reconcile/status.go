@@ -26,6 +26,18 @@ const (
 	StateUnreachable State = "unreachable" // it has a machine that could not be read
 )
 
+// Fault says why agents that were deployed do not run. It holds no address and nothing that an agent wrote.
+type Fault string
+
+// The faults.
+const (
+	MachineGone Fault = "its machine is gone"
+	MachineOff  Fault = "its machine is off"
+	OutOfReach  Fault = "its machine cannot be reached or read"
+	NoRelease   Fault = "its machine has no release"
+	GatewayDown Fault = "its gateway does not answer"
+)
+
 // Status is the live fleet, sorted by host.
 type Status struct {
 	Hosts []HostStatus `json:"hosts"`
@@ -46,16 +58,17 @@ type HostStatus struct {
 	Edited      []EditedFile `json:"editedFiles,omitempty"`
 	Saved       []SavedEdit  `json:"savedEdits,omitempty"` // by earlier applies
 	Problem     string       `json:"problem,omitempty"`    // why it is unreachable or not healthy
+	Fault       Fault        `json:"fault,omitempty"`
 
-	repairable bool
+	remedy remedy
 }
 
 // MachineStatus is a host's machine.
 type MachineStatus struct {
 	ID      string `json:"id"`
-	Region  string `json:"region"`
-	Type    string `json:"type"`
-	Address string `json:"address"`
+	Region  string `json:"region,omitempty"`
+	Type    string `json:"type,omitempty"`
+	Address string `json:"address,omitempty"`
 	Running bool   `json:"running"`
 	Private bool   `json:"private,omitempty"` // only the tailnet reaches it
 }
@@ -64,8 +77,8 @@ type MachineStatus struct {
 type VolumeStatus struct {
 	Name   string   `json:"name"`
 	ID     string   `json:"id"`
-	Region string   `json:"region"`
-	SizeGB int      `json:"sizeGB"`
+	Region string   `json:"region,omitempty"`
+	SizeGB int      `json:"sizeGB,omitempty"`
 	Agents []string `json:"agents"` // whose memory it holds
 }
 
@@ -77,37 +90,54 @@ type EditedFile struct {
 
 // Status reads the live fleet and changes nothing. A secret with no value here counts as unchanged.
 func (r *Reconciler) Status(ctx context.Context, set *release.Set) (Status, error) {
-	secrets, err := r.resolve(set)
+	a, err := r.visit(ctx, set, Run{})
 	if err != nil {
 		return Status{}, err
 	}
-	v, err := r.observe(ctx, secrets.set)
-	if err != nil {
-		return Status{}, err
-	}
-	hosts := each(v.sites, func(s *site) HostStatus {
-		status := cloudStatus(v, s)
-		status.repairable = v.isHome(s) && (s.machine == nil || !s.machine.Running || s.machine.BootNonce != "")
+	return a.status(ctx), ctx.Err()
+}
+
+// status has a host for each of the view's sites, in their order.
+func (a *apply) status(ctx context.Context) Status {
+	return Status{Hosts: each(a.view.sites, func(s *site) HostStatus {
+		status := cloudStatus(a.view, s)
+		ail := func(fault Fault, remedy remedy, safe bool) {
+			if status.Fault = fault; safe {
+				status.remedy = remedy
+			}
+		}
+		home := a.view.isHome(s)
 		if s.machine == nil && s.unread == nil {
+			if home {
+				ail(MachineGone, rebuild, true)
+			}
 			return status
 		}
-		err := r.look(ctx, s, func(session *host.Session, state host.State) error {
-			if current, err := r.isCurrent(ctx, s, session, state); err != nil {
+		err := a.look(ctx, s, func(session *host.Session, state host.State) error {
+			if current, err := a.isCurrent(ctx, s, session, state); err != nil {
 				return err
 			} else if current {
 				status.State = StateCurrent
 			}
-			err := r.inspect(ctx, session, state, &status)
-			status.repairable = v.isHome(s) && !status.Healthy && !state.Pending
+			err := a.inspect(ctx, session, state, &status)
+			switch {
+			case status.Healthy || state.Mounted && state.Record == nil: // a first release is an apply's to bring
+			case state.Installed():
+				ail(GatewayDown, start, !state.Pending && a.view.holdsNewest(s, state.Agents()))
+			case s.want != nil:
+				ail(NoRelease, rebuild, home)
+			}
 			return err
 		})
 		if err != nil {
 			status.State, status.Problem = StateUnreachable, err.Error()
+			if status.Fault, status.remedy = OutOfReach, noRemedy; s.machine != nil && !s.machine.Running {
+				ail(MachineOff, start, home)
+			}
 		}
-		status.Problem = secrets.redactor.Redact(status.Problem)
+		status.Problem = a.redactor.Redact(status.Problem)
 		return status
-	})
-	return Status{Hosts: hosts}, ctx.Err()
+	})}
 }
 
 func cloudStatus(view *view, s *site) HostStatus {

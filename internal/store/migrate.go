@@ -14,6 +14,7 @@ var migrations = []string{
 	`CREATE TABLE delivery (id TEXT PRIMARY KEY, received_at BIGINT NOT NULL);
 	 CREATE INDEX delivery_age ON delivery (received_at);
 	 CREATE TABLE fleet (id TEXT PRIMARY KEY, repo TEXT NOT NULL);`,
+	`CREATE TABLE watch (repo TEXT PRIMARY KEY, state TEXT NOT NULL);`,
 }
 
 const riverSchema = 8

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/reconcile"
@@ -57,7 +59,7 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job Apply) error
 	}
 	if err := b.read(ctx); err != nil {
 		f.Log.Warn("applying without the last apply's result", "repo", gh.Repo(), "error", err)
-	} else if b.failedBefore() && job.RerunOf == 0 {
+	} else if b.leftToAPerson() && job.RerunOf == 0 {
 		return nil
 	}
 	if fetchErr != nil {
@@ -66,14 +68,15 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job Apply) error
 	}
 
 	live := f.watch(ctx, b, o)
-	report, err := f.deploy(ctx, gh, fleet.Tree{FS: tree, Remotes: f.remotes(gh, settings)}, reconcile.Run{
-		Commit:   commit,
-		Progress: live.hear,
-		IsTip: func(ctx context.Context) (bool, error) {
-			tip, err := gh.Tip(ctx, settings.DefaultBranch)
-			return tip == commit, err
-		},
-	})
+	run := runOf(gh, settings, commit)
+	run.Progress, run.Confirmed = live.hear, job.Confirms == commit
+	files := fleet.Tree{FS: tree, Remotes: f.remotes(gh, settings)}
+	var report reconcile.Report
+	opened, err := f.open(ctx, gh, files, commit)
+	if err == nil {
+		report, err = deploy(ctx, opened, run)
+		opened.Close()
+	}
 	live.stop()
 	o.record(report.Hosts...)
 	switch {
@@ -86,23 +89,45 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job Apply) error
 	}
 	o.end(err)
 	f.Log.Info("applied", "repo", gh.Repo(), "commit", commit, "result", o.title(), "error", err)
+	if f.Applied != nil {
+		f.Applied(context.WithoutCancel(ctx), gh.Repo(), controller.Applied{
+			Commit: commit, Title: o.title(), Report: report, Err: err, Notify: notifyOf(ctx, opened, files),
+			Link: gh.Server + "/" + gh.Repo() + "/commit/" + commit + "/checks",
+		})
+	}
 	return f.finish(ctx, b, o)
 }
 
-func (f *Flow) deploy(ctx context.Context, gh *github.Client, tree fleet.Tree, run reconcile.Run) (reconcile.Report, error) {
-	opened, err := f.Controller.Open(ctx, tree, gh.Repo())
-	if err != nil {
-		return reconcile.Report{}, err
-	}
-	if f.Claim != nil {
-		if ours, err := f.Claim(ctx, opened.ID, gh.Repo()); err != nil {
-			return reconcile.Report{}, err
-		} else if !ours {
-			return reconcile.Report{}, fmt.Errorf("another repo deploys the fleet with the id %s, and the two would retire each other's agents: "+
-				"give this repo its own secrets.yaml with clawup key, or take the other out of CLAWUP_REPOS", opened.ID)
+// deploy tells of an agent that moves only where it goes to. A machine that all have left is then a host with no agents.
+func deploy(ctx context.Context, opened *controller.Fleet, run reconcile.Run) (reconcile.Report, error) {
+	home := map[string]string{}
+	for _, h := range opened.Files.Hosts {
+		for _, agent := range h.Agents {
+			home[agent.Name], home[agent.RenamedFrom] = h.Name, h.Name
 		}
 	}
-	return opened.Apply(ctx, run)
+	once := func(h reconcile.HostReport) reconcile.HostReport {
+		h.Agents = slices.DeleteFunc(slices.Clone(h.Agents), func(agent string) bool { return home[agent] != "" && home[agent] != h.Host })
+		return h
+	}
+	hear := run.Progress
+	run.Progress = func(h reconcile.HostReport) { hear(once(h)) }
+	report, err := opened.Apply(ctx, run)
+	for i, h := range report.Hosts {
+		report.Hosts[i] = once(h)
+	}
+	return report, err
+}
+
+// notifyOf also finds where alerts go for a fleet that could not be opened, unless its files have errors.
+func notifyOf(ctx context.Context, opened *controller.Fleet, tree fleet.Tree) *fleet.Notify {
+	if opened != nil {
+		return &opened.Files.Notify
+	}
+	if files, problems := fleet.Load(ctx, tree, new(fleet.Cache)); !problems.Failed() {
+		return &files.Notify
+	}
+	return nil
 }
 
 func (f *Flow) postpone(ctx context.Context, b *board, o *outcome, why string, cause error) error {

@@ -62,6 +62,9 @@ func (b *board) failedBefore() bool {
 	return b.check.Conclusion == github.Failure && b.deployment.Commit == b.commit && b.deployment.State == github.Failed
 }
 
+// leftToAPerson reports whether only a re-run should lead to another apply of this commit.
+func (b *board) leftToAPerson() bool { return b.failedBefore() || waits(b.check) }
+
 // show brings GitHub up to date with the outcome. Each part is tried even if another fails.
 func (b *board) show(ctx context.Context, o *outcome) error {
 	if err := b.read(ctx); err != nil {
@@ -132,7 +135,7 @@ func (b *board) closeEarlier(ctx context.Context) error {
 
 func (b *board) showComments(ctx context.Context, o *outcome) error {
 	news := o.acted() || o.failed()
-	mends := b.resumed || (o.ended && b.check.ExternalID == retryOfFailure)
+	mends := b.resumed || (o.ended && (b.check.ExternalID == retryOfFailure || waits(b.check)))
 	if !news && !mends {
 		return nil
 	}
@@ -200,6 +203,13 @@ func (b *board) showDeployment(ctx context.Context, o *outcome) error {
 // retryOfFailure tags the check run of an apply whose commit has a failure on show, which success must take down.
 const retryOfFailure = "retry"
 
+// awaitsConfirmation tags a check run whose re-run confirms the apply. It counts as failed, for which GitHub offers that button.
+const awaitsConfirmation = "confirm"
+
+func waits(check github.Check) bool {
+	return check.Conclusion == github.Failure && check.ExternalID == awaitsConfirmation
+}
+
 func (b *board) showCheck(ctx context.Context, o *outcome) error {
 	conclusion, _ := o.states()
 	title, summary := o.title(), o.markdown(github.MaxText)
@@ -208,6 +218,9 @@ func (b *board) showCheck(ctx context.Context, o *outcome) error {
 	}
 	if b.check.Conclusion == github.Failure {
 		b.check.ExternalID = retryOfFailure
+	}
+	if o.waiting() {
+		b.check.ExternalID = awaitsConfirmation
 	}
 	if b.check.Conclusion != github.InProgress {
 		b.check.ID = 0 // one that has ended stays as history

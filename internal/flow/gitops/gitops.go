@@ -10,6 +10,7 @@ import (
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/plan"
+	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/source"
 )
 
@@ -29,6 +30,10 @@ type Config struct {
 	Log        *slog.Logger
 	// Claim, if set, is asked before a repo deploys the fleet with this id. If it says no, another repo deploys that fleet.
 	Claim func(ctx context.Context, fleetID, repo string) (bool, error)
+	// Applied, if set, hears of each apply that has ended.
+	Applied func(ctx context.Context, repo string, applied controller.Applied)
+	// Live, if set, returns at once the hosts that had a fault or an edit when they were last looked at.
+	Live func(repo string) []reconcile.HostStatus
 }
 
 // Flow does the jobs. Keep one: it caches. A job that returns an error should be run again later.

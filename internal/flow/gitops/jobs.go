@@ -39,12 +39,15 @@ type Apply struct {
 	github.Origin
 	// RerunOf is the check run on which a person asked for this apply. Only then is a commit that has failed tried again.
 	RerunOf int64 `json:"rerunOf,omitempty"`
+	// Confirms is the commit whose waiting apply a writer has confirmed. It counts only while that is the tip.
+	Confirms string `json:"confirms,omitempty"`
 }
 
 // Rerun leads to the jobs behind a commit's check runs, if a writer asks.
 type Rerun struct {
 	github.Origin
 	Check  string `json:"check,omitempty"` // empty for all
+	Run    int64  `json:"run,omitempty"`
 	Commit string `json:"commit"`
 	By     string `json:"by"`
 }
@@ -125,7 +128,12 @@ func rerun(ctx context.Context, gh *github.Client, job Rerun) ([]Job, error) {
 		switch tag := parseTag(check.ExternalID); {
 		case check.ID == 0:
 		case name == ApplyCheck:
-			jobs = append(jobs, Apply{Origin: job.Origin, RerunOf: check.ID})
+			apply := Apply{Origin: job.Origin, RerunOf: check.ID}
+			// Only this very check run has told the writer what a re-run confirms.
+			if waits(check) && job.Run == check.ID {
+				apply.Confirms = job.Commit
+			}
+			jobs = append(jobs, apply)
 		case tag.pull != 0:
 			jobs = append(jobs, PlanPull{Origin: job.Origin, Number: tag.pull, AskedFor: job.Commit})
 		case tag.base != "":

@@ -89,6 +89,11 @@ func (o *outcome) failed() bool {
 	return o.ended && (o.err != nil || reconcile.Report{Hosts: o.sorted()}.Failed())
 }
 
+// waiting reports whether a confirmed apply would go further.
+func (o *outcome) waiting() bool {
+	return o.ended && reconcile.AwaitsConfirmation(reconcile.Report{Hosts: o.sorted()}, o.err)
+}
+
 func (o *outcome) states() (github.Conclusion, github.DeploymentState) {
 	switch {
 	case o.postponed != "":

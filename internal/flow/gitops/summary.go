@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"html"
 	"slices"
@@ -22,18 +23,21 @@ const (
 	maxMessage  = 500 // bytes; escaping can make five of one, and a failure's block must still fit
 	maxDetail   = 3000
 	tryAgain    = "To try again, push a fix or re-run the `" + ApplyCheck + "` check."
+	confirm     = "**To confirm,** someone with write access re-runs this commit's `" + ApplyCheck + "` check, with the button of that check alone. " +
+		"To call it off, revert the change. After another push, this check confirms nothing."
 )
 
 // Outcomes in the order in which a reader needs them.
 var outcomeOrder = []reconcile.Outcome{
-	reconcile.Failed, reconcile.RolledBack, reconcile.Working, reconcile.Retired, reconcile.Created, reconcile.Updated, reconcile.Unchanged,
+	reconcile.Failed, reconcile.RolledBack, reconcile.HeldBack, reconcile.Working,
+	reconcile.Retired, reconcile.Created, reconcile.Updated, reconcile.Unchanged,
 }
 
 // title is the outcome as one line of plain text.
 func (o *outcome) title() string {
 	agents := map[reconcile.Outcome]int{}
 	for _, host := range o.hosts {
-		agents[host.Outcome] += len(agentsOf(host))
+		agents[host.Outcome] += len(host.Agents)
 	}
 	var counts []string
 	for _, kind := range outcomeOrder {
@@ -53,15 +57,17 @@ func (o *outcome) title() string {
 	}
 	lead := "Deployed"
 	switch {
+	case o.waiting():
+		lead = "Waiting for a confirmation"
 	case o.running():
 		lead = "Deploying"
 	case o.postponed != "":
 		lead = "Deploy paused"
-	case o.failed() && len(counts) == 0:
+	case o.failed() && !o.acted():
 		lead = "Not deployed"
 	case o.failed():
 		lead = "Deploy failed"
-	case len(counts) == 0:
+	case len(counts) == 0 && !o.changed():
 		lead = "The fleet is up to date"
 	}
 	if len(counts) == 0 {
@@ -78,7 +84,7 @@ func (o *outcome) markdown(limit int) string {
 	switch {
 	case o.running():
 		icon = "⏳"
-	case o.postponed != "":
+	case o.postponed != "" || o.waiting():
 		icon = "⏸️"
 	case o.failed():
 		icon = "❌"
@@ -97,8 +103,11 @@ func (o *outcome) markdown(limit int) string {
 	}
 	page.WriteString(fit(o.failures(hosts), limit/3, "failure"))
 	page.WriteString(o.results(hosts, limit/3))
-	page.WriteString(savedEdits(hosts, limit/8))
-	if o.failed() {
+	page.WriteString(oldMachines(hosts, limit/32))
+	page.WriteString(savedEdits(hosts, limit/12))
+	if o.waiting() {
+		page.WriteString(confirm + "\n\n")
+	} else if o.failed() {
 		page.WriteString(tryAgain + "\n\n")
 	}
 	fmt.Fprintf(&page, "<sub>Commit %s%s</sub>\n", o.commit, timing)
@@ -109,6 +118,9 @@ func (o *outcome) stopped(limit int) string {
 	running := "No host was touched: the agents run as before."
 	if o.acted() {
 		running = "The hosts that are not listed below run as before."
+	}
+	if wait, ok := errors.AsType[*reconcile.ConfirmationError](o.err); ok {
+		return "This apply would " + markdown.Text(markdown.Cut(wait.Deed, limit/6)) + ".\n\n" + running + "\n\n"
 	}
 	return errorBlock(o.err, limit) + "\n" + running + "\n\n"
 }
@@ -121,6 +133,7 @@ func errorBlock(err error, limit int) string {
 // failures has one block for each kind of failure, since a bad release fails the same way on every host.
 func (o *outcome) failures(hosts []reconcile.HostReport) []string {
 	failed := slices.DeleteFunc(slices.Clone(hosts), func(h reconcile.HostReport) bool { return h.Failure == nil })
+	slices.SortStableFunc(failed, byOutcome)
 	var blocks []string
 	for _, group := range groupBy(failed, func(h reconcile.HostReport) string {
 		return h.Failure.What + "\x00" + h.Failure.Running + "\x00" + h.Failure.Next
@@ -153,10 +166,9 @@ func savedEdits(hosts []reconcile.HostReport, limit int) string {
 
 // results has a row for each agent that changed, or for each result if they are many.
 func (o *outcome) results(hosts []reconcile.HostReport, limit int) string {
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h reconcile.HostReport) bool { return len(h.Agents) == 0 })
 	changed := slices.DeleteFunc(slices.Clone(hosts), func(h reconcile.HostReport) bool { return h.Outcome == reconcile.Unchanged })
-	slices.SortStableFunc(changed, func(a, b reconcile.HostReport) int {
-		return cmp.Compare(slices.Index(outcomeOrder, a.Outcome), slices.Index(outcomeOrder, b.Outcome))
-	})
+	slices.SortStableFunc(changed, byOutcome)
 	var text strings.Builder
 	busy := len(agentsOf(changed...))
 	switch {
@@ -189,7 +201,34 @@ func (o *outcome) results(hosts []reconcile.HostReport, limit int) string {
 	return text.String()
 }
 
+// byOutcome puts first what a re-run would confirm, so that it is never what gets cut.
+func byOutcome(a, b reconcile.HostReport) int {
+	rank := func(h reconcile.HostReport) int {
+		if h.Failure != nil && h.Failure.Confirmable {
+			return -1
+		}
+		return slices.Index(outcomeOrder, h.Outcome)
+	}
+	return cmp.Compare(rank(a), rank(b))
+}
+
+// oldMachines names those that were deleted after their agents had moved.
+func oldMachines(hosts []reconcile.HostReport, limit int) string {
+	old := slices.DeleteFunc(slices.Clone(hosts), func(h reconcile.HostReport) bool { return len(h.Agents) > 0 || h.Outcome != reconcile.Retired })
+	if len(old) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Released %s: %s. A copy of the memory stays there until `clawup purge`.\n\n",
+		words.Count(len(old), "old machine"), names(agentsOf(old...), limit))
+}
+
 func (o *outcome) result(host reconcile.HostReport) string {
+	switch {
+	case host.Failure != nil && host.Failure.Confirmable:
+		return "⏸️ Waiting"
+	case len(host.MovedFrom) > 0 && (host.Outcome == reconcile.Created || host.Outcome == reconcile.Updated):
+		return "✅ Updated, with memory moved from " + names(host.MovedFrom, 0)
+	}
 	switch host.Outcome {
 	case reconcile.Working:
 		if !o.running() {
@@ -205,13 +244,15 @@ func (o *outcome) result(host reconcile.HostReport) string {
 		return "✅ Updated, no restart"
 	case reconcile.Retired:
 		return "💤 Retired, memory kept"
+	case reconcile.HeldBack:
+		return "✋ Held back"
 	case reconcile.RolledBack:
 		return "↩️ Rolled back"
 	}
 	return "❌ Failed"
 }
 
-// agentsOf falls back on the host's name, for a machine whose agents could not be read.
+// agentsOf falls back on the host's name, for a machine whose agents have left or could not be read.
 func agentsOf(hosts ...reconcile.HostReport) []string {
 	var agents []string
 	for _, host := range hosts {

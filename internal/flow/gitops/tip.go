@@ -1,0 +1,72 @@
+package gitops
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/reconcile"
+	"github.com/clawup/clawup/internal/source"
+)
+
+// OpenTip opens the fleet at the default branch's tip as an apply would, and only reads from GitHub. Close the fleet after use.
+func (f *Flow) OpenTip(ctx context.Context, gh *github.Client) (_ *controller.Fleet, run reconcile.Run, _ error) {
+	settings, err := gh.Settings(ctx)
+	if err != nil {
+		return nil, run, err
+	}
+	clone, err := f.clone(gh)
+	if err != nil {
+		return nil, run, err
+	}
+	commit, err := gh.Tip(ctx, settings.DefaultBranch)
+	if err != nil {
+		return nil, run, err
+	}
+	tree, err := fetchTree(ctx, clone, commit)
+	if err != nil {
+		return nil, run, err
+	}
+	opened, err := f.open(ctx, gh, fleet.Tree{FS: tree, Remotes: f.remotes(gh, settings)}, commit)
+	return opened, runOf(gh, settings, commit), err
+}
+
+func runOf(gh *github.Client, settings github.Settings, commit string) reconcile.Run {
+	return reconcile.Run{Commit: commit, IsTip: func(ctx context.Context) (bool, error) {
+		tip, err := gh.Tip(ctx, settings.DefaultBranch)
+		return tip == commit, err
+	}}
+}
+
+func (f *Flow) open(ctx context.Context, gh *github.Client, tree fleet.Tree, commit string) (*controller.Fleet, error) {
+	opened, err := f.Controller.Open(ctx, tree, gh.Repo())
+	if err != nil {
+		return nil, err
+	}
+	if err := f.claim(ctx, opened.ID, gh.Repo()); err != nil {
+		opened.Close()
+		return nil, err
+	}
+	opened.History = func(path string, most int) ([]*source.Tree, error) {
+		clone, err := f.clone(gh)
+		if err != nil {
+			return nil, err
+		}
+		return clone.Versions(commit, path, most)
+	}
+	return opened, nil
+}
+
+func (f *Flow) claim(ctx context.Context, fleetID, repo string) error {
+	if f.Claim == nil {
+		return nil
+	}
+	ours, err := f.Claim(ctx, fleetID, repo)
+	if err == nil && !ours {
+		err = fmt.Errorf("another repo deploys the fleet with the id %s, and the two would retire each other's agents: "+
+			"give this repo its own secrets.yaml with clawup key, or take the other out of CLAWUP_REPOS", fleetID)
+	}
+	return err
+}
