@@ -13,7 +13,7 @@ func newServe() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
 		Short: "Run the GitHub App: plan each pull request, and apply each merge",
-		Long: `Run the GitHub App: plan each pull request, and apply each merge.
+		Long: `Run the GitHub App: plan each pull request, apply each merge, and repair drift.
 
 It takes webhooks at ` + server.HookPath + ` and is set up by the environment:
 
@@ -21,6 +21,9 @@ It takes webhooks at ` + server.HookPath + ` and is set up by the environment:
   CLAWUP_REPOS                                                   the fleet repos, as owner/name
   CLAWUP_KEY, HCLOUD_TOKEN                                       to apply; without them it only plans
   CLAWUP_LISTEN, CLAWUP_DATA_DIR                                 optional
+  CLAWUP_DRIFT_INTERVAL                                          how often to look for drift: 5m, or off
+  CLAWUP_SLACK_TOKEN, CLAWUP_TELEGRAM_TOKEN                      for the manifest's notify
+  CLAWUP_BACKUP_SCHEDULE, CLAWUP_BACKUP_DIR, CLAWUP_BACKUP_KEEP  backups on a cron schedule
 
 Each secret can also come from a file, named in the variable with _FILE after it.`,
 		Example: "  CLAWUP_REPOS=acme/fleet CLAWUP_APP_ID=1234 CLAWUP_APP_PRIVATE_KEY_FILE=app.pem \\\n    CLAWUP_WEBHOOK_SECRET_FILE=hook.txt clawup serve",

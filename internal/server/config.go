@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/flow/drift"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/secret"
 )
@@ -31,9 +32,11 @@ type Config struct {
 	Controller controller.Config
 
 	// The rest is optional.
-	Listener net.Listener // used in place of Listen; Run closes it
-	Log      *slog.Logger
-	Grace    time.Duration // that running jobs get at shutdown; 20 seconds by default
+	SweepEvery time.Duration // zero for never
+	Backups    drift.Backups
+	Listener   net.Listener // used in place of Listen; Run closes it
+	Log        *slog.Logger
+	Grace      time.Duration // that running jobs get at shutdown; 20 seconds by default
 }
 
 // FromEnv reads the App's variables and the controller's. Its error names every fault, one to a line.
@@ -88,5 +91,6 @@ func FromEnv(getenv func(string) string) (Config, error) {
 		fault("CLAWUP_DATABASE_URL is set, but this clawup keeps its jobs in SQLite only: unset it, and run one replica")
 	}
 	c.Controller, err = controller.FromEnv(getenv)
-	return c, errors.Join(append(faults, err)...)
+	faults = append(faults, err, c.watchFromEnv(getenv))
+	return c, errors.Join(faults...)
 }

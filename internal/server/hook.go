@@ -72,5 +72,6 @@ func (s *server) receive(r *http.Request) reply {
 		s.Log.Error("could not store a webhook", "delivery", delivery.ID, "error", err)
 		return reply{http.StatusServiceUnavailable, "error", "could not store the job: see the App's log, then redeliver"}
 	}
+	s.giveWay(jobs)
 	return reply{http.StatusAccepted, "queued", "queued"}
 }

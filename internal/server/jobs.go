@@ -16,7 +16,10 @@ import (
 // Plans that a person waits for have workers of their own, which neither applies nor refreshes can take.
 const planQueue, refreshQueue = "plan", "refresh"
 
-// applyQueue has one worker, which is what keeps a fleet to one apply at a time.
+// alertQueue has one worker, so that no alert is sent twice at once.
+const alertQueue = "alert"
+
+// applyQueue has one worker, which is what keeps a fleet to one apply, sweep or backup at a time.
 func applyQueue(repo string) string {
 	return fmt.Sprintf("apply_%.8x", sha256.Sum256([]byte(strings.ToLower(repo))))
 }
@@ -49,7 +52,8 @@ func (s *server) startJobs(ctx context.Context) error {
 	handle[gitops.RefreshPlans](s)
 	handle[gitops.Rerun](s)
 	handle[gitops.Apply](s)
-	queues := map[string]int{planQueue: 8, refreshQueue: 1}
+	s.handleWatch()
+	queues := map[string]int{planQueue: 8, refreshQueue: 1, alertQueue: 1}
 	for _, repo := range s.Repos {
 		queues[applyQueue(repo)] = 1
 	}
@@ -68,6 +72,7 @@ func (s *server) work(ctx context.Context, job gitops.Job) error {
 	next, err := s.flow.Do(ctx, s.app.Client(from.Installation, from.Repo), job)
 	if err == nil && len(next) > 0 {
 		err = s.store.Enqueue(ctx, entries(next)...)
+		s.giveWay(next)
 	}
 	s.metrics.observe(job.Kind(), err, time.Since(began))
 	log := s.Log.With("job", job.Kind(), "repo", from.Repo)

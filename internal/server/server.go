@@ -12,8 +12,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/clawup/clawup/internal/flow/drift"
 	"github.com/clawup/clawup/internal/flow/gitops"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/secret"
@@ -31,6 +33,8 @@ type server struct {
 	app      *github.App
 	store    *store.Store
 	flow     *gitops.Flow
+	drift    *drift.Flow
+	sweeping sync.Map // by queue: what cancels its running sweep
 	metrics  *metrics
 	redactor secret.Redactor
 	large    chan struct{} // a place for each large payload that is being read
@@ -64,11 +68,27 @@ func Run(ctx context.Context, config Config) (err error) {
 		defer s.Listener.Close()
 	}
 	s.metrics = newMetrics(s.store)
-	s.flow = gitops.New(gitops.Config{CacheDir: filepath.Join(s.DataDir, "cache"), Controller: s.Controller, Log: s.Log, Claim: s.claim})
+	s.makeFlows()
 	if err := s.startJobs(ctx); err != nil {
 		return err
 	}
 	return s.serve(ctx)
+}
+
+func (s *server) makeFlows() {
+	s.flow = gitops.New(gitops.Config{
+		CacheDir: filepath.Join(s.DataDir, "cache"), Controller: s.Controller, Log: s.Log, Claim: s.claim, Applied: s.applied,
+	})
+	s.drift = &drift.Flow{Config: drift.Config{
+		Client: s.app.ClientFor, Open: s.flow.OpenTip, Update: s.store.UpdateWatch,
+		Getenv: s.Controller.Getenv, Redactor: s.redactor, Backups: s.Backups, Log: s.Log,
+	}}
+	if s.drift.Getenv == nil {
+		s.drift.Getenv = func(string) string { return "" }
+	}
+	if s.sweeps() {
+		s.flow.Live = s.drift.Live
+	}
 }
 
 func (s *server) serve(ctx context.Context) error {
@@ -89,12 +109,18 @@ func (s *server) serve(ctx context.Context) error {
 	go func() { failed <- web.Serve(s.Listener) }()
 	s.Log.Info("serving", "address", s.Listener.Addr().String(), "repos", strings.Join(s.Repos, ","))
 
+	watching, stopWatching := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() { s.watch(watching) })
+
 	var err error
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
 		s.Log.Info("shutting down")
 	}
+	stopWatching()
+	watcher.Wait()
 	// GitHub repeats no webhook, so they are still taken, and stored for the next start, while the jobs finish.
 	ctx = context.WithoutCancel(ctx)
 	err = errors.Join(err, s.store.Stop(ctx))

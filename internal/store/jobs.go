@@ -151,6 +151,13 @@ func (s *Store) insert(ctx context.Context, tx *sql.Tx, e Entry) error {
 	return err
 }
 
+// Waiting reports whether a job of this kind is ready to run in the queue.
+func (s *Store) Waiting(ctx context.Context, queue, kind string) (waiting bool, err error) {
+	err = s.db.QueryRowContext(ctx,
+		"SELECT EXISTS (SELECT 1 FROM river_job WHERE state = 'available' AND queue = $1 AND +kind = $2)", queue, kind).Scan(&waiting)
+	return waiting, err
+}
+
 // Unfinished counts the jobs that wait, run or will be tried again.
 func (s *Store) Unfinished(ctx context.Context) (n int, err error) {
 	err = s.db.QueryRowContext(ctx,
