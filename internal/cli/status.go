@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/reconcile"
 )
@@ -19,15 +22,7 @@ func newStatus() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	format := addFormat(cmd, "text", "json")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		r, err := openRepo(cmd)
-		if err != nil {
-			return err
-		}
-		f, err := r.openFleet(cmd)
-		if err != nil {
-			return err
-		}
+	cmd.RunE = withFleet(func(cmd *cobra.Command, f *controller.Fleet, _ reconcile.Run) error {
 		status, err := f.Status(cmd.Context())
 		if err != nil {
 			return err
@@ -36,26 +31,38 @@ func newStatus() *cobra.Command {
 			return writeJSON(cmd.OutOrStdout(), status)
 		}
 		return writeStatus(cmd.OutOrStdout(), status)
-	}
+	})
 	return cmd
 }
 
 func writeStatus(w io.Writer, status reconcile.Status) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "HOST\tSTATE\tGATEWAY\tCOMMIT\tMACHINE\tVOLUME\tAGENTS")
+	fmt.Fprintln(table, "HOST\tSTATE\tGATEWAY\tCOMMIT\tPROVIDER\tMACHINE\tVOLUME\tAGENTS")
 	var remarks []string
 	for _, h := range status.Hosts {
 		gateway, commit, machine, volume := "-", "-", "-", "-"
+		if h.State == reconcile.StateUnreachable {
+			gateway = "unknown"
+		}
 		if m := h.Machine; m != nil {
-			machine, gateway = fmt.Sprintf("%s %s %s", m.Type, m.Region, m.Address), "down"
+			address := m.Address
+			if m.Private {
+				address = "tailnet"
+			}
+			machine = cmp.Or(strings.Join(strings.Fields(m.Type+" "+m.Region+" "+address), " "), "-")
 			if h.Healthy {
 				gateway = "healthy"
-			} else if h.State == reconcile.StateUnreachable {
-				gateway = "unknown"
+			} else if h.State != reconcile.StateUnreachable || !m.Running {
+				gateway = "down"
 			}
 		}
-		if h.Volume != nil {
-			volume = fmt.Sprintf("%d GB", h.Volume.SizeGB)
+		if v := h.Volume; v != nil {
+			if volume = "folder"; v.SizeGB > 0 {
+				volume = fmt.Sprintf("%d GB", v.SizeGB)
+			}
+			if h.Machine == nil && v.Region != "" {
+				volume += " in " + v.Region
+			}
 		}
 		switch {
 		case h.WorkingTree && h.Commit != "":
@@ -65,10 +72,13 @@ func writeStatus(w io.Writer, status reconcile.Status) error {
 		case h.Commit != "":
 			commit = fmt.Sprintf("%.7s", h.Commit)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", h.Host, h.State, gateway, commit, machine, volume, listOrDash(h.Agents))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", h.Host, h.State, gateway, commit, h.Provider, machine, volume, listOrDash(h.Agents))
 
-		if h.Problem != "" {
-			remarks = append(remarks, h.Host+": "+h.Problem)
+		if problem := cmp.Or(h.Problem, string(h.Fault)); problem != "" {
+			remarks = append(remarks, h.Host+": "+problem)
+		}
+		if h.State == reconcile.StateMoved {
+			remarks = append(remarks, h.Host+": its agents have moved, and this volume holds an old copy of their memory until `clawup purge`")
 		}
 		for _, edited := range h.Edited {
 			remarks = append(remarks, fmt.Sprintf("%s has edited %s; its version stays until the repo changes that file", edited.Agent, edited.Path))

@@ -107,9 +107,17 @@ func (s *state) swept(status reconcile.Status, report reconcile.Report, deployed
 	for i, h := range report.Hosts {
 		repairs[h.Host] = &report.Hosts[i]
 	}
+	remembered := map[string]bool{}
+	for _, h := range status.Hosts {
+		if h.Volume != nil {
+			for _, agent := range h.Volume.Agents {
+				remembered[agent] = true
+			}
+		}
+	}
 	found := map[string]reconcile.HostStatus{}
 	for _, h := range status.Hosts {
-		if h.State == reconcile.StateMissing && h.Volume == nil && deployed {
+		if h.State == reconcile.StateMissing && h.Volume == nil && deployed && !slices.ContainsFunc(h.Agents, func(a string) bool { return remembered[a] }) {
 			h.Fault = vanished
 		}
 		// A host that has moved is in two places. The one with a fault counts, or else the one that runs.
