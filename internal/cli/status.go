@@ -37,7 +37,7 @@ func newStatus() *cobra.Command {
 
 func writeStatus(w io.Writer, status reconcile.Status) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "HOST\tSTATE\tGATEWAY\tCOMMIT\tPROVIDER\tMACHINE\tVOLUME\tAGENTS")
+	fmt.Fprintln(table, "HOST\tSTATE\tGATEWAY\tCOMMIT\tMACHINE\tPROVIDER\tVOLUME\tAGENTS")
 	var remarks []string
 	for _, h := range status.Hosts {
 		gateway, commit, machine, volume := "-", "-", "-", "-"
@@ -72,7 +72,7 @@ func writeStatus(w io.Writer, status reconcile.Status) error {
 		case h.Commit != "":
 			commit = fmt.Sprintf("%.7s", h.Commit)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", h.Host, h.State, gateway, commit, h.Provider, machine, volume, listOrDash(h.Agents))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", h.Host, h.State, gateway, commit, machine, h.Provider, volume, listOrDash(h.Agents))
 
 		if problem := cmp.Or(h.Problem, string(h.Fault)); problem != "" {
 			remarks = append(remarks, h.Host+": "+problem)
