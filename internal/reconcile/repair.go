@@ -71,7 +71,7 @@ const (
 func (v *view) holdsNewest(s *site, agents []string) bool {
 	return !slices.ContainsFunc(agents, func(agent string) bool {
 		own := v.owner(agent)
-		return own.site != s || own.generation < v.latest[agent]
+		return own.site == nil || own.at != s.at || own.generation < v.latest[agent]
 	})
 }
 
