@@ -154,7 +154,7 @@ func (a *app) withCloud() *app {
 	a.cloud = fakehost.Start(a.t)
 	a.config.Controller = controller.Config{
 		Key: a.key, HetznerToken: a.cloud.Token, HetznerEndpoint: a.cloud.URL, Dial: a.cloud.Dial,
-		Fallback: func(string) (string, error) { return "a-model-key", nil },
+		Fallback: func(name string) (string, error) { return "a value for " + name + ".", nil },
 	}
 	return a
 }
