@@ -1,11 +1,14 @@
 package server_test
 
 import (
+	"context"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -148,7 +151,6 @@ func TestOnlyARerunOfTheWaitingCheckOfTheTipConfirms(t *testing.T) {
 	waiting := stillWaits(first)
 	assert.Contains(t, waiting.Summary, "retire 2 of the fleet's 3 agents")
 	assert.Contains(t, waiting.Summary, "re-runs this commit's `clawup/apply` check")
-	t.Log(waiting.Summary, heard())
 	a.repo.Rerequest(failed.ID)
 	waiting = stillWaits(first)
 	require.Len(t, heard(), 1, "the alert that Slack refused comes with the next")
@@ -195,12 +197,20 @@ func TestPlanNamesWhatWouldStopTheApply(t *testing.T) {
 func TestPushEndsASweepThatHangs(t *testing.T) {
 	a := deployed(t, private, "eng")
 	a.stop()
-	requests := a.cloud.API.Requests()
-	defer a.stallCloud("GET /servers")()
+	dialled, dial := make(chan struct{}), a.config.Controller.Dial
+	var hung atomic.Bool
+	a.config.Controller.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if hung.Swap(true) {
+			return dial(ctx, network, address)
+		}
+		close(dialled)
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
 	a.config.SweepEvery = 300 * time.Millisecond
-	a.start().until("a sweep hangs", func() bool { return a.cloud.API.Requests() >= requests+2 })
+	a.start().await(dialled)
 	assert.Equal(t, "success", a.waitCheck(a.repo.Commit("main", "Edit", file("eng/SOUL.md", "Be brief.\n")), gitops.ApplyCheck).Conclusion)
-	assert.NotContains(t, a.log.String(), "job failed")
+	assert.Contains(t, a.log.String(), `msg="job interrupted" job=sweep`)
 }
 
 // once is a schedule whose next time has come, until a backup has been tried.

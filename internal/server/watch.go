@@ -103,6 +103,7 @@ func (s *server) chore(ctx context.Context, job store.Job, repo string, do func(
 	began := time.Now()
 	err := do(ctx, repo)
 	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		s.Log.Info("job interrupted", "job", job.Kind(), "repo", repo)
 		return nil
 	}
 	s.metrics.observe(job.Kind(), err, time.Since(began))

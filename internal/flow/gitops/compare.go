@@ -15,6 +15,7 @@ import (
 // comparison plans from one base.
 type comparison struct {
 	planner    *plan.Planner
+	outlook    func(repo string, p *plan.Plan) string
 	remotes    *remotes
 	base, head *source.Tree
 	commit     string // the head's
@@ -50,7 +51,7 @@ func (c comparison) with(ctx context.Context, result *source.Tree, contested []s
 	if !slices.ContainsFunc(changed, p.Reads) {
 		return leftAlone(c.commit), nil, nil
 	}
-	v := planned(p, c.commit, gate.withheld.Load())
+	v := planned(p, c.commit, c.outlook(c.remotes.gh.Repo(), p), gate.withheld.Load())
 	v.problems = placed(p.Problems, result, c.head)
 	return v, nil, nil
 }

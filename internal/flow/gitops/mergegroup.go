@@ -45,7 +45,7 @@ func (f *Flow) mergeGroupVerdict(ctx context.Context, gh *github.Client, job Pla
 	if err != nil {
 		return verdict{}, err
 	}
-	v, _, err := comparison{planner: &f.planner, remotes: f.remotes(gh, settings), base: base, head: head, commit: job.Head}.with(ctx, head, nil)
+	v, _, err := comparison{planner: &f.planner, outlook: f.outlook, remotes: f.remotes(gh, settings), base: base, head: head, commit: job.Head}.with(ctx, head, nil)
 	return v, err
 }
 

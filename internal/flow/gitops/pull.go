@@ -162,7 +162,7 @@ func (p *pullPlan) plan(ctx context.Context, allowed bool) (verdict, error) {
 		return verdict{}, err
 	}
 
-	c := comparison{planner: &p.planner, remotes: p.remotes(p.gh, p.pull.Repo), base: baseTree, head: headTree, commit: head}
+	c := comparison{planner: &p.planner, outlook: p.outlook, remotes: p.remotes(p.gh, p.pull.Repo), base: baseTree, head: headTree, commit: head}
 	if !allowed {
 		c.untrusted = p.pull.Author
 	}

@@ -31,10 +31,10 @@ type verdict struct {
 	problems problem.List
 }
 
-func planned(p *plan.Plan, commit string, withheld bool) verdict {
+func planned(p *plan.Plan, commit, outlook string, withheld bool) verdict {
 	v := verdict{
 		failed: p.Failed(), title: p.Headline(), notable: p.Failed() || len(p.Changes) > 0,
-		text: p.Markdown(plan.MarkdownOptions{Commit: commit, Limit: planRoom}),
+		text: withOutlook(p, commit, outlook),
 	}
 	if withheld {
 		v.title = "Waiting for someone with write access to allow a new remote source"

@@ -20,4 +20,4 @@ for part in "${parts[@]}"; do
 done
 [[ -f $path ]] || found other
 printf 'data\t'
-command dd if="$path" iflag=nofollow,nonblock,count_bytes bs=64K count="$most" status=none | base64 --wrap=0
+head -c "$most" "$path" | base64 --wrap=0
