@@ -1,6 +1,8 @@
 package reconcile_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -55,29 +57,29 @@ func (f *fleet) requireRefused(hosts []reconcile.HostReport, why string) {
 	require.False(f.t, f.host(hosts[0].Host).Gateway.Running())
 }
 
-func engWith(text string) *release.Release { return lone("eng", files{"SOUL.md": text}) }
+func engSaying(text string) *release.Release { return lone("eng", files{"SOUL.md": text}) }
 
 func TestRepairRebuildsADeletedMachineWithItsMemoryAndItsEdits(t *testing.T) {
 	f := newFleet(t)
-	f.apply(engWith("Kind."))
+	f.apply(engSaying("Kind."))
 	f.write("eng", "eng", "MEMORY.md", "Tea.")
 	f.write("eng", "eng", "SOUL.md", "Mine.")
-	assert.Empty(t, f.repair(f.nextRun(), engWith("Kind.")), "an edit is left")
+	assert.Empty(t, f.repair(f.nextRun(), engSaying("Kind.")), "an edit is left")
 	f.deleteByHand("eng")
 
 	delete(f.secrets, "MODEL_KEY")
-	f.requireRefused(f.repair(f.nextRun(), engWith("Kind.")), "no value for MODEL_KEY")
+	f.requireRefused(f.repair(f.nextRun(), engSaying("Kind.")), "no value for MODEL_KEY")
 	assert.Empty(t, f.cloud.API.Servers())
 	f.secrets["MODEL_KEY"] = "first-model-key"
 
-	f.requireMended(f.repair(f.nextRun(), engWith("Kind."), lone("new", nil)))
+	f.requireMended(f.repair(f.nextRun(), engSaying("Kind."), lone("new", nil)))
 	assert.Equal(t, []string{"Tea.", "Mine."}, []string{f.read("MEMORY.md"), f.read("SOUL.md")})
 	assert.Len(t, f.cloud.API.Volumes(), 1, "no agent is created")
 }
 
 func TestRepairStartsTheReleaseThatAHostHoldsAndNeedsNoSecret(t *testing.T) {
 	f := newFleet(t)
-	_, err := f.Apply(t.Context(), setOf(engWith("Draft.")), reconcile.Run{WorkingTree: true})
+	_, err := f.Apply(t.Context(), setOf(engSaying("Draft.")), reconcile.Run{WorkingTree: true})
 	require.NoError(t, err)
 	delete(f.secrets, "MODEL_KEY")
 	f.Patience.Reload, f.Patience.Start = 2*time.Second, 2*time.Second
@@ -90,13 +92,20 @@ func TestRepairStartsTheReleaseThatAHostHoldsAndNeedsNoSecret(t *testing.T) {
 	f.host("eng").Gateway.Stop() // its unit still runs
 	f.requireMended(f.repair(f.nextRun(), tip))
 	assert.Len(t, f.host("eng").Launches(), 3)
+
+	off, err := http.NewRequestWithContext(t.Context(), http.MethodPost, f.cloud.URL+"/servers/"+f.machineOf("eng").ID+"/actions/poweroff", nil)
+	require.NoError(t, err)
+	off.Header.Set("Authorization", "Bearer "+f.cloud.Token)
+	f.cloud.API.ServeHTTP(httptest.NewRecorder(), off)
+	require.Eventually(t, func() bool { return f.cloud.API.Servers()[0].Status == "off" }, time.Minute, 10*time.Millisecond)
+	f.requireMended(f.repair(f.nextRun(), engSaying("Kind.")))
 	assert.Equal(t, "Draft.", f.read("SOUL.md"))
 	assert.True(t, f.status(tip)[0].WorkingTree)
 }
 
 func TestRepairLeavesAHostThatAnotherControllerHolds(t *testing.T) {
 	f := newFleet(t)
-	f.apply(engWith("Kind."))
+	f.apply(engSaying("Kind."))
 	target := host.Target{Address: f.machineOf("eng").Address, Dial: f.Dial, Deploy: f.Keys.DeployKey(), HostKey: f.Keys.HostKey("eng")}
 	other, err := target.Open(t.Context(), host.Act)
 	require.NoError(t, err)
@@ -106,14 +115,14 @@ func TestRepairLeavesAHostThatAnotherControllerHolds(t *testing.T) {
 	require.True(t, locked)
 	require.NoError(t, other.Stop(t.Context()))
 
-	assert.Empty(t, f.repair(f.nextRun(), engWith("Kind.")))
+	assert.Empty(t, f.repair(f.nextRun(), engSaying("Kind.")))
 	assert.False(t, f.host("eng").Gateway.Running())
 }
 
 func TestRebuildDeploysNothingThatWasNotApplied(t *testing.T) {
 	f := newFleet(t)
-	applied, bad := reconcile.Run{Commit: "tip", Confirmed: true}, withEnv(engWith("Kind."), "MODE", "bad")
-	f.apply(engWith("Kind."))
+	applied, bad := reconcile.Run{Commit: "tip", Confirmed: true}, withEnv(engSaying("Kind."), "MODE", "bad")
+	f.apply(engSaying("Kind."))
 	f.host("eng").SetFaults(fakehost.Faults{FailStart: func(l fakehost.Launch) bool { return l.Env["MODE"] == "bad" }})
 	f.fail(reconcile.RolledBack, bad)
 	assert.Empty(t, f.repair(applied, bad))
@@ -121,22 +130,22 @@ func TestRebuildDeploysNothingThatWasNotApplied(t *testing.T) {
 	launches := len(f.host("eng").Launches())
 
 	f.requireRefused(f.repair(applied, bad), "has failed on this host before")
-	f.requireRefused(f.repair(f.nextRun(), engWith("Held back.")), "has not been applied")
+	f.requireRefused(f.repair(f.nextRun(), engSaying("Held back.")), "has not been applied")
 	assert.Len(t, f.host("eng").Launches(), launches)
 
-	f.requireMended(f.repair(reconcile.Run{WorkingTree: true, Confirmed: true}, engWith("Draft.")))
+	f.requireMended(f.repair(reconcile.Run{WorkingTree: true, Confirmed: true}, engSaying("Draft.")))
 	f.deleteByHand("eng")
-	f.requireRefused(f.repair(applied, engWith("Kind.")), "came from a working tree")
+	f.requireRefused(f.repair(applied, engSaying("Kind.")), "came from a working tree")
 	assert.Equal(t, "Draft.", f.read("SOUL.md"))
 }
 
 func TestRepairBringsNoRetiredAgentBackForAChangeThatWaits(t *testing.T) {
 	f := newFleet(t)
-	f.apply(engWith("Kind."), squad("studio", agent("a", nil), agent("b", nil)))
+	f.apply(engSaying("Kind."), squad("studio", agent("a", nil), agent("b", nil)))
 	f.apply(squad("studio", agent("a", nil), agent("b", nil)))
 	writes := len(f.cloud.API.Writes())
 
-	f.requireRefused(f.repair(reconcile.Run{Confirmed: true}, engWith("Kind.")), "waits for a confirmation")
+	f.requireRefused(f.repair(reconcile.Run{Confirmed: true}, engSaying("Kind.")), "waits for a confirmation")
 	assert.Len(t, f.cloud.API.Writes(), writes)
 }
 

@@ -93,7 +93,6 @@ func TestSweepsMendAndTellOnceAcrossRestarts(t *testing.T) {
 	assert.Contains(t, plan, "its machine cannot be reached or read: `eng`")
 	assert.Contains(t, plan, "`eng` **has edited** `SOUL.md`")
 	assert.NotRegexp(t, `own words|\d+\.\d+\.\d+\.\d+`, plan)
-	t.Log(plan, heard())
 
 	a.host("eng").SetFaults(fakehost.Faults{})
 	a.sweep(2)

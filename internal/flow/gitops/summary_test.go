@@ -51,8 +51,13 @@ func TestApplyCommentsReadAsRecorded(t *testing.T) {
 		many = append(many, hostOf(fmt.Sprint("a", i+10), reconcile.Updated, time.Second))
 	}
 
+	lost, held := hostOf("pm", reconcile.Failed, time.Second), hostOf("tester", reconcile.HeldBack, time.Second)
+	lost.Failure = &reconcile.Failure{What: "its newest memory is out of reach", Running: "Nothing.", Next: "Restore access, or confirm.", Confirmable: true}
+	held.Failure = &reconcile.Failure{What: "the change went to studio first", Running: "What ran before.", Next: "Fix what failed there."}
+
 	for name, o := range map[string]*outcome{
 		"running": running,
+		"waiting": ended(nil, squad, held, lost),
 		"deployed": ended(nil, edited, hostOf("tester", reconcile.Created, 95*time.Second),
 			hostOf("intern", reconcile.Retired, 8*time.Second), hostOf("pm", reconcile.Unchanged, time.Second)),
 		"failed":  ended(nil, squad, hostOf("eng", reconcile.Updated, time.Second)),
