@@ -93,8 +93,7 @@ func TestRepairStartsTheReleaseThatAHostHoldsAndNeedsNoSecret(t *testing.T) {
 	f.requireMended(f.repair(f.nextRun(), tip))
 	assert.Len(t, f.host("eng").Launches(), 3)
 
-	off, err := http.NewRequestWithContext(t.Context(), http.MethodPost, f.cloud.URL+"/servers/"+f.machineOf("eng").ID+"/actions/poweroff", nil)
-	require.NoError(t, err)
+	off := httptest.NewRequest(http.MethodPost, f.cloud.URL+"/servers/"+f.machineOf("eng").ID+"/actions/poweroff", nil)
 	off.Header.Set("Authorization", "Bearer "+f.cloud.Token)
 	f.cloud.API.ServeHTTP(httptest.NewRecorder(), off)
 	require.Eventually(t, func() bool { return f.cloud.API.Servers()[0].Status == "off" }, time.Minute, 10*time.Millisecond)
