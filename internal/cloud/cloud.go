@@ -73,9 +73,12 @@ type MachineSpec struct {
 
 // Stranger is a server that no clawup fleet has labelled, such as one that the original tool made.
 type Stranger struct {
-	Name    string
+	Name    string // for one of the original's, <stack>-<agent> from its labels, as on the tailnet; its own name lacks the stack
 	Address string // its public one, as host:port; may be empty
 }
+
+// OriginalComponent is the value of the label by which the original tool marked an agent's server.
+const OriginalComponent = "openclaw-agent"
 
 // Provider is one cloud. Every call waits until its work is done, is safe to repeat after a crash or a lost
 // reply, is safe beside calls for other hosts and beside another controller's, and leaves alone what lacks the owner's labels.

@@ -40,7 +40,7 @@ func (a *apply) guardOriginals(ctx context.Context, hosts []*hostApply) error {
 	newcomers := map[string]bool{}
 	for _, h := range hosts {
 		for _, agent := range h.agents() {
-			if a.view.owner(agent).site == nil && !h.arrives(agent) {
+			if !a.view.holds(agent) && !h.arrives(agent) {
 				newcomers[a.set.Stack+"-"+agent] = true
 			}
 		}

@@ -120,10 +120,15 @@ func (p *Provider) Strangers(ctx context.Context, prefix string) ([]cloud.Strang
 }
 
 func (r *region) strangers(ctx context.Context, prefix string) (found []cloud.Stranger, err error) {
-	instances, err := r.instances(ctx, filter("tag:"+tagName, prefix+"*"), alive)
+	instances, err := r.instances(ctx, filter("tag:"+tagName, "*"), alive)
 	for _, instance := range instances {
-		if tags := tagsOf(instance.Tags); tags[tagFleet] == "" && strings.HasPrefix(tags[tagName], prefix) {
-			found = append(found, cloud.Stranger{Name: tags[tagName], Address: sshAddress(instance)})
+		tags := tagsOf(instance.Tags)
+		name := tags[tagName]
+		if tags["Component"] == cloud.OriginalComponent {
+			name = tags["Environment"] + "-" + name
+		}
+		if tags[tagFleet] == "" && strings.HasPrefix(name, prefix) {
+			found = append(found, cloud.Stranger{Name: name, Address: sshAddress(instance)})
 		}
 	}
 	return found, err

@@ -18,7 +18,11 @@ func (p *Provider) Strangers(ctx context.Context, prefix string) ([]cloud.Strang
 			return p.listServers(ctx, opts)
 		}
 		all, err := listAll(ctx, nil, unlabelled, func(s *hcloud.Server) (cloud.Stranger, error) {
-			return cloud.Stranger{Name: s.Name, Address: sshAddress(s)}, nil
+			name := s.Name
+			if s.Labels["component"] == cloud.OriginalComponent {
+				name = s.Labels["Environment"] + "-" + s.Labels["name"]
+			}
+			return cloud.Stranger{Name: name, Address: sshAddress(s)}, nil
 		})
 		return slices.DeleteFunc(all, func(s cloud.Stranger) bool { return !strings.HasPrefix(s.Name, prefix) }), err
 	})

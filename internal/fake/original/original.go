@@ -108,7 +108,7 @@ func (s *Server) session(session ssh.Session) {
 // List buys an agent's server from a Hetzner stand-in, and waits until it runs.
 // It admits nobody at its public address.
 func List(ctx context.Context, endpoint, token, stack, agent string) error {
-	name, labels := stack+"-"+agent, map[string]string{"Environment": stack, "name": agent, "component": "openclaw-agent"}
+	name, labels := agent+"-server-1a2b3c4", map[string]string{"Environment": stack, "name": agent, "component": "openclaw-agent"}
 	client := hcloud.NewClient(hcloud.WithEndpoint(endpoint), hcloud.WithToken(token),
 		hcloud.WithPollOpts(hcloud.PollOpts{BackoffFunc: hcloud.ConstantBackoff(5 * time.Millisecond)}))
 	created, _, err := client.Server.Create(ctx, hcloud.ServerCreateOpts{
