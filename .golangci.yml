@@ -22,7 +22,7 @@ linters:
       rules:
         pure:
           files:
-            - "**/internal/{problem,yamlfile,markdown,words,registry,identity,fleet,release,plan,adopt}/*.go"
+            - "**/internal/{problem,yamlfile,markdown,words,registry,identity,fleet,release,plan,adopt,original}/*.go"
             - "!$test"
           list-mode: lax
           deny:

@@ -31,6 +31,7 @@ func (r *repo) credentials() (controller.Config, error) {
 	if err != nil {
 		return config, err
 	}
+	config.Local = openLocal
 	prefixed := config.Fallback
 	config.Fallback = func(name string) (string, error) {
 		value, err := prefixed(name)

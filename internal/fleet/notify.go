@@ -14,7 +14,7 @@ type Notify struct {
 }
 
 var (
-	slackChannel = regexp.MustCompile(`^#?[\pL\pN_.-]{1,80}$`)
+	slackChannel = regexp.MustCompile(`^#?[\pL\pN_.-]+$`)
 	telegramChat = regexp.MustCompile(`^(-?\d+|@\w+)$`)
 )
 
