@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/net/http2"
 	"tailscale.com/control/controlhttp/controlhttpserver"
 	"tailscale.com/control/ts2021"
 	"tailscale.com/net/netmon"
+	"tailscale.com/net/netutil"
 	"tailscale.com/net/tsdial"
 	"tailscale.com/tailcfg"
 	"tailscale.com/types/key"
@@ -50,8 +50,9 @@ func (n *Tailnet) routeControl(mux *http.ServeMux) {
 	})
 	mux.HandleFunc("/ts2021", func(w http.ResponseWriter, r *http.Request) {
 		if conn, err := controlhttpserver.AcceptHTTP(r.Context(), w, r, own, nil); err == nil {
-			defer conn.Close()
-			new(http2.Server).ServeConn(conn, &http2.ServeConnOpts{Handler: inner})
+			server := &http.Server{Handler: inner, Protocols: new(http.Protocols)}
+			server.Protocols.SetUnencryptedHTTP2(true)
+			_ = server.Serve(netutil.NewOneConnListener(conn, nil)) // it returns at once, and the connection lives on
 		}
 	})
 }
