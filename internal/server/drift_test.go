@@ -3,6 +3,7 @@ package server_test
 import (
 	"context"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -86,7 +87,7 @@ func TestSweepsMendAndTellOnceAcrossRestarts(t *testing.T) {
 	require.Len(t, heard(), told+1)
 	assert.Contains(t, heard()[told], "eng: its machine cannot be reached")
 	for _, call := range a.github.Calls() {
-		assert.True(t, call.Method == "GET" || regexp.MustCompile(`access_tokens$|git-upload-pack$`).MatchString(call.Path), "a sweep posted to %s", call.Path)
+		assert.True(t, call.Method == http.MethodGet || regexp.MustCompile(`access_tokens$|git-upload-pack$`).MatchString(call.Path), "a sweep posted to %s", call.Path)
 	}
 
 	plan := a.comment(a.open("edit", file("eng/SOUL.md", "Be brief.\n")), "plan").Body
