@@ -4,6 +4,7 @@ package main_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,19 +73,23 @@ func TestTheOriginalsExample_PlansAndDeploysFromTheCommandLine(t *testing.T) {
 		names = append(names, secret.Name)
 	}
 	write("secrets.yaml", w.secrets(names...))
-	edit := func(name, old, text string) {
+	edit := func(name, pattern, text string) {
 		data, err := os.ReadFile(filepath.Join(dir, name))
 		require.NoError(t, err)
-		require.Contains(t, string(data), old)
-		write(name, strings.Replace(string(data), old, text, 1))
+		require.Regexp(t, pattern, string(data))
+		write(name, regexp.MustCompile(pattern).ReplaceAllString(string(data), text))
 	}
 	site := regexp.MustCompile(`node: (\S+)/node`).FindStringSubmatch(w.settings)[1]
 	edit("clawup.yaml", "\nagents:\n", "\nnetwork: public\n"+strings.NewReplacer(
 		"scripted: {", "anthropic: {api: openai-completions, ",
 		"mirror: {", "mirror: {gh: "+site+mirror.GHPath+", clawhub: "+site+mirror.ClawHubPath+", ",
 	).Replace(w.settings)+"agents:\n")
-	// One agent also gets what the example does not use: a toolchain, a ClawHub skill and a hook.
-	const hook = "hooks:\n  postProvision: echo \"$(id -un) $(gh --version | head -c 10) $SLACK_BOT_TOKEN\" >>provisioned\n"
+	// All three ask for the same tools. To save minutes only one installs them, and it also gets what the example does not use:
+	// a toolchain, a ClawHub skill and a hook.
+	for _, role := range []string{"pm", "tester"} {
+		edit("clawup.yaml", `(?s)(identity: \./`+role+`\n)(.*?)      slack:\n.*?(    secrets:)`, "$1    deps: []\n    codingAgent: none\n$2$3")
+	}
+	const hook = "hooks:\n  postProvision: echo \"$$(id -un) $$(gh --version | head -c 10) $${#SLACK_BOT_TOKEN}\" >>provisioned\n"
 	edit("eng/identity.yaml", "deps:\n", hook+"deps:\n  - node@"+mirror.NodeVersion+"\n")
 	edit("eng/identity.yaml", "skills:\n", "skills:\n  - '"+mirror.Skill+"'\n")
 
@@ -108,7 +113,7 @@ func TestTheOriginalsExample_PlansAndDeploysFromTheCommandLine(t *testing.T) {
 
 	w.expectPrompt("agent-eng", []string{mirror.SkillDescription, "eng-ticket-workflow"})
 	for command, want := range map[string]string{
-		"cat provisioned":             "agent gh version " + secretValue("ENG_SLACK_BOT_TOKEN")[:4],
+		"cat provisioned":             fmt.Sprint("agent gh version ", len(secretValue("ENG_SLACK_BOT_TOKEN"))),
 		"claude --version":            "2.1.358 (Claude Code)",
 		"claude auth status":          "ANTHROPIC_API_KEY",
 		"realpath $(command -v node)": "/opt/clawup/tools/node-" + mirror.NodeVersion,
@@ -118,12 +123,11 @@ func TestTheOriginalsExample_PlansAndDeploysFromTheCommandLine(t *testing.T) {
 		assert.Contains(t, w.ask("agent-eng", "§"+command+"§"), want, command)
 	}
 	log := w.sh("agent-eng", "journalctl -u clawup-gateway -o cat")
-	t.Log(log)
-	assert.Regexp(t, `plugins: .*slack`, log)
+	assert.Regexp(t, `plugins: .*brave.*slack`, log)
 
-	edit("clawup.yaml", "    identity: ./pm\n", "    identity: ./pm\n    deps: []\n    codingAgent: none\n")
-	assert.Contains(t, run(t, w.env, w.binary, "-C", dir, "apply"), "agent-pm: updated")
-	left := w.sh("agent-pm", "cd /var/lib/clawup; ls /opt/clawup/tools snapshots home/.openclaw/npm/projects; cat /etc/clawup/live/*")
+	edit("clawup.yaml", `identity: \./eng\n`, "$0    deps: []\n")
+	assert.Contains(t, run(t, w.env, w.binary, "-C", dir, "apply"), "agent-eng: updated")
+	left := w.sh("agent-eng", "cd /var/lib/clawup; ls /opt/clawup/tools snapshots home/.openclaw/npm/projects; cat /etc/clawup/live/*")
 	assert.Contains(t, left, "openclaw-slack-")
-	assert.NotRegexp(t, `(?i)brave|claude-code|gh-2|GITHUB_TOKEN|before-`, left)
+	assert.NotRegexp(t, `(?i)brave|gh-2|node-24|GITHUB_TOKEN|before-`, left)
 }
