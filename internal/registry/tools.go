@@ -63,7 +63,6 @@ var CodingAgents = Table[CodingAgent]{
 	"amp": {
 		Package: NPM{"@ampcode/cli", "0.0.1790142911-g7618fb", "sha512-kt7TCY6UBD1ec4NYLaYTXgW4bW1kaSXfIVmUN3Qnwa2kPdopDwpcHwPBK3PtetyBiB4zFpeua7TX+D4yxR4xJg=="},
 		Command: "amp",
-		Fixed:   []Setting{{Variable: "AMP_SKIP_UPDATE_CHECK", Value: "1"}},
 		Logins:  []Login{{Key: "AMP_API_KEY", As: []KeyVariable{{Name: "AMP_API_KEY"}}}},
 	},
 }

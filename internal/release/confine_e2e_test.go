@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -41,12 +42,14 @@ func TestLocal_TheRealOpenClawKeepsAnAgentInItsWorkspace(t *testing.T) {
 	diary := filepath.Join(home, "diary.txt")
 	for path, text := range map[string]string{
 		"diary.txt": "private words", "openclaw.json": string(r.Config),
-		release.SecretsFile:                             `{"gatewayToken": "token-for-tests", "SCRIPTED_API_KEY": "key"}`,
-		release.WorkspaceDir("agent-eng") + "/notes.md": "its own notes", release.WorkspaceDir("agent-pm") + "/notes.md": "",
+		release.SecretsFile: `{"gatewayToken": "token-for-tests", "SCRIPTED_API_KEY": "key"}`,
+		"linked/notes.md":   "its own notes", release.WorkspaceDir("agent-pm") + "/notes.md": "",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(home, path)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(home, path), []byte(text), 0o600))
 	}
+	// A lone agent's workspace is a link.
+	require.NoError(t, os.Symlink(filepath.Join(home, "linked"), filepath.Join(home, release.WorkspaceDir("agent-eng"))))
 	cmd := exec.Command("openclaw", "gateway", "run")
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
@@ -67,8 +70,12 @@ func TestLocal_TheRealOpenClawKeepsAnAgentInItsWorkspace(t *testing.T) {
 	client, err := gateway.Connect(ctx, dial, "token-for-tests")
 	require.NoError(t, err)
 	defer client.Close()
-	use := func(agent, tool, key, value string) string {
-		answer, err := client.Ask(ctx, agent, fmt.Sprint("try-", len(scripted.Requests())), fmt.Sprintf("§%s§{%q: %q}§", tool, key, value))
+	use := func(agent, tool string, pairs ...string) string {
+		var fields []string
+		for pair := range slices.Chunk(pairs, 2) {
+			fields = append(fields, fmt.Sprintf("%q: %q", pair[0], pair[1]))
+		}
+		answer, err := client.Ask(ctx, agent, fmt.Sprint("try-", len(scripted.Requests())), "§"+tool+"§{"+strings.Join(fields, ", ")+"}§")
 		require.NoError(t, err)
 		return answer
 	}
@@ -78,6 +85,8 @@ func TestLocal_TheRealOpenClawKeepsAnAgentInItsWorkspace(t *testing.T) {
 		assert.Contains(t, strings.Fields("ls read write edit apply_patch memory_get memory_search message session_status web_search tool_call tool_describe tool_search"), tool.Function.Name)
 	}
 	assert.NotContains(t, use("agent-eng", "read", "path", diary), "private words")
+	assert.Contains(t, use("agent-eng", "write", "content", "new", "path", "memory/a.md"), "Success")
+	use("agent-eng", "write", "content", "new", "path", diary)
 	assert.NotContains(t, use("agent-eng", "exec", "command", "cat "+diary), "private words")
 	assert.NotContains(t, use("agent-eng", "tool_search", "query", "exec shell command"), `"exec"`)
 	assert.Contains(t, use("agent-pm", "read", "path", diary), "private words")
