@@ -1,6 +1,9 @@
 .PHONY: build demo test race lint e2e bench
 
 export CGO_ENABLED = 0
+# Without this tag, Tailscale's library asks the metadata service which cloud it runs on.
+TAGS = ts_omit_cloud
+export GOFLAGS += -tags=$(TAGS)
 
 build:
 	go build -o bin/clawup ./cmd/clawup
@@ -16,7 +19,7 @@ race:
 	CGO_ENABLED=1 go test -race ./internal/reconcile ./internal/server ./internal/store
 
 lint:
-	go vet -tags e2e ./...
+	go vet -tags e2e,$(TAGS) ./...
 	golangci-lint run
 	shellcheck .ci/* $$(find internal -name '*.sh')
 
@@ -28,7 +31,7 @@ E2E_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES) |
 e2e:
 	.ci/e2e-setup
 	.ci/moto-setup
-	PATH="$(E2E_CACHE)/bin:$$PATH" go test -tags e2e -count 1 -p 1 -timeout 25m -run '^($(E2E_TESTS))$$' $(addprefix ./,$(sort $(dir $(E2E_FILES))))
+	PATH="$(E2E_CACHE)/bin:$$PATH" go test -tags e2e,$(TAGS) -count 1 -p 1 -timeout 25m -run '^($(E2E_TESTS))$$' $(addprefix ./,$(sort $(dir $(E2E_FILES))))
 
 bench:
 	go test -run '^$$' -bench 'WebhookToComment|PlanBase' -benchtime 10x -p 1 -timeout 20m ./internal/server ./cmd/clawup

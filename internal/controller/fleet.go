@@ -50,7 +50,7 @@ func (c Config) Open(ctx context.Context, tree fleet.Tree, repo string) (*Fleet,
 		Keys: c.Key.Keyring(f.ID), Secrets: f.secret, Dial: c.Dial, Log: c.Log, Patience: c.Patience,
 		Formerly: f.formerProviders,
 	}
-	if err := errors.Join(f.openProviders(ctx), f.openNetwork(ctx)); err != nil {
+	if err := errors.Join(f.openProviders(ctx), f.openTailnet()); err != nil {
 		f.Close()
 		return nil, err
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/clawup/clawup/internal/cloud/aws"
 	"github.com/clawup/clawup/internal/cloud/hetzner"
 	"github.com/clawup/clawup/internal/fleet"
-	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/secret"
 )
 
@@ -20,13 +19,8 @@ const historyDepth = 30
 // no longer names may still hold memory. It returns nil if there is nothing that the provider could observe.
 type Opening func(ctx context.Context, c Config, files *fleet.Fleet, keys secret.Keyring) (cloud.Provider, error)
 
-// openings has the providers by their name in a manifest. Each one's file adds its own in init. Config.Local is the last.
-var openings = map[string]Opening{"hetzner": openHetzner, "aws": openAWS}
-
-// joinNetwork, which tailnet.go sets in init, makes the private network for a fleet and calls nobody. It is asked for every fleet,
-// since hosts may have to leave a network that the manifest no longer names. It fails only if the fleet uses the network
-// and a credential is missing. f.secret reads secrets.yaml, and what it adds to f.closers runs at Close.
-var joinNetwork func(ctx context.Context, f *Fleet) (reconcile.Network, error)
+// openings has the providers by their name in a manifest. Config.Local is the last.
+var openings = map[string]Opening{"hetzner": openHetzner, "aws": openAWS, "ssh": openSSH}
 
 func openHetzner(_ context.Context, c Config, _ *fleet.Fleet, _ secret.Keyring) (cloud.Provider, error) {
 	if c.HetznerToken == "" {
@@ -77,13 +71,6 @@ func (f *Fleet) openProviders(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (f *Fleet) openNetwork(ctx context.Context) (err error) {
-	if joinNetwork != nil {
-		f.reconciler.Network, err = joinNetwork(ctx, f)
-	}
-	return err
 }
 
 // formerProviders reads where each agent was in earlier versions of the manifest that could have been deployed.

@@ -9,8 +9,6 @@ import (
 	"github.com/clawup/clawup/internal/secret"
 )
 
-func init() { openings["ssh"] = openSSH }
-
 func openSSH(_ context.Context, c Config, files *fleet.Fleet, keys secret.Keyring) (cloud.Provider, error) {
 	if len(files.Machines) == 0 {
 		return nil, nil

@@ -2,18 +2,14 @@ package controller
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/clawup/clawup/internal/fleet"
-	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/secret"
 	"github.com/clawup/clawup/internal/tailnet"
 )
-
-func init() { joinNetwork = openTailnet }
 
 // tailnets lets the fleets that are open at once share the controller's device.
 var tailnets tailnet.Pool
@@ -21,15 +17,15 @@ var tailnets tailnet.Pool
 // StayOnTailnets keeps the controller's device from one opened fleet to the next, until leave is called.
 func StayOnTailnets() (leave func()) { return tailnets.Keep() }
 
-func openTailnet(_ context.Context, f *Fleet) (reconcile.Network, error) {
-	needed := f.Files.Network == fleet.NetworkTailscale && (uses(f.Files, "hetzner") || uses(f.Files, "aws"))
+// openTailnet is for every fleet, since hosts may have to leave a network that the manifest no longer names.
+func (f *Fleet) openTailnet() error {
 	network, err := f.tailnet()
 	if err == nil {
-		return network, nil
-	} else if needed {
-		return nil, err
+		f.reconciler.Network = network
+	} else if f.Files.Network == fleet.NetworkTailscale && (uses(f.Files, "hetzner") || uses(f.Files, "aws")) {
+		return err
 	}
-	return nil, nil
+	return nil
 }
 
 func (f *Fleet) tailnet() (*tailnet.Network, error) {

@@ -43,6 +43,9 @@ func (h *hostApply) connect(ctx context.Context) error {
 var errOutOfReach = errors.New("out of reach")
 
 func unreachable(err error) error {
+	if _, explained := errors.AsType[*failure](err); explained {
+		return err
+	}
 	f := hostFailure("reaching the host over SSH", fmt.Errorf("%w: %w", errOutOfReach, err))
 	if !errors.Is(err, context.Canceled) && !errors.Is(err, host.ErrWrongKey) {
 		f.next = "Check at the provider that the machine runs, and that the controller may reach its port 22. Then apply again. " +

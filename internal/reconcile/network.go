@@ -17,14 +17,6 @@ import (
 // joining stands for a volume's node from before the first Join, so that one that was cut short is still cleaned up after.
 const joining = "joining"
 
-// keeper is a Network that can also mend what was done to it by hand, or left half done.
-type keeper interface {
-	// Tend reports whether a node is still a member, and gives it the fleet's settings.
-	Tend(ctx context.Context, node string) (member bool, err error)
-	// Sweep removes every node that Join made for a host, recorded or not.
-	Sweep(ctx context.Context, owner cloud.Owner) error
-}
-
 // advised is an error of a Network, in words that are fit to publish.
 type advised interface {
 	error
@@ -79,11 +71,10 @@ func (h *hostApply) openPort(ctx context.Context) error {
 	case h.machine.Private && h.run.repair, !h.machine.Private && h.volume.Node == "":
 		return nil
 	case h.machine.Private && h.volume.Node != "" && h.wantsPrivate():
-		network, ok := h.Network.(keeper)
-		if !ok {
+		if h.Network == nil {
 			return nil
 		}
-		if member, err := network.Tend(ctx, h.volume.Node); err != nil {
+		if member, err := h.Network.Tend(ctx, h.volume.Node); err != nil {
 			return networkFailure("reaching the host through the tailnet", err)
 		} else if member {
 			return nil
@@ -156,8 +147,8 @@ func (h *hostApply) leaveNetwork(ctx context.Context) error {
 	if h.volume.Node != joining {
 		err = h.Network.Remove(ctx, h.volume.Node)
 	}
-	if network, ok := h.Network.(keeper); ok && err == nil {
-		err = network.Sweep(ctx, h.at.Owner)
+	if err == nil {
+		err = h.Network.Sweep(ctx, h.at.Owner)
 	}
 	if err == nil && h.session != nil {
 		err = h.Network.Uninstall(ctx, h.session)

@@ -22,6 +22,10 @@ type Network interface {
 	Dial(ctx context.Context, node string) (net.Conn, error)
 	// Remove takes a node off the network, if it is on it. Its machine may be gone.
 	Remove(ctx context.Context, node string) error
+	// Tend reports whether a node is still a member, and gives it the fleet's settings.
+	Tend(ctx context.Context, node string) (member bool, err error)
+	// Sweep removes every node that Join made for a host, recorded or not.
+	Sweep(ctx context.Context, owner cloud.Owner) error
 	// Uninstall stops the network's software on a machine whose node was removed.
 	Uninstall(ctx context.Context, session *host.Session) error
 }
