@@ -30,7 +30,6 @@ E2E_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES) |
 # One package at a time, since each real gateway takes both cores of a small machine.
 e2e:
 	.ci/e2e-setup
-	.ci/moto-setup
 	PATH="$(E2E_CACHE)/bin:$$PATH" go test -tags e2e,$(TAGS) -count 1 -p 1 -timeout 25m -run '^($(E2E_TESTS))$$' $(addprefix ./,$(sort $(dir $(E2E_FILES))))
 
 bench:

@@ -55,7 +55,9 @@ func TestRenderedConfigs_AreValidToTheRealOpenClaw(t *testing.T) {
 }
 
 func TestTheOriginalsExample_PlansAndDeploysFromTheCommandLine(t *testing.T) {
+	t.Parallel()
 	from, dir, w := example(t), t.TempDir(), newRealWorld(t)
+	w.preinstalled.Store(true)
 	write := func(name, text string) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}

@@ -23,6 +23,7 @@ const (
 
 // TestMainLoop follows one agent through its life, from webhooks to the model's requests.
 func TestMainLoop(t *testing.T) {
+	t.Parallel()
 	w := newRealWorld(t)
 	top := fakefleet.Header + w.settings + "defaultModel: scripted/main\nagents:\n"
 	const eng, pm = "  - identity: ./eng\n", "  - preset: pm\n"
@@ -41,6 +42,7 @@ func TestMainLoop(t *testing.T) {
 	require.Contains(t, plan, "1 agent to create")
 	require.Equal(t, "success", outcome.Conclusion, outcome.Summary)
 	require.Len(t, w.repo.Deployments(), 1)
+	w.preinstalled.Store(true)
 	server := w.server("team-agent-eng").ID
 	assert.Empty(t, w.model.Requests(), "an idle agent calls no model")
 

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -45,6 +46,8 @@ type realWorld struct {
 	env      []string // the credentials for an apply
 	settings string   // for the manifest: the mirror and the scripted model
 	stack    string
+	// preinstalled has new machines come with OpenClaw, which saves a minute each where its install is not the point.
+	preinstalled atomic.Bool
 
 	network *machine.Network
 	cloud   *fakehetzner.Cloud
@@ -75,7 +78,7 @@ func newRealWorld(t *testing.T) *realWorld {
 	w.settings = fmt.Sprintf("mirror: {node: %[1]s/node, nodeSha256: %[2]s, npm: %[1]s/npm/}\nmodelProviders:\n  scripted: {baseUrl: %[3]s/v1}\n",
 		w.network.Serve(packages), packages.NodeSHA256, w.network.Serve(w.model))
 
-	w.cloud = fakehetzner.New(fakehetzner.Options{Token: secretValue("HCLOUD_TOKEN"), Backend: w.network.Hetzner()})
+	w.cloud = fakehetzner.New(fakehetzner.Options{Token: secretValue("HCLOUD_TOKEN"), Backend: imaging{w.network.Hetzner(), w, packages.NodeSHA256}})
 	api := httptest.NewServer(w.cloud)
 	t.Cleanup(api.Close)
 	t.Cleanup(w.cloud.Close)
@@ -84,6 +87,25 @@ func newRealWorld(t *testing.T) *realWorld {
 	w.file = secret.NewFile(w.key)
 	w.env = []string{"CLAWUP_KEY=" + w.key.Reveal(), "HCLOUD_TOKEN=" + secretValue("HCLOUD_TOKEN"), "HCLOUD_ENDPOINT=" + api.URL}
 	return w
+}
+
+type imaging struct {
+	fakehetzner.Backend
+	world      *realWorld
+	nodeSHA256 string
+}
+
+func (i imaging) Boot(ctx context.Context, spec fakehetzner.Machine) (string, error) {
+	address, err := i.Backend.Boot(ctx, spec)
+	if err != nil || !i.world.preinstalled.Load() {
+		return address, err
+	}
+	runtime := i.world.network.Machine(address).Path(fmt.Sprintf("/opt/clawup/openclaw-%s-node-%.12s", mirror.OpenClawVersion, i.nodeSHA256))
+	const script = `umask 022; for part in node openclaw; do mkdir -p "$2/$part"; cp -a "$1/$part/bin" "$1/$part/lib" "$2/$part/"; done`
+	if out, err := exec.Command("sh", "-ec", script, "sh", machine.Cache(), runtime).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, out)
+	}
+	return address, nil
 }
 
 func secretValue(name string) string { return "planted-value-" + name }
@@ -103,6 +125,7 @@ func (w *realWorld) serve() {
 	w.github, err = fakegithub.Start()
 	require.NoError(t, err)
 	t.Cleanup(w.github.Close)
+	w.github.ServeIssues()
 	w.repo = w.github.NewRepo("acme/fleet", fakegithub.RepoOptions{Private: true})
 	w.repo.Commit("main", "Start", fakegithub.Files{"README.md": fakegithub.Text("Agents\n")})
 

@@ -3,14 +3,21 @@
 package reconcile_test
 
 import (
+	"flag"
 	"fmt"
 	"testing"
 )
 
+var everyFault = flag.Bool("every-fault", false, "try each kind of fault at each call, which takes three times as long")
+
 func TestMoveSurvivesAFaultAtEachCall(t *testing.T) {
 	t.Parallel()
-	for _, kind := range faultKinds {
-		t.Run(string(kind), func(t *testing.T) { faultAtEachCall(t, kind, 1, 1) })
+	for i, kind := range faultKinds {
+		first, stride := 1+i, len(faultKinds) // the kinds take turns
+		if *everyFault {
+			first, stride = 1, 1
+		}
+		t.Run(string(kind), func(t *testing.T) { faultAtEachCall(t, kind, first, stride) })
 	}
 }
 

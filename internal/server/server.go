@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/flow/drift"
 	"github.com/clawup/clawup/internal/flow/gitops"
 	"github.com/clawup/clawup/internal/github"
@@ -57,6 +58,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if s.app, err = github.NewApp(s.GitHub, s.AppID, s.PrivateKey); err != nil {
 		return fmt.Errorf("the App's private key: %w", err)
 	}
+	defer controller.StayOnTailnets()()
 	if s.store, err = store.Open(ctx, s.DataDir, s.Log); err != nil {
 		return err
 	}

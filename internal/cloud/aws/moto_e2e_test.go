@@ -38,7 +38,7 @@ func startMoto(t *testing.T) func(*testing.T) account {
 
 	moto := exec.Command(filepath.Join(machine.Cache(), "moto/bin/moto_server"), "--host", address.Hostname(), "--port", address.Port())
 	moto.Env = []string{"HOME=" + dir, "MOTO_AMIS_PATH=" + filepath.Join(dir, "images.json"), "AWS_EC2_METADATA_DISABLED=true"}
-	require.NoError(t, moto.Start(), "run .ci/moto-setup first")
+	require.NoError(t, moto.Start(), "run .ci/e2e-setup first")
 	t.Cleanup(func() {
 		assert.NoError(t, moto.Process.Kill())
 		_ = moto.Wait() // it reports the kill
