@@ -1,4 +1,4 @@
-.PHONY: build demo test race lint e2e bench
+.PHONY: build demo test race lint e2e bench bench-hosts
 
 export CGO_ENABLED = 0
 # Without this tag, Tailscale's library asks the metadata service which cloud it runs on.
@@ -34,3 +34,11 @@ e2e:
 
 bench:
 	go test -run '^$$' -bench 'WebhookToComment|PlanBase' -benchtime 10x -p 1 -timeout 20m ./internal/server ./cmd/clawup
+
+ANSIBLE = $(E2E_CACHE)/ansible-2.20.3
+
+# It boots hosts, so it needs what e2e needs.
+bench-hosts:
+	.ci/e2e-setup
+	test -x "$(ANSIBLE)/bin/ansible-playbook" || micromamba create -qy -p "$(ANSIBLE)" --override-channels -c conda-forge ansible-core=2.20.3
+	PATH="$$PATH:$(ANSIBLE)/bin" go test -tags e2e,$(TAGS) -run '^$$' -bench 'OneHost|ManyHosts' -benchtime 5x -timeout 30m ./cmd/clawup

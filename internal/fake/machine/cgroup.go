@@ -39,6 +39,19 @@ func ownCgroup(name string) (cgroup, error) {
 	return group, nil
 }
 
+// CPU is the time that the machine's processes have run since it was last started.
+func (m *Machine) CPU() (time.Duration, error) {
+	for _, dir := range m.cgroup {
+		// Only the unified hierarchy has this file.
+		if stat, err := os.ReadFile(filepath.Join(dir, "cpu.stat")); err == nil {
+			var used time.Duration
+			_, err := fmt.Sscanf(string(stat), "usage_usec %d", &used)
+			return used * time.Microsecond, err
+		}
+	}
+	return 0, fmt.Errorf("no cgroup counts the CPU time of %s", m.Name)
+}
+
 // remove kills the group's processes, waits for them to end and deletes it, with all groups below it.
 func (g cgroup) remove() error {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(pollInterval) {
