@@ -16,7 +16,7 @@ linters:
     presets: [std-error-handling]
   settings:
     misspell:
-      ignore-rules: [cancelled, misspelt]
+      ignore-rules: [cancelled, misspelt, modle] # the last is a typo that tests make
     # Imports point the way that data flows: files -> fleet -> release -> plan, and release -> reconcile -> cloud, host.
     depguard:
       rules:
@@ -52,6 +52,7 @@ linters:
             - github.com/clawup/clawup/internal/secret
             - github.com/clawup/clawup/internal/cloud$
             - github.com/clawup/clawup/internal/cloud/settle
+            - github.com/clawup/clawup/internal/markdown
         acting:
           files: ["**/internal/{host,reconcile,tailnet,backup}/**", "**/internal/cloud/{owned,ssh,local}/**", "!$test"]
           list-mode: lax

@@ -11,8 +11,9 @@ build:
 demo:
 	@go run ./cmd/sandbox
 
+# Vetting the libraries would take as long as compiling them, and lint vets the source.
 test:
-	go test ./...
+	go test -vet off ./...
 
 # The race detector needs a C compiler.
 race:
@@ -27,10 +28,9 @@ E2E_CACHE = $(or $(CLAWUP_TEST_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cla
 E2E_FILES = $(shell grep -rl --include '*_test.go' '^//go:build e2e' cmd internal)
 E2E_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES) | paste -sd '|')
 
-# One package at a time, since each real gateway takes both cores of a small machine.
 e2e:
 	.ci/e2e-setup
-	PATH="$(E2E_CACHE)/bin:$$PATH" go test -tags e2e,$(TAGS) -count 1 -p 1 -timeout 25m -run '^($(E2E_TESTS))$$' $(addprefix ./,$(sort $(dir $(E2E_FILES))))
+	PATH="$(E2E_CACHE)/bin:$$PATH" go test -tags e2e,$(TAGS) -vet off -count 1 -p 2 -timeout 25m -run '^($(E2E_TESTS))$$' $(addprefix ./,$(sort $(dir $(E2E_FILES))))
 
 bench:
 	go test -run '^$$' -bench 'WebhookToComment|PlanBase' -benchtime 10x -p 1 -timeout 20m ./internal/server ./cmd/clawup

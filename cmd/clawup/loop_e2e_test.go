@@ -139,6 +139,7 @@ func TestMainLoop(t *testing.T) {
 		require.Equal(t, "success", outcome.Conclusion, outcome.Summary)
 		require.Len(t, w.cloud.Servers(), 1)
 		assert.Equal(t, "team-north-hel1", w.cloud.Servers()[0].Name)
+		assert.Contains(t, w.sh("north", "grep -rl 'I like tea' /var/lib/clawup/saved"), "SOUL.md", "its saved edits come along")
 
 		assert.Equal(t, "done", w.askIn("north", "agent-eng", "lasting", "What was the word?"))
 		prompt := w.waitForTask("What was the word?").Text()
