@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -34,19 +35,24 @@ It needs the fleet key and the providers' credentials, and is safe to interrupt 
 	cmd.Flags().Bool("yes", false, "answer yes to every question")
 	cmd.RunE = withFleet(func(cmd *cobra.Command, f *controller.Fleet, run reconcile.Run) error {
 		_ = report(cmd, f.Warnings) // an open fleet has no errors
-		result, err := f.Apply(cmd.Context(), run)
-		if question := needsConfirmation(result, err); question != "" {
-			if run.Confirmed = confirm(cmd, question+"\nGo ahead?"); run.Confirmed {
-				var again reconcile.Report
-				again, err = f.Apply(cmd.Context(), run)
-				result = result.FollowedBy(again.Hosts)
-			} else {
-				err = errors.Join(err, errors.New("to confirm, run `clawup apply --yes`"))
-			}
-		}
+		result, err := applyAsking(cmd, run, f.Apply)
 		return writeReport(cmd, format.value, result, err)
 	})
 	return cmd
+}
+
+// applyAsking applies, and once more if that waits for a confirmation and the user gives it.
+func applyAsking(cmd *cobra.Command, run reconcile.Run, apply func(context.Context, reconcile.Run) (reconcile.Report, error)) (reconcile.Report, error) {
+	result, err := apply(cmd.Context(), run)
+	question := needsConfirmation(result, err)
+	if question == "" {
+		return result, err
+	}
+	if run.Confirmed = confirm(cmd, question+"\nGo ahead?"); !run.Confirmed {
+		return result, errors.Join(err, fmt.Errorf("to confirm, run `%s --yes`", cmd.CommandPath()))
+	}
+	again, err := apply(cmd.Context(), run)
+	return result.FollowedBy(again.Hosts), err
 }
 
 // withFleet opens the working tree's fleet for a command that acts on its hosts.

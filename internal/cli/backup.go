@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -78,7 +79,9 @@ A host that is gone is made anew. The memory that the backup displaces is kept o
 		if !confirm(cmd, "This will "+deed+". Go ahead?") {
 			return fmt.Errorf("nothing was restored; to %s, add --yes", deed)
 		}
-		result, err := f.Restore(cmd.Context(), restoration, run)
+		result, err := applyAsking(cmd, run, func(ctx context.Context, run reconcile.Run) (reconcile.Report, error) {
+			return f.Restore(ctx, restoration, run)
+		})
 		return writeReport(cmd, format.value, result, err)
 	})
 	return cmd

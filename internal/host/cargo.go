@@ -36,6 +36,8 @@ type Cargo struct {
 	Files  map[string][]byte `json:"files,omitempty"` // by hash
 }
 
+var homePaths = []string{"home", "saved"}
+
 func agentPaths(agents []string) (patterns []string) {
 	for _, agent := range agents {
 		patterns = append(patterns, "home/"+release.WorkspaceDir(agent), "home/"+release.StateDir+"/agents/"+agent, "saved/*/"+agent)
@@ -72,14 +74,27 @@ func (s *Session) Pack(ctx context.Context, state State, agents []string, home b
 	}
 	patterns := agentPaths(agents)
 	if cargo.Home = home; home {
-		patterns = []string{"home", "saved"}
+		patterns = homePaths
 	}
-	told, err := s.carry(ctx, append([]string{"digest"}, patterns...)...)
-	if err != nil {
+	if cargo.Digest, err = s.digest(ctx, patterns); err != nil {
 		return cargo, err
 	}
-	cargo.Digest, _, _ = strings.Cut(told.last("digest"), " ")
 	return cargo, stream(ctx, s.link, nil, w, "carry", append([]string{script("cargo"), "pack"}, patterns...)...)
+}
+
+func (s *Session) digest(ctx context.Context, patterns []string) (string, error) {
+	told, err := s.carry(ctx, append([]string{"digest"}, patterns...)...)
+	digest, _, _ := strings.Cut(told.last("digest"), " ")
+	return digest, err
+}
+
+// CheckHome fails if the home folder has changed since it was packed.
+func (s *Session) CheckHome(ctx context.Context, cargo Cargo) error {
+	digest, err := s.digest(ctx, homePaths)
+	if err == nil && digest != cargo.Digest {
+		return fmt.Errorf("%w: files changed while the gateway was stopped, so end what a hook left running", ErrDamagedCopy)
+	}
+	return err
 }
 
 func (s *Session) describe(ctx context.Context, state State, agents []string) (cargo Cargo, err error) {
@@ -137,12 +152,20 @@ func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map
 		record.Release.Runtime.OpenClawVersion = cargo.OpenClawVersion
 	}
 	for to, from := range names {
-		for _, agent := range cargo.Agents {
-			if agent.Name == from {
-				agent.Name = to
-				agent.Files = slices.DeleteFunc(slices.Clone(agent.Files), func(f release.File) bool { _, ok := cargo.Files[f.Data]; return !ok })
-				record.Departed = append(record.Departed, agent)
-			}
+		var agent release.Agent
+		known := slices.IndexFunc(cargo.Agents, func(a release.Agent) bool { return a.Name == from })
+		if known >= 0 {
+			agent = cargo.Agents[known]
+		}
+		agent.Name = to
+		agent.Files = slices.DeleteFunc(slices.Clone(agent.Files), func(f release.File) bool { _, ok := cargo.Files[f.Data]; return !ok })
+		// The record goes on naming an agent that the gateway would serve if it were resumed.
+		if i := slices.Index(state.Agents(), to); i >= 0 {
+			served := state.Record.Release.Agents[i]
+			served.Files = agent.Files
+			record.Release.Agents = append(record.Release.Agents, served)
+		} else if known >= 0 {
+			record.Departed = append(record.Departed, agent)
 		}
 		for _, seed := range cargo.Seeded {
 			if path, ok := strings.CutPrefix(seed, from+"/"); ok {
@@ -150,12 +173,18 @@ func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map
 			}
 		}
 	}
+	slices.SortFunc(record.Release.Agents, func(a, b release.Agent) int { return cmp.Compare(a.Name, b.Name) })
 	return s.writeRecord(ctx, record, cargo.Files)
 }
 
 // Erase deletes the memory of agents that have left the host.
 func (s *Session) Erase(ctx context.Context, state State, agents []string) error {
-	if _, err := s.carry(ctx, append([]string{"erase"}, agentPaths(agents)...)...); err != nil || state.Record == nil {
+	patterns := agentPaths(agents)
+	for _, agent := range agents {
+		displaced := "saved/*/home/"
+		patterns = append(patterns, "snapshots/*/agents/"+agent, displaced+release.WorkspaceDir(agent), displaced+release.StateDir+"/agents/"+agent)
+	}
+	if _, err := s.carry(ctx, append([]string{"erase"}, patterns...)...); err != nil || state.Record == nil {
 		return err
 	}
 	return s.writeRecord(ctx, state.without(agents), nil)

@@ -112,6 +112,7 @@ func (a *apply) round(ctx context.Context) (reports []HostReport, err error) {
 	if err := a.guard(ctx, slices.Concat(groups...)); err != nil {
 		return nil, err
 	}
+	a.markOldCopies(ctx)
 	each(groups, func(g group) bool { return g.apply(ctx) })
 	a.noticeOthers(ctx, hosts)
 	for _, h := range hosts {

@@ -22,7 +22,11 @@ func (r *Reconciler) Backup(ctx context.Context, set *release.Set, run Run, keep
 		return report, err
 	}
 	for _, s := range a.view.sites {
-		agents := a.view.owned(s)
+		// An old copy must not pass for an agent whose newest memory is out of sight.
+		agents := slices.DeleteFunc(a.view.owned(s), func(agent string) bool { return !a.view.holds(agent) })
+		if s.unread != nil {
+			agents = s.agents()
+		}
 		asked := run.Only == nil || slices.ContainsFunc(agents, func(agent string) bool { return slices.Contains(run.Only, agent) })
 		if !asked || s.unread == nil && (agents == nil || s.machine == nil && s.want == nil) {
 			continue
@@ -71,7 +75,12 @@ func (h *hostApply) backUp(ctx context.Context, keep Keep) error {
 	if err == nil {
 		h.step("copying memory")
 		err = keep(h.name, h.report.Agents, func(archive io.Writer) (host.Cargo, error) {
-			return h.session.Pack(ctx, h.state, h.report.Agents, true, archive)
+			cargo, err := h.session.Pack(ctx, h.state, h.report.Agents, true, archive)
+			if err == nil {
+				// A copy of files that changed would not match its digest, which only a restore would find out.
+				err = h.session.CheckHome(ctx, cargo)
+			}
+			return cargo, err
 		})
 	}
 	if unit.Running {

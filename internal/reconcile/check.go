@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/release"
 )
 
 // check refuses what cannot be done, before anything is touched.
-func (h *hostApply) check(context.Context) (err error) {
+func (h *hostApply) check(ctx context.Context) (err error) {
 	if h.unread != nil {
 		return unreachable(h.unread)
 	}
@@ -30,26 +31,58 @@ func (h *hostApply) check(context.Context) (err error) {
 		return &failure{what: err.Error(), next: nextFix}
 	}
 	for _, agent := range h.want.Agents {
-		if err := h.checkInSight(agent.Name, agent.RenamedFrom); err != nil && !h.run.Confirmed && !h.supplied(agent.Name) {
+		if h.supplied(agent.Name) {
+			err = h.checkNotElsewhere(ctx, agent)
+		} else if !h.run.Confirmed {
+			err = h.checkInSight(agent.Name, agent.RenamedFrom)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// checkNotElsewhere refuses a supply for an agent that another host runs, since only a move would stop it there.
+func (h *hostApply) checkNotElsewhere(ctx context.Context, agent release.Agent) error {
+	from, name := h.view.source(agent)
+	if from == nil || from.at == h.at || from.machine == nil {
+		return nil
+	}
+	runs := false
+	err := h.look(ctx, from, func(_ *host.Session, state host.State) error {
+		runs = state.Pending || state.Installed() && slices.Contains(state.Agents(), name)
+		return nil
+	})
+	switch {
+	case runs:
+		return &failure{what: fmt.Sprintf("%s still runs on %s, and would run twice", name, from.at), next: "Apply, which moves it, and then try again."}
+	case err != nil && !h.run.Confirmed:
+		return confirmable{&failure{
+			what:  fmt.Sprintf("%s may still run on %s, which does not answer", name, from.at),
+			next:  "If that machine is down for good, confirm, and apply afterwards to retire it.",
+			cause: err,
+		}}
+	}
+	return nil
+}
+
 // checkInSight refuses to start an agent on an empty or stale volume while its last one may be out of reach.
 func (h *hostApply) checkInSight(agent, renamedFrom string) error {
+	next := "Restore the controller's access there, and apply again. If that memory is gone for good, confirm the apply."
 	lost := func(where string, cause error) error {
 		return confirmable{&failure{
 			what:  fmt.Sprintf("the newest memory of %s may be %s, so the agent was not started without it", agent, where),
-			next:  "Restore the controller's access there, and apply again. If that memory is gone for good, confirm the apply.",
+			next:  next,
 			cause: cause,
 		}}
 	}
 	own, former := h.view.owner(agent), h.view.owner(renamedFrom)
 	switch {
 	case max(own.generation, former.generation) < max(h.view.latest[agent], h.view.latest[renamedFrom]):
-		return lost("on a volume that this controller does not see", nil)
+		next = "To take a rename back, put the later name in renamedFrom. Otherwise restore the controller's access to that volume, " +
+			"and apply again. If that memory is gone for good, confirm the apply."
+		return lost("under a later name, or on a volume that this controller does not see", nil)
 	case own.site != nil || former.site != nil:
 		return nil
 	}
@@ -95,7 +128,7 @@ func (h *hostApply) checkOwnership(ctx context.Context) error {
 	for _, agent := range agents {
 		was, is := h.view.owner(agent), now.owner(agent)
 		createdHere := was.site == nil && is.site != nil && is.at == h.at && is.generation == 0
-		if !createdHere && !was.same(is) {
+		if !createdHere && (!was.same(is) || h.view.latest[agent] != now.latest[agent]) {
 			return h.overtaken("moved " + agent)
 		}
 	}

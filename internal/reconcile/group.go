@@ -62,6 +62,9 @@ func (g group) applyMoves(ctx context.Context) {
 		h.do(ctx, h.prepare, h.joinNetwork, h.preinstall)
 		h.disconnect()
 	})
+	if g.failed() == nil {
+		g[0].err = g[0].canaries.await(ctx, g[0].trial, g.novelties())
+	}
 	// Locks are taken in one order, or two controllers could each wait for the other.
 	for _, h := range g {
 		if g.failed() == nil {
@@ -106,6 +109,16 @@ func (g group) destinations() (changes []string) {
 			if m.from != nil && (m.from.at.where() != h.at.where() || m.from.at.Stack != h.at.Stack) {
 				changes = append(changes, "the place "+h.at.where())
 			}
+		}
+	}
+	return changes
+}
+
+// novelties names the changes that come with the move, which other hosts may get too.
+func (g group) novelties() (changes []string) {
+	for _, h := range g {
+		if h.want != nil {
+			changes = append(changes, h.state.Novelties(h.payload)...)
 		}
 	}
 	return changes

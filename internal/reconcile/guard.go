@@ -23,16 +23,37 @@ func (e *ConfirmationError) Error() string {
 
 // guard stops the whole apply for what looks like a mistake.
 func (a *apply) guard(ctx context.Context, hosts []*hostApply) error {
-	for _, h := range hosts {
-		if h.at.Stack != a.set.Stack && !a.run.Confirmed {
-			return &ConfirmationError{fmt.Sprintf("move the agents of the stack %q to new machines named after %q, and delete the old ones. "+
-				"If this repo is a copy and meant to be a second fleet, give it a secrets.yaml of its own instead", h.at.Stack, a.set.Stack)}
-		}
-	}
-	if err := a.guardOriginals(ctx, hosts); err != nil {
+	if err := a.guardOriginals(ctx, hosts); err != nil || a.run.Confirmed {
 		return err
 	}
-	return a.guardRetirements(ctx, hosts)
+	deeds := a.retirements(ctx, hosts)
+	if i := slices.IndexFunc(hosts, func(h *hostApply) bool { return h.at.Stack != a.set.Stack }); i >= 0 {
+		deeds = append(deeds, fmt.Sprintf("move the agents of the stack %q to new machines named after %q, and delete the old ones. "+
+			"If this repo is a copy and meant to be a second fleet, give it a secrets.yaml of its own instead", hosts[i].at.Stack, a.set.Stack))
+	}
+	if deeds == nil {
+		return nil
+	}
+	// One confirmation answers every question, so it must ask them all.
+	return &ConfirmationError{strings.Join(append(outOfSight(hosts), deeds...), ", and ")}
+}
+
+func outOfSight(hosts []*hostApply) (deeds []string) {
+	var agents []string
+	for _, h := range hosts {
+		if h.want == nil || h.unread != nil {
+			continue
+		}
+		for _, agent := range h.want.Agents {
+			if !h.supplied(agent.Name) && h.checkInSight(agent.Name, agent.RenamedFrom) != nil {
+				agents = append(agents, agent.Name)
+			}
+		}
+	}
+	if agents == nil {
+		return nil
+	}
+	return []string{"start " + words.Some(agents, listed, strings.Clone) + " without memory that may be out of reach"}
 }
 
 // guardOriginals keeps a first apply from doubling a fleet that the original tool made.
@@ -70,10 +91,8 @@ func (a *apply) guardOriginals(ctx context.Context, hosts []*hostApply) error {
 		"bring their memory over with `clawup import`, or rename or delete the servers to start anew", words.Some(found, listed, strings.Clone))
 }
 
-func (a *apply) guardRetirements(ctx context.Context, hosts []*hostApply) error {
-	if a.run.Confirmed {
-		return nil
-	}
+// retirements tells of them if they are most of the fleet.
+func (a *apply) retirements(ctx context.Context, hosts []*hostApply) (deeds []string) {
 	stays, staying := map[string]bool{}, 0
 	for _, r := range a.set.Releases {
 		for _, agent := range r.Agents {
@@ -106,7 +125,7 @@ func (a *apply) guardRetirements(ctx context.Context, hosts []*hostApply) error 
 		return agents
 	})...)
 	if all := len(retiring) + staying; release.RetiresMost(len(retiring), all) {
-		return &ConfirmationError{fmt.Sprintf("retire %d of the fleet's %d agents: %s", len(retiring), all, words.Some(retiring, listed, strings.Clone))}
+		return []string{fmt.Sprintf("retire %d of the fleet's %d agents: %s", len(retiring), all, words.Some(retiring, listed, strings.Clone))}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/clawup/clawup/internal/cloud"
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/release"
 )
@@ -85,6 +86,30 @@ func (h *hostApply) arrives(agent string) bool {
 
 func (h *hostApply) supplied(agent string) bool {
 	return slices.ContainsFunc(h.incoming, func(m *move) bool { return m.supply != nil && m.names[agent] != "" })
+}
+
+// markOldCopies labels each copy that does not know of a newer one, as a restore or a killed move leaves it.
+// It could otherwise pass for the newest while that is out of sight.
+func (a *apply) markOldCopies(ctx context.Context) {
+	for _, s := range a.view.sites {
+		if s.volume == nil {
+			continue
+		}
+		marks, known := cloud.Holdings{}, s.volume.Agents.Known()
+		for _, agent := range s.volume.Agents.Names() {
+			if latest := a.view.latest[agent]; known[agent] == s.volume.Agents[agent] && known[agent] < latest {
+				marks = marks.Merge(cloud.Elsewhere(agent, latest))
+			}
+		}
+		if len(marks) == 0 {
+			continue
+		}
+		if h := a.newHost(s); h.label(ctx, marks) == nil {
+			*s.volume = *h.volume
+		} else {
+			a.log.Warn("an old copy of memory could not be marked, which the next apply tries again", "volume", s.at.Name())
+		}
+	}
 }
 
 // groupByMoves joins hosts between which memory moves. Groups keep the order of hosts, which is the order of their locks.

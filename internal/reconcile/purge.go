@@ -65,7 +65,8 @@ func (a *apply) leftovers(ctx context.Context, s *site) (found []Leftover) {
 	describe := func(agents ...string) Leftover {
 		l := Leftover{Volume: s.at.Name(), Provider: s.at.provider}
 		for _, agent := range agents {
-			if a.view.owner(agent).site == s {
+			// At a tie neither was copied from the other.
+			if a.view.owner(agent).generation == s.volume.Agents[agent] {
 				l.Last = append(l.Last, agent)
 			} else {
 				l.Older = append(l.Older, agent)

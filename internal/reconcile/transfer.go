@@ -9,17 +9,17 @@ import (
 
 	"github.com/clawup/clawup/internal/cloud"
 	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/release"
 )
 
-// preinstall shortens the time for which a moving agent is down.
+// preinstall installs and checks the release before any agent stops. A host that an agent has left cannot go back to its previous one.
 func (h *hostApply) preinstall(ctx context.Context) error {
-	if h.want == nil || !host.Compare(h.state, h.payload).Runtime {
+	if h.want == nil {
 		return nil
 	}
-	version := h.want.Runtime.OpenClawVersion
-	h.step("installing OpenClaw %s", version)
-	if err := h.session.Install(ctx, h.want.Runtime); err != nil {
-		return hostFailure("installing OpenClaw "+version, err)
+	change := host.Compare(h.state, h.payload)
+	if err := h.vet(ctx, change); err != nil {
+		return h.reject(ctx, change, err)
 	}
 	return nil
 }
@@ -102,16 +102,31 @@ func (m *move) copy(ctx context.Context) error {
 }
 
 func (m *move) generation(name string) int {
-	return max(m.to.view.latest[name], m.to.view.latest[m.names[name]]) + 1
+	latest, agents := m.to.view.latest, m.to.want.Agents
+	agent := agents[slices.IndexFunc(agents, func(a release.Agent) bool { return a.Name == name })]
+	return max(latest[name], latest[m.names[name]], latest[agent.RenamedFrom]) + 1
 }
 
 // claim labels the host's volume as the owner of what it has received, and the old volumes as out of date.
 func (h *hostApply) claim(ctx context.Context) error {
 	for _, m := range h.incoming {
 		here, elsewhere := cloud.Holdings{}, cloud.Holdings{}
-		for name := range m.names {
-			here[name] = m.generation(name)
-			maps.Copy(elsewhere, cloud.Elsewhere(name, m.generation(name)))
+		for _, agent := range h.want.Agents {
+			if m.names[agent.Name] == "" {
+				continue
+			}
+			generation := m.generation(agent.Name)
+			here[agent.Name] = generation
+			if m.from != nil && m.from != h {
+				maps.Copy(elsewhere, cloud.Elsewhere(agent.Name, generation))
+			}
+			// The former name's memory is out of date too, or a revert of the rename would start on it.
+			if former := agent.RenamedFrom; h.view.holds(former) {
+				maps.Copy(elsewhere, cloud.Elsewhere(former, generation))
+			}
+		}
+		if m.from == nil || m.from == h {
+			maps.Copy(here, elsewhere)
 		}
 		m.owned, h.retyped = true, h.retyped || m.from != nil && m.from.state.Record != nil
 		if err := h.label(ctx, here); err != nil {
@@ -140,12 +155,15 @@ func (m *move) handBack(ctx context.Context) {
 	if err != nil || state.Pending || state.Installed() && slices.ContainsFunc(state.Agents(), func(agent string) bool { return m.names[agent] != "" }) {
 		return
 	}
-	back := cloud.Holdings{}
+	back, elsewhere := cloud.Holdings{}, cloud.Holdings{}
 	for name, former := range m.names {
 		back[former] = m.generation(name) + 1
+		maps.Copy(elsewhere, cloud.Elsewhere(name, back[former]))
 	}
-	if m.owned = m.from.label(context.WithoutCancel(ctx), back) != nil; !m.owned {
+	ctx = context.WithoutCancel(ctx)
+	if m.owned = m.from.label(ctx, back) != nil; !m.owned {
 		m.to.report.MovedFrom = nil
+		_ = m.to.label(ctx, elsewhere) // else the next apply marks it
 	}
 }
 

@@ -72,6 +72,8 @@ unpack)
   digest
   ;;
 place-home) # ID
+  # A machine that was lost has left these, and what is saved goes into backups.
+  for path in home/.openclaw/secrets.json{,.new}; do [[ ! -f $path ]] || rm -f "$path"; done
   for path in home/*; do move "$path" "saved/$1/$path"; done
   for path in incoming/home/*; do move "$path" "${path#incoming/}"; done
   for path in incoming/saved/*/*; do keep_saved "$path" "${path#incoming/}"; done
