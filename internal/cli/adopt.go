@@ -13,8 +13,6 @@ import (
 	"github.com/clawup/clawup/internal/markdown"
 )
 
-func init() { commands = append(commands, newAdopt) }
-
 func newAdopt() *cobra.Command {
 	return &cobra.Command{
 		Use:   "adopt AGENT",

@@ -23,7 +23,10 @@ import (
 // errReported ends a command that has already said why it failed.
 var errReported = errors.New("failed")
 
-var commands = []func() *cobra.Command{newValidate, newPlan, newRender, newApply, newStatus, newKey, newSecrets, newServe, newVersion, newBackup, newRestore, newPurge}
+var commands = []func() *cobra.Command{
+	newValidate, newPlan, newRender, newLock, newKey, newSecrets, newOnboard, newApply, newStatus, newDrift, newAdopt,
+	newBackup, newRestore, newPurge, newImport, newServe, newVersion,
+}
 
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {

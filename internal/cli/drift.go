@@ -14,8 +14,6 @@ import (
 	"github.com/clawup/clawup/internal/words"
 )
 
-func init() { commands = append(commands, newDrift) }
-
 // driftReport is the JSON form.
 type driftReport struct {
 	Drift   []controller.Drift     `json:"drift"` // after the repairs

@@ -18,8 +18,6 @@ import (
 	"github.com/clawup/clawup/internal/words"
 )
 
-func init() { commands = append(commands, newImport) }
-
 // importing has the flags of `clawup import`.
 type importing struct {
 	convertOnly, yes       bool

@@ -14,8 +14,6 @@ import (
 	"github.com/clawup/clawup/internal/problem"
 )
 
-func init() { commands = append(commands, newLock) }
-
 func newLock() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lock",

@@ -19,8 +19,6 @@ import (
 	"github.com/clawup/clawup/internal/words"
 )
 
-func init() { commands = append(commands, newOnboard) }
-
 func newOnboard() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "onboard [AGENT]",

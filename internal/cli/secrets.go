@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/onboard"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/secret"
@@ -54,25 +55,12 @@ func newSecretsSet() *cobra.Command {
 				return err
 			}
 			cmd.PrintErrf("Set %s. Commit %s to deploy it.\n", args[0], secret.FileName)
-			warnOfPrefix(cmd, r, args[0], value)
+			f, _ := fleet.Load(cmd.Context(), r.tree, nil) // a fleet with errors can still take a secret
+			if warning := onboard.CheckPrefix(args[0], f.Prefixes(args[0]), value); warning != "" {
+				cmd.PrintErrln(markdown.Line(warning))
+			}
 			return nil
 		},
-	}
-}
-
-// warnOfPrefix doubts a value that does not start as a plugin or a dep says that it should.
-func warnOfPrefix(cmd *cobra.Command, r *repo, name, value string) {
-	f, _ := fleet.Load(cmd.Context(), r.tree, nil) // a fleet with errors can still take a secret
-	for _, a := range f.AllAgents() {
-		for _, s := range a.Secrets {
-			if s.Name != name {
-				continue
-			}
-			if warning := onboard.CheckPrefix(name, a.Describe(s).Validator, value); warning != "" {
-				cmd.PrintErrln(warning)
-				return
-			}
-		}
 	}
 }
 

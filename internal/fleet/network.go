@@ -25,8 +25,9 @@ const (
 )
 
 var (
-	tailscaleSecrets = []string{TailscaleClientID, TailscaleClientSecret, TailscaleAPIKey, TailscaleAuthKey, "TAILNET_DNS_NAME"}
-	tagShape         = regexp.MustCompile(`^tag:[a-z][a-z0-9-]*$`)
+	tailscaleSecrets  = []string{TailscaleClientID, TailscaleClientSecret, TailscaleAPIKey, TailscaleAuthKey, "TAILNET_DNS_NAME"}
+	tailscalePrefixes = map[string]string{TailscaleClientSecret: "tskey-client-", TailscaleAPIKey: "tskey-api-", TailscaleAuthKey: "tskey-auth-"}
+	tagShape          = regexp.MustCompile(`^tag:[a-z][a-z0-9-]*$`)
 )
 
 // Tailscale is how hosts join the tailnet.

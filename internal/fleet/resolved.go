@@ -30,7 +30,7 @@ func (a *Agent) Secret(key string) (Secret, bool) {
 	return a.Secrets[i], true
 }
 
-// Describe returns what the agent's plugins and deps say of a secret, if anything.
+// Describe returns what the agent's plugins, deps and models say of a secret, if anything.
 func (a *Agent) Describe(s Secret) registry.Secret {
 	for _, p := range a.Plugins {
 		for _, need := range p.Secrets {
@@ -44,7 +44,29 @@ func (a *Agent) Describe(s Secret) registry.Secret {
 			return dep.Secret
 		}
 	}
+	for _, provider := range registry.ModelProviders {
+		if provider.KeyVariable == s.Variable {
+			return registry.Secret{EnvVar: s.Variable, Validator: provider.KeyPrefix}
+		}
+	}
 	return registry.Secret{}
+}
+
+// Prefixes lists how the value of a stored secret usually starts. It is empty if the fleet does not say.
+func (f *Fleet) Prefixes(name string) []string {
+	for variable, prefix := range tailscalePrefixes {
+		if f.TailscaleSecret(variable).Name == name {
+			return []string{prefix}
+		}
+	}
+	for _, a := range f.AllAgents() {
+		for _, s := range a.Secrets {
+			if s.Name == name && len(a.Describe(s).Prefixes()) > 0 {
+				return a.Describe(s).Prefixes()
+			}
+		}
+	}
+	return nil
 }
 
 // ControllersOwn reports whether a variable of the controller's environment may hold one of its own credentials.

@@ -25,16 +25,17 @@ type hook struct {
 
 // input is a variable that a script gets, or a secret to ask for.
 type input struct {
-	variable                     string
-	prompt, instructions, prefix string
-	optional                     bool
-	environment                  []string     // the operator's variables that may hold it, in order
-	secret                       fleet.Secret // zero unless it is one of the fleet's
+	variable             string
+	prompt, instructions string
+	prefixes             []string
+	optional             bool
+	environment          []string     // the operator's variables that may hold it, in order
+	secret               fleet.Secret // zero unless it is one of the fleet's
 }
 
 func secretInput(a *fleet.Agent, need fleet.Secret) input {
 	about := a.Describe(need)
-	in := input{variable: need.Variable, prompt: "Value for " + need.Name, prefix: about.Validator, optional: need.Optional, secret: need}
+	in := input{variable: need.Variable, prompt: "Value for " + need.Name, prefixes: about.Prefixes(), optional: need.Optional, secret: need}
 	if need.Name != "" {
 		in.environment = []string{need.Name}
 	}
@@ -145,7 +146,7 @@ func onboardHook(spec *registry.Onboard, title, role string, vars map[string]str
 	for _, key := range registry.Table[registry.OnboardInput](spec.Inputs).Names() {
 		declared := spec.Inputs[key]
 		in := input{
-			variable: declared.EnvVar, prompt: declared.Prompt, instructions: declared.Instructions, prefix: declared.Validator,
+			variable: declared.EnvVar, prompt: declared.Prompt, instructions: declared.Instructions, prefixes: []string{declared.Validator},
 			environment: []string{declared.EnvVar}, secret: h.yield(declared.EnvVar),
 		}
 		if role != "" {

@@ -132,7 +132,7 @@ func (s *Session) ask(ctx context.Context, in input) (string, error) {
 	if err != nil || value == "" {
 		return "", err
 	}
-	if warning := CheckPrefix(in.variable, in.prefix, value); warning != "" {
+	if warning := CheckPrefix(in.variable, in.prefixes, value); warning != "" {
 		s.Operator.Tell(warning)
 	}
 	if !s.has(in.secret) {
@@ -145,11 +145,11 @@ func (s *Session) ask(ctx context.Context, in input) (string, error) {
 }
 
 // CheckPrefix returns a warning if a value does not start as its validator says. Services change their prefixes, so it is no error.
-func CheckPrefix(name, prefix, value string) string {
-	if strings.HasPrefix(value, prefix) {
+func CheckPrefix(name string, prefixes []string, value string) string {
+	if len(prefixes) == 0 || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(value, prefix) }) {
 		return ""
 	}
-	return fmt.Sprintf("warning: %s usually starts with %q, and this value does not; check that it is the right one", name, prefix)
+	return fmt.Sprintf(`warning: %s usually starts with "%s", and this value does not; check that it is the right one`, name, strings.Join(prefixes, `" or "`))
 }
 
 // show passes on a script's output, without the secrets that the session has seen.

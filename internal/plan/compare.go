@@ -53,8 +53,10 @@ func (c *comparison) compare(now placed) Change {
 	}
 	oldHost := c.before.hosts[now.on.Host]
 	change := Change{Agent: now.Name, Host: now.on.Host, Action: Update}
-	if now.Unpinned != "" {
-		c.plan.Unpinned = append(c.plan.Unpinned, c.redactor.Redact(now.Unpinned))
+	for _, source := range append([]string{now.Unpinned}, now.UnpinnedTools...) {
+		if source != "" {
+			c.plan.Unpinned = append(c.plan.Unpinned, c.redactor.Redact(source))
+		}
 	}
 	if oldHost != nil {
 		change.Action, change.Machine = c.machineChange(oldHost.Machine, now)

@@ -3,7 +3,10 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/clawup/clawup/internal/release"
@@ -71,6 +74,9 @@ func grantChanges(old, now placed) (d details) {
 // hostChanges describes what all agents of a host share. It names variables and secrets, and never their values.
 func hostChanges(old, now *release.Release) (d details) {
 	d.changed("OpenClaw", old.Runtime.OpenClawVersion, now.Runtime.OpenClawVersion)
+	if was, is := old.Runtime.OpenClawVersion, now.Runtime.OpenClawVersion; slices.Compare(versionOrder(is), versionOrder(was)) < 0 {
+		d = append(d, "sessions and cron jobs since the upgrade from "+is+" go out of use, and memory stays")
+	}
 	d.changed("Node", old.Runtime.NodeVersion, now.Runtime.NodeVersion)
 	var variables []string
 	for _, sides := range [][2][]release.EnvVar{{old.Env, now.Env}, {now.Env, old.Env}} {
@@ -100,6 +106,20 @@ func hostChanges(old, now *release.Release) (d details) {
 		}
 	}
 	return d
+}
+
+var versionPart = regexp.MustCompile(`\d+|-[a-z]`)
+
+// versionOrder sorts as hosts do: 2026.9.6-beta.1, then 2026.9.6, then its correction 2026.9.6-1.
+func versionOrder(version string) (order []int) {
+	for _, part := range versionPart.FindAllString(version, -1) {
+		n, err := strconv.Atoi(part)
+		if err != nil {
+			n = int(part[1]) - math.MaxInt8
+		}
+		order = append(order, n)
+	}
+	return append(order, -1)
 }
 
 func findSecret(secrets []release.Secret, like release.Secret) (release.Secret, bool) {

@@ -33,7 +33,7 @@ type Plan struct {
 	Changes []Change `json:"changes"` // the weightiest first, then by agent
 	Cost    Cost     `json:"cost"`
 	Diffs   []*Diff  `json:"diffs"`
-	// Unpinned lists the remote identities that every deploy fetches anew.
+	// Unpinned lists the remote identities, ClawHub skills and plugins that can change with no commit.
 	Unpinned []string     `json:"unpinned,omitempty"`
 	Notes    []string     `json:"notes,omitempty"`
 	Problems problem.List `json:"problems"` // of the new fleet, and of the step to it

@@ -93,6 +93,24 @@ func TestPlan_SaysWhatHappensToTheAgent(t *testing.T) {
 	}
 }
 
+func TestPlan_SaysWhatAnOlderOpenClawTakesAway(t *testing.T) {
+	rising := []string{"2026.9.6", "2026.9.10-alpha.3", "2026.9.10-beta.2", "2026.9.10-beta.10", "2026.9.10", "2026.9.10-1", "2026.10.1"}
+	at := func(i int) fakefleet.Repo { return small.Append(manifest, "openclawVersion: "+rising[i]+"\n") }
+	for i := range len(rising) - 1 {
+		assert.NotContains(t, between(t, at(i), at(i+1)).Text(), "out of use")
+		assert.Contains(t, between(t, at(i+1), at(i)).Text(), "since the upgrade from "+rising[i]+" go out of use")
+	}
+}
+
+func TestPlan_NamesSkillsAndPluginsWithNoPin(t *testing.T) {
+	repo := small.Replace(engYAML, "[]", "['clawhub:acme/tides', 'clawhub:notes@1.0.0']").Append(manifest, "    plugins: {archive: {}, slack: {}}\n")
+	p := between(t, repo, repo)
+	assert.Equal(t, []string{"clawhub:acme/tides", "plugin archive"}, p.Unpinned)
+	assert.Contains(t, p.Text(), "when the host's programs change: clawhub:acme/tides. Run clawup lock")
+	assert.Contains(t, p.Text(), "a new OpenClaw: plugin archive. To pin one, give it a version")
+	assert.NotContains(t, p.Text(), "every deploy")
+}
+
 func TestPlan_RefusesWhatWouldLoseMemoryOrMachines(t *testing.T) {
 	base, _ := withSecret(t, small, "A")
 	another, _ := withSecret(t, small, "A")

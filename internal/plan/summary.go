@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/words"
 )
 
@@ -191,11 +192,27 @@ func (p *Plan) splitWarnings() (fresh, old problem.List) {
 	return fresh, old
 }
 
+type unpinnedKind struct{ prefix, when, mend string }
+
+// The last kind takes what the others leave: the remote identities.
+var unpinnedKinds = []unpinnedKind{
+	{release.UnpinnedSkill, "for a new machine, and when the host's programs change", "Run clawup lock to pin."},
+	{release.UnpinnedPlugin, "for a new volume or a new OpenClaw", "To pin one, give it a version in the identity's plugins folder."},
+	{"", "by every deploy", "Run clawup lock to pin."},
+}
+
 // notes are the remarks that close a plan.
 func (p *Plan) notes(name func(string) string) []string {
 	var notes []string
-	if len(p.Unpinned) > 0 {
-		notes = append(notes, "Not pinned, and so fetched anew by every deploy: "+words.Some(p.Unpinned, 50, name)+". Run clawup lock to pin.")
+	sources := map[string][]string{}
+	for _, source := range p.Unpinned {
+		i := slices.IndexFunc(unpinnedKinds, func(kind unpinnedKind) bool { return strings.HasPrefix(source, kind.prefix) })
+		sources[unpinnedKinds[i].prefix] = append(sources[unpinnedKinds[i].prefix], source)
+	}
+	for _, kind := range unpinnedKinds {
+		if listed := sources[kind.prefix]; listed != nil {
+			notes = append(notes, fmt.Sprintf("Not pinned, and so fetched anew %s: %s. %s", kind.when, words.Some(listed, 50, name), kind.mend))
+		}
 	}
 	if slices.ContainsFunc(p.Changes, func(c Change) bool {
 		return slices.ContainsFunc(c.Access, func(a Access) bool { return a.Note == notStored })

@@ -1,5 +1,7 @@
 package registry
 
+import "slices"
+
 // Plugin describes an OpenClaw plugin. An identity can bring its own, as plugins/<name>.yaml.
 type Plugin struct {
 	Name             string            `yaml:"name" required:"true"`
@@ -58,6 +60,13 @@ type Secret struct {
 	AutoResolvable bool          `yaml:"autoResolvable"`
 	Validator      string        `yaml:"validator"`
 	Instructions   *Instructions `yaml:"instructions"`
+	// OtherValidator is the prefix of a second kind of token that serves as well.
+	OtherValidator string
+}
+
+// Prefixes lists how a value may start. It is empty if any value will do.
+func (s Secret) Prefixes() []string {
+	return slices.DeleteFunc([]string{s.Validator, s.OtherValidator}, func(prefix string) bool { return prefix == "" })
 }
 
 // Instructions tell a person where to get a secret.
@@ -112,8 +121,8 @@ var Plugins = Table[Plugin]{
 		Package: "@openclaw/slack", Version: "2026.9.6", WithOpenClaw: true,
 		Integrity: "sha512-3+vRRyTYYdiuUPdPVZVTiPqpbWCjSzEyyCOe2xPpjX2AyLb1XZI/yhOsUFEAxoMyXFrmi4gEEOwXLGckOZV5Cg==",
 		Secrets: map[string]Secret{
-			"botToken": {EnvVar: "SLACK_BOT_TOKEN", Scope: ScopeAgent},
-			"appToken": {EnvVar: "SLACK_APP_TOKEN", Scope: ScopeAgent},
+			"botToken": {EnvVar: "SLACK_BOT_TOKEN", Scope: ScopeAgent, Validator: "xoxb-"},
+			"appToken": {EnvVar: "SLACK_APP_TOKEN", Scope: ScopeAgent, Validator: "xapp-"},
 		},
 		InternalKeys:     []string{"agentId"},
 		DefaultConfig:    map[string]any{"mode": "socket", "allowBots": true},
@@ -128,7 +137,7 @@ var Plugins = Table[Plugin]{
 	"openclaw-linear": {
 		Name: "openclaw-linear", DisplayName: "Linear", ConfigPath: InPlugins, ControllerOnly: true,
 		Secrets: map[string]Secret{
-			"apiKey":         {EnvVar: "LINEAR_API_KEY", Scope: ScopeAgent},
+			"apiKey":         {EnvVar: "LINEAR_API_KEY", Scope: ScopeAgent, Validator: "lin_api_"},
 			"webhookSecret":  {EnvVar: "LINEAR_WEBHOOK_SECRET", Scope: ScopeAgent},
 			"linearUserUuid": {EnvVar: "LINEAR_USER_UUID", Scope: ScopeAgent, Required: new(false)},
 		},

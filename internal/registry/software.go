@@ -35,6 +35,7 @@ const DefaultModel = "anthropic/claude-opus-4-6"
 // ModelProvider is a service that OpenClaw knows how to call.
 type ModelProvider struct {
 	KeyVariable string
+	KeyPrefix   string // how its keys start, if they have a prefix
 	API         string // to name when the address is not the provider's own
 	// OwnRuntime keeps turns in OpenClaw, which would otherwise hand them to a plugin of the provider's.
 	OwnRuntime bool
@@ -42,10 +43,10 @@ type ModelProvider struct {
 
 // ModelProviders is keyed by the part of a model's name before the first slash.
 var ModelProviders = Table[ModelProvider]{
-	"anthropic":  {KeyVariable: "ANTHROPIC_API_KEY"},
-	"openai":     {KeyVariable: "OPENAI_API_KEY", OwnRuntime: true},
+	"anthropic":  {KeyVariable: "ANTHROPIC_API_KEY", KeyPrefix: "sk-ant-"},
+	"openai":     {KeyVariable: "OPENAI_API_KEY", KeyPrefix: "sk-", OwnRuntime: true},
 	"google":     {KeyVariable: "GOOGLE_API_KEY", API: "google-generative-ai"},
-	"openrouter": {KeyVariable: "OPENROUTER_API_KEY"},
+	"openrouter": {KeyVariable: "OPENROUTER_API_KEY", KeyPrefix: "sk-or-"},
 }
 
 // ModelAPIs are the protocols that a provider of the user's own may speak. The first is the default.

@@ -98,7 +98,7 @@ var Deps = Table[Dep]{
 		Plugin: NPM{"@openclaw/brave-plugin", "2026.9.5", "sha512-dnXM0FGBqqYVDaEze8nzpcjXOLSc/xENGvfx9xt09JWFi45uBF8x9+e0E4i4l1H9pqFFI3zPI1TU4U6lYT8w0w=="},
 	},
 	"gh": {
-		Secret:    Secret{EnvVar: "GITHUB_TOKEN", Scope: ScopeAgent},
+		Secret:    Secret{EnvVar: "GITHUB_TOKEN", Scope: ScopeAgent, Validator: "github_pat_", OtherValidator: "ghp_"},
 		GitConfig: "[credential \"https://github.com\"]\n\thelper = !gh auth git-credential\n",
 		Archive: &Archive{
 			Version: "2.102.0", Site: "https://github.com/cli/cli/releases/download", Arch: goArch, Check: []string{"gh", "--version"},

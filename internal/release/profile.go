@@ -23,6 +23,12 @@ const (
 	GrantLocal         = "access to this computer's"
 )
 
+// How the entries of Profile.UnpinnedTools start.
+const (
+	UnpinnedPlugin = "plugin "
+	UnpinnedSkill  = "clawhub:"
+)
+
 func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 	p := Profile{
 		DisplayName: a.DisplayName, Role: a.Role, Model: a.Model, BackupModel: a.BackupModel, CodingAgent: a.CodingAgent,
@@ -45,7 +51,7 @@ func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 		if pkg := plugin.NPM(b.fleet.OpenClawVersion); plugin.Installable && !plugin.WithOpenClaw {
 			grant(GrantPluginPackage, pluginSpec(plugin.Name, pkg), pkg.Integrity)
 			if pkg.Version == "" {
-				p.UnpinnedTools = append(p.UnpinnedTools, "plugin "+plugin.Name)
+				p.UnpinnedTools = append(p.UnpinnedTools, UnpinnedPlugin+plugin.Name)
 			}
 		}
 	}
@@ -66,7 +72,7 @@ func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 		version := b.fleet.HubVersion(skill)
 		grant(GrantSkill, withVersion(name, version), "")
 		if version == "" {
-			p.UnpinnedTools = append(p.UnpinnedTools, "clawhub:"+name)
+			p.UnpinnedTools = append(p.UnpinnedTools, UnpinnedSkill+name)
 		}
 	}
 	for _, model := range []string{a.Model, a.BackupModel} {
