@@ -34,7 +34,7 @@ func newSecretsSet() *cobra.Command {
 		Example: "  clawup secrets set ANTHROPIC_API_KEY\n  clawup secrets set DEPLOY_CERT < cert.pem",
 		Args: func(_ *cobra.Command, args []string) error {
 			// Cobra's own message would repeat the arguments, and one may be the value.
-			if len(args) != 1 || !secret.ValidName(args[0]) {
+			if len(args) != 1 || !secret.ValidName(args[0]) || secret.IsToken(args[0]) {
 				return errors.New("give one name, such as ANTHROPIC_API_KEY; the value comes from a prompt or standard input, so that it stays out of your shell's history")
 			}
 			return nil

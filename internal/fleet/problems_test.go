@@ -32,6 +32,7 @@ func load(t *testing.T, repo fakefleet.Repo) (*fleet.Fleet, problem.List) {
 func TestLoad_ReportsEachFaultOnceAtItsPlace(t *testing.T) {
 	withSkill := small.Replace(engYAML, "skills: []", "skills: [review]")
 	const second = "  - identity: ./eng\n    name: other\n    host: agent-eng\n"
+	const token = "ghp_hunter2hunter2hunter2hunter2"
 	bomb := "a: &a [x, x, x, x, x, x, x, x, x, x]\n"
 	for level := 'b'; level < 'k'; level++ {
 		bomb += fmt.Sprintf("%c: &%[1]c [%s*%c]\n", level, strings.Repeat(fmt.Sprintf("*%c, ", level-1), 9), level-1)
@@ -98,6 +99,14 @@ func TestLoad_ReportsEachFaultOnceAtItsPlace(t *testing.T) {
 		"secret in the open": {small.Append(manifest, "secrets:\n  anthropicApiKey: hunter2\n"), "9:20: warning: this secret is in the clear"},
 		"unneeded secret":    {small.Append(manifest, "    secrets:\n      slackBotToken: ${env:X}\n"), "warning: nothing that this agent uses needs slackBotToken"},
 		"plain secrets.yaml": {small.With("secrets.yaml", "version: 1\nfleet: abcdef12\nrecipient: hunter2\n"), "secrets.yaml:3:12: this is not an age recipient"},
+		"token as reference": {small.Append(manifest, "    envVars:\n      X: ${env:"+token+"}\n"), "9:10: this is a token where a secret's name belongs"},
+		"token as key":       {small.Append(manifest, "secrets: {"+token+": x}\n"), "this is a token where"},
+		"token required":     {small.Append(engYAML, "requiredSecrets: ["+token+"]\n"), "this is a token where"},
+		"token resolved":     {small.Append(manifest, "hooks: {resolve: {"+token+": x}}\n"), "this is a token where"},
+		"no-break space":     {small.Replace(manifest, "stackName: ", "stackName:\u00a0"), "clawup.yaml:1:11: this is a no-break space"},
+		"coding agent slip":  {small.Append(manifest, "    codingAgent: codx\n"), `8:18: unknown coding agent "codx"; did you mean "codex"?`},
+		"other coding agent": {small.Append(manifest, "    codingAgent: aider\n"), `8:18: warning: unknown coding agent "aider", so none`},
+		"hidden owner field": {small.Append(manifest, "timezone: UTC\ntemplateVars: {TIMEZONE: CET, OWNER_NAME: Owner}\n"), "8:11: warning: timezone has no effect"},
 		"config include":     {small.Append(manifest, "    plugins:\n      slack: {$include: /etc/x}\n"), "$include would read a file on the host"},
 		"squad, two types":   {small.Append(manifest, "    instanceType: cx23\n"+second+"    instanceType: cx33\n"), `12:19: the host "agent-eng" is one machine`},
 		"squad, two values":  {small.Append(manifest, "    envVars: {A: x}\n"+second+"    envVars: {A: y}\n"), `12:18: agent-eng and other share the gateway of "agent-eng", which has one A`},

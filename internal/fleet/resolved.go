@@ -115,7 +115,7 @@ func (l *loading) deliver(a *Agent, need registry.Secret, at yamlfile.Place) {
 	_, isSecret := a.Secret(need.EnvVar)
 	_, isPlain := a.Env[need.EnvVar]
 	switch {
-	case isSecret || isPlain:
+	case isSecret || isPlain || l.pasted(need.EnvVar, at):
 	case !secret.ValidName(need.EnvVar):
 		l.errorf(at, "%q cannot name a variable; use letters, digits and underscores", need.EnvVar)
 	case isControllers(need.EnvVar) || need.Scope != registry.ScopeAgent && slices.Contains(controllersEnvironment, need.EnvVar):

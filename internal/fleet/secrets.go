@@ -131,6 +131,7 @@ func (s *secretSet) written(need registry.Secret, value string, at yamlfile.Plac
 	found := Secret{Variable: need.EnvVar, Optional: need.Required != nil && !*need.Required}
 	name, isReference := reference(value)
 	switch {
+	case s.pasted(name, at):
 	case isControllers(name) || isControllers(need.EnvVar) || slices.Contains(controllersEnvironment, name):
 		s.errorf(at, "this would hand an agent a credential of the controller's; make one for the agent, under another name")
 	case isReference:
@@ -145,6 +146,15 @@ func (s *secretSet) written(need registry.Secret, value string, at yamlfile.Plac
 		s.warnf(at, "this secret is in the clear; store it with `clawup secrets set %[1]s` and write ${env:%[1]s}", need.EnvVar)
 	}
 	return found
+}
+
+// pasted refuses a token in the place of a secret's name, since names are shown unmasked.
+func (l *loading) pasted(name string, at yamlfile.Place) bool {
+	if !secret.IsToken(name) {
+		return false
+	}
+	l.errorf(at, "this is a token where a secret's name belongs; revoke it, store a new one with `clawup secrets set NAME`, and write the name here")
+	return true
 }
 
 func (s *secretSet) add(found Secret, inEnv bool) Secret {
@@ -171,7 +181,9 @@ func (s *secretSet) settle() {
 		s.add(s.find(dep.Secret, a.At), dep.WebSearch == "")
 	}
 	for i, key := range a.Identity.RequiredSecrets {
-		s.add(s.find(registry.Secret{EnvVar: Variable(key), Scope: registry.ScopeAgent}, a.Identity.At.In("requiredSecrets", i)), true)
+		if at := a.Identity.At.In("requiredSecrets", i); !s.pasted(key, at) {
+			s.add(s.find(registry.Secret{EnvVar: Variable(key), Scope: registry.ScopeAgent}, at), true)
+		}
 	}
 	for _, name := range registry.Table[string](a.entry.EnvVars).Names() {
 		if _, isSecret := reference(a.entry.EnvVars[name]); isSecret {
@@ -181,6 +193,9 @@ func (s *secretSet) settle() {
 		}
 	}
 	custom := func(key string, at yamlfile.Place) {
+		if s.pasted(key, at) {
+			return
+		}
 		if !secret.ValidName(Variable(key)) {
 			s.errorf(at, "%q cannot name a secret; start it with a letter", key)
 		} else {

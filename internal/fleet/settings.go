@@ -34,6 +34,7 @@ func (l *loading) checkSettings() {
 		l.warnf(at, "clawup has been tested with OpenClaw %s only; each host checks its config before it switches", strings.Join(registry.OpenClawIntegrity.Names(), ", "))
 	}
 
+	l.checkOwner()
 	l.checkMirror()
 	l.checkNetwork()
 	l.checkNotify()

@@ -87,7 +87,12 @@ func (l *loading) settleCodingAgent(a *Agent, secrets *secretSet) {
 	name := cmp.Or(lower(named.value), registry.DefaultCodingAgent)
 	tool, known := registry.CodingAgents[name]
 	if !known && name != registry.NoCodingAgent {
-		l.warnf(named.at, "unknown coding agent %q, so none is installed; %s", name, problem.Suggest(name, append(registry.CodingAgents.Names(), registry.NoCodingAgent)))
+		choices := append(registry.CodingAgents.Names(), registry.NoCodingAgent)
+		if meant, slip := problem.Nearest(name, choices); slip {
+			l.errorf(named.at, "unknown coding agent %q; did you mean %q?", name, meant)
+		} else {
+			l.warnf(named.at, "unknown coding agent %q, so none is installed; %s", name, problem.Suggest(name, choices))
+		}
 	}
 	if !known || !a.HasShell() {
 		return

@@ -27,6 +27,15 @@ func (f *Fleet) Vars() map[string]string {
 	return vars
 }
 
+// checkOwner warns of a field that a template variable hides. The original tool writes both, so an edit can miss one.
+func (l *loading) checkOwner() {
+	for key, value := range map[string]string{"ownerName": l.OwnerName, "timezone": l.Timezone, "workingHours": l.WorkingHours, "userNotes": l.UserNotes} {
+		if hiding := l.TemplateVars[Variable(key)]; value != "" && hiding != "" && strings.TrimSpace(hiding) != strings.TrimSpace(value) {
+			l.warnf(l.At.In(key), "%s has no effect, since templateVars gives %s another value; remove that one", key, Variable(key))
+		}
+	}
+}
+
 func (l *loading) settleVariables(a *Agent) {
 	id := a.Identity
 	a.Vars = l.Vars()

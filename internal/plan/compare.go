@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/secret"
 	"github.com/clawup/clawup/internal/yamlfile"
@@ -13,6 +15,7 @@ type comparison struct {
 	plan          *Plan
 	before, after indexed
 	manifest      yamlfile.Place
+	was, is       *fleet.Manifest
 	redactor      secret.Redactor
 	diffs         *diffSet
 
@@ -75,6 +78,7 @@ func (c *comparison) compare(now placed) Change {
 		}
 	}
 	change.Access = newAccess(old, now)
+	c.compareReach(old, now, &change)
 	change.Files = c.compareFiles(old, now, existed)
 
 	for i, detail := range change.Details {
@@ -139,19 +143,28 @@ func (c *comparison) compareFiles(old, now placed, existed bool) (names []string
 
 // noteRenames warns of a retirement and a creation that look like one agent under a new name.
 func (c *comparison) noteRenames() {
-	type likeness struct{ displayName, role string }
-	retired := map[likeness]string{}
+	var retired []placed
+	var names []string
 	for _, change := range c.plan.Changes { // retirements come first
-		switch change.Action {
+		switch now := c.after.agents[change.Agent]; change.Action {
 		case Retire:
-			old := c.before.agents[change.Agent]
-			retired[likeness{old.DisplayName, old.Role}] = old.Name
+			retired, names = append(retired, c.before.agents[change.Agent]), append(names, change.Agent)
 		case Create:
-			now := c.after.agents[change.Agent]
-			if like := (likeness{now.DisplayName, now.Role}); retired[like] != "" {
+			i := slices.IndexFunc(retired, func(old placed) bool { return old.DisplayName == now.DisplayName && old.Role == now.Role })
+			if i < 0 {
+				i = slices.IndexFunc(retired, func(old placed) bool { return old.Role == now.Role })
+			}
+			var meant string
+			if now.RenamedFrom != "" {
+				meant, _ = problem.Nearest(now.RenamedFrom, names)
+			}
+			if meant != "" {
+				c.plan.Problems.Warnf(now.At.In("renamedFrom").Position(),
+					"the fleet has no %s now, so %s may start with no memory; did you mean %q?", now.RenamedFrom, now.Name, meant)
+			} else if i >= 0 {
 				c.plan.Problems.Warnf(now.At.In("name").Position(),
-					"%s looks like %s under a new name, and would start with no memory; to keep the memory, add renamedFrom: %[2]s", now.Name, retired[like])
-				delete(retired, like)
+					"%s looks like %s under a new name, and would start with no memory; to keep the memory, add renamedFrom: %[2]s", now.Name, retired[i].Name)
+				retired = slices.Delete(retired, i, i+1)
 			}
 		}
 	}

@@ -115,10 +115,11 @@ func Build(before, after *release.Set, problems problem.List) *Plan {
 		return p
 	}
 	c := &comparison{
-		plan: p, before: index(before), after: index(after), manifest: after.At,
+		plan: p, before: index(before), after: index(after), manifest: after.At, was: before.Manifest, is: after.Manifest,
 		redactor: secret.NewRedactor(sensitive(before, after)...), diffs: newDiffSet(), renamed: map[string]bool{},
 	}
 	c.checkFleet(before, after)
+	c.noteSettings()
 	for _, r := range after.Releases {
 		c.compareHost(r)
 	}

@@ -163,6 +163,10 @@ func TestPlan_CreatesAndRetires(t *testing.T) {
 	renamed := between(t, small, small.Append(manifest, "    name: lead\n"))
 	assert.Equal(t, "1 agent to retire, 1 to create · +€1.15 a month (€22.28 in all)", renamed.Headline(), "the old volume is still paid for")
 	assert.Contains(t, renamed.Problems.String(), "lead looks like agent-eng under a new name, and would start with no memory; to keep the memory, add renamedFrom: agent-eng")
+	renamed = between(t, small, small.Append(manifest, "    name: lead\n    displayName: Lead\n"))
+	assert.Contains(t, renamed.Problems.String(), "lead looks like agent-eng under a new name")
+	renamed = between(t, small, small.Append(manifest, "    name: lead\n    role: lead\n    renamedFrom: agent-egn\n"))
+	assert.Contains(t, renamed.Problems.String(), `clawup.yaml:10:18: warning: the fleet has no agent-egn now, so lead may start with no memory; did you mean "agent-eng"?`)
 }
 
 func TestPlan_AVolumeKeepsItsSizeWhenItsLargestAgentLeaves(t *testing.T) {

@@ -144,8 +144,10 @@ func (c Change) summary() string {
 	switch c.Action {
 	case Retire:
 		return "its memory is kept"
-	case Resize, Replace:
-		parts = append(parts, c.Machine)
+	case Resize, Replace, Update:
+		if c.Machine != "" {
+			parts = append(parts, c.Machine)
+		}
 	}
 	if len(c.Files) > 0 {
 		parts = append(parts, words.Some(c.Files, maxFilesNamed, plain))

@@ -24,7 +24,7 @@ type builder struct {
 // Build renders a release for each host. The same fleet always gives the same bytes.
 func Build(f *fleet.Fleet) (*Set, problem.List) {
 	b := &builder{fleet: f}
-	set := &Set{Stack: f.StackName, Network: f.Network, Sensitive: f.Sensitive, At: f.At}
+	set := &Set{Stack: f.StackName, Network: f.Network, Manifest: &f.Manifest, Sensitive: f.Sensitive, At: f.At}
 	if f.SecretFile != nil {
 		set.FleetID = f.SecretFile.FleetID
 	}

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"strings"
 
+	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/yamlfile"
 )
 
@@ -38,6 +39,9 @@ type Set struct {
 	Stack    string
 	Network  string     // fleet.NetworkTailscale, or else public
 	Releases []*Release // sorted by host
+
+	// Manifest is what the releases were made from. It is nil for those of live hosts.
+	Manifest *fleet.Manifest
 
 	// Sensitive lists values that the manifest holds in the clear and that may be credentials.
 	Sensitive []string

@@ -46,6 +46,13 @@ func NewRedactor(values ...string) Redactor {
 	return Redactor{strings.NewReplacer(pairs...)}
 }
 
+// IsToken reports whether what should be the name of a secret is its value. A name such as github_pat_docs is none.
+func IsToken(name string) bool {
+	const shortestToken = 30
+	token := knownToken.FindString(name)
+	return len(token) >= shortestToken && strings.ContainsAny(token, "0123456789")
+}
+
 // Redact returns text without its secrets.
 func (r Redactor) Redact(text string) string {
 	if r.values != nil {

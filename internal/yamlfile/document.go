@@ -67,6 +67,7 @@ func Parse(file string, data []byte, problems *problem.List) *Document {
 var (
 	syntaxError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	noBreakSpace  = regexp.MustCompile(`(?m)^[ -]*(?:\w+:)?(\x{a0})`)
 	tabIndent     = regexp.MustCompile(`(?m)^ *\t`)
 )
 
@@ -87,6 +88,10 @@ func reportSyntax(file, text string, err error, problems *problem.List) {
 			problems.Errorf(where, "a tab indents this line; YAML takes only spaces")
 			return
 		}
+	}
+	if space := noBreakSpace.FindStringSubmatchIndex(text); space != nil {
+		problems.Errorf(problem.At(file, text, space[2]), "this is a no-break space, as text copied from a web page has; type a plain space")
+		return
 	}
 	problems.Errorf(at, "invalid YAML: %s; check the indentation, and put quotes around a value that holds a colon or starts with a symbol", reason)
 }
