@@ -51,8 +51,10 @@ type loading struct {
 	problems problem.List
 	// usedSecrets has the keys of the manifest's top-level secrets that something needs.
 	usedSecrets map[string]bool
-	// ownedSecrets has the bare variables of all model providers, deps and plugins.
-	ownedSecrets map[string]bool
+	// ownedSecrets has the variables of all model providers, deps and plugins, by their bare form.
+	ownedSecrets map[string]string
+	// keptByController has the names that the manifest gives to credentials of the controller's.
+	keptByController map[string]bool
 }
 
 // Load reads a fleet and reports all that is wrong with it. The fleet is never nil. The cache may be.

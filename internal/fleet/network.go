@@ -85,7 +85,7 @@ func (l *loading) checkTailscaleSecrets() (named bool) {
 		case strings.HasPrefix(value, "${"):
 			l.errorf(l.At.In("secrets", key), "this is not a valid reference; write exactly ${env:NAME}")
 		case strings.HasPrefix(value, "tskey-"):
-			l.warnf(l.At.In("secrets", key), "this secret is in the clear; store it with `clawup secrets set %[1]s` and write ${env:%[1]s}", tailscaleSecrets[i])
+			l.warnf(l.At.In("secrets", key), inTheClear, tailscaleSecrets[i])
 		}
 	}
 	return named

@@ -61,17 +61,17 @@ var controllersEnvironment = []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KE
 
 // noteOwnedSecrets lists the secrets that go only to agents with the model, dep or plugin that needs them.
 func (l *loading) noteOwnedSecrets(sources []*source) {
-	l.ownedSecrets = map[string]bool{}
+	l.ownedSecrets = map[string]string{}
 	for _, name := range append(registry.ModelProviders.Names(), registry.Table[Endpoint](l.ModelProviders).Names()...) {
-		l.ownedSecrets[bare(ModelKeyVariable(name))] = true
+		l.own(ModelKeyVariable(name))
 	}
 	for _, d := range registry.Deps {
-		l.ownedSecrets[bare(d.Secret.EnvVar)] = true
+		l.own(d.Secret.EnvVar)
 	}
 	note := func(plugins map[string]registry.Plugin) {
 		for _, p := range plugins {
 			for _, s := range p.Secrets {
-				l.ownedSecrets[bare(s.EnvVar)] = true
+				l.own(s.EnvVar)
 			}
 		}
 	}
@@ -83,7 +83,9 @@ func (l *loading) noteOwnedSecrets(sources []*source) {
 	}
 }
 
-func (l *loading) hasOwner(key string) bool { return l.ownedSecrets[bare(key)] }
+func (l *loading) own(variable string) { l.ownedSecrets[bare(variable)] = variable }
+
+func (l *loading) hasOwner(key string) bool { return l.ownedSecrets[bare(key)] != "" }
 
 // ModelKeyVariable names the API key of a model provider.
 func ModelKeyVariable(provider string) string {
@@ -132,7 +134,7 @@ func (s *secretSet) written(need registry.Secret, value string, at yamlfile.Plac
 	name, isReference := reference(value)
 	switch {
 	case s.pasted(name, at):
-	case isControllers(name) || isControllers(need.EnvVar) || slices.Contains(controllersEnvironment, name):
+	case isControllers(name) || isControllers(need.EnvVar) || slices.Contains(controllersEnvironment, name) || s.keptByController[name]:
 		s.errorf(at, "this would hand an agent a credential of the controller's; make one for the agent, under another name")
 	case isReference:
 		found.Name = name
@@ -143,18 +145,9 @@ func (s *secretSet) written(need registry.Secret, value string, at yamlfile.Plac
 	default:
 		found.Literal = value
 		s.Sensitive = append(s.Sensitive, value)
-		s.warnf(at, "this secret is in the clear; store it with `clawup secrets set %[1]s` and write ${env:%[1]s}", need.EnvVar)
+		s.warnf(at, inTheClear, need.EnvVar)
 	}
 	return found
-}
-
-// pasted refuses a token in the place of a secret's name, since names are shown unmasked.
-func (l *loading) pasted(name string, at yamlfile.Place) bool {
-	if !secret.IsToken(name) {
-		return false
-	}
-	l.errorf(at, "this is a token where a secret's name belongs; revoke it, store a new one with `clawup secrets set NAME`, and write the name here")
-	return true
 }
 
 func (s *secretSet) add(found Secret, inEnv bool) Secret {
@@ -190,10 +183,12 @@ func (s *secretSet) settle() {
 			s.add(s.written(registry.Secret{EnvVar: name}, a.entry.EnvVars[name], a.At.In("envVars", name)), true)
 		} else if strings.Contains(a.entry.EnvVars[name], "${env:") {
 			s.errorf(a.At.In("envVars", name), "a reference must be the whole value; store all of it as one secret and write exactly ${env:NAME}")
+		} else if secret.IsToken(a.entry.EnvVars[name]) {
+			s.warnf(a.At.In("envVars", name), inTheClear, name)
 		}
 	}
 	custom := func(key string, at yamlfile.Place) {
-		if s.pasted(key, at) {
+		if s.pasted(key, at) || s.misspelt(key, at) {
 			return
 		}
 		if !secret.ValidName(Variable(key)) {

@@ -37,6 +37,7 @@ func (l *loading) checkSettings() {
 	l.checkOwner()
 	l.checkMirror()
 	l.checkNetwork()
+	l.checkControllersSecrets()
 	l.checkNotify()
 	for name, endpoint := range l.ModelProviders {
 		at := l.At.In("modelProviders", name)

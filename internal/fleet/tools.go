@@ -81,7 +81,7 @@ func (l *loading) settleAllow(a *Agent) {
 
 func (l *loading) settleCodingAgent(a *Agent, secrets *secretSet) {
 	for _, tool := range registry.CodingAgents {
-		l.ownedSecrets[bare(Login{Login: tool.Logins[0]}.KeyVariable())] = true
+		l.own(Login{Login: tool.Logins[0]}.KeyVariable())
 	}
 	named := first(setting{a.entry.CodingAgent, a.At.In("codingAgent")}, setting{a.Identity.CodingAgent, a.Identity.At.In("codingAgent")})
 	name := cmp.Or(lower(named.value), registry.DefaultCodingAgent)

@@ -3,6 +3,7 @@ package plan
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/problem"
@@ -79,6 +80,7 @@ func (c *comparison) compare(now placed) Change {
 	}
 	change.Access = newAccess(old, now)
 	c.compareReach(old, now, &change)
+	c.compareHooks(old, now)
 	change.Files = c.compareFiles(old, now, existed)
 
 	for i, detail := range change.Details {
@@ -139,6 +141,22 @@ func (c *comparison) compareFiles(old, now placed, existed bool) (names []string
 		}
 	}
 	return names
+}
+
+// compareHooks records the diff of each script, which for a remote identity is in no file of the pull request.
+func (c *comparison) compareHooks(old, now placed) {
+	if c.was == nil {
+		return // a host has only their digests
+	}
+	for _, hook := range now.Hooks {
+		f := fileChange{path: release.GrantHook + " " + hook.Name, new: strings.TrimSuffix(hook.Script, "\n") + "\n", existed: true, exists: true}
+		if i := slices.IndexFunc(old.Hooks, func(h fleet.Hook) bool { return h.Name == hook.Name }); i >= 0 {
+			f.old = strings.TrimSuffix(old.Hooks[i].Script, "\n") + "\n"
+		}
+		if f.old != f.new {
+			c.diffs.add(now.Name, f, c.redactor)
+		}
+	}
 }
 
 // noteRenames warns of a retirement and a creation that look like one agent under a new name.

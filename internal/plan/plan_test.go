@@ -80,6 +80,7 @@ func TestPlan_SaysWhatHappensToTheAgent(t *testing.T) {
 		"host":         {base.Append(manifest, "    host: other\n"), plan.Replace, true, "copied from the host agent-eng to the host other"},
 		"rename":       {base.Append(manifest, "    name: lead\n    renamedFrom: agent-eng\n    host: agent-eng\n"), plan.Update, true, "it takes over the memory of agent-eng"},
 		"network":      {base.Append(manifest, "network: tailscale\n"), plan.Update, false, "its public SSH port closes"},
+		"allowances":   {base.Append(manifest, "    provider: local\n    allow: [files, shell]\n"), plan.Replace, true, "access to this computer's files, shell"},
 		"no price":     {base.Replace(manifest, "cpx22", "ccx33"), plan.Resize, true, "without the ccx33 machines, whose price is unknown"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -109,6 +110,14 @@ func TestPlan_NamesSkillsAndPluginsWithNoPin(t *testing.T) {
 	assert.Contains(t, p.Text(), "when the host's programs change: clawhub:acme/tides. Run clawup lock")
 	assert.Contains(t, p.Text(), "a new OpenClaw: plugin archive. To pin one, give it a version")
 	assert.NotContains(t, p.Text(), "every deploy")
+}
+
+func TestPlan_ShowsWhatAHookRuns(t *testing.T) {
+	hooked := small.Append(engYAML, "hooks: {preStart: echo one}\n")
+	assert.Contains(t, between(t, fakefleet.Repo{"README.md": "x"}, hooked).Text(), "+echo one\n")
+	assert.Empty(t, between(t, hooked, hooked).Diffs)
+	p := between(t, hooked, hooked.Replace(engYAML, "one", "ghp_0123456789abcdefghij"))
+	assert.Contains(t, p.Text(), "=== hook identity preStart (agent-eng)\n@@ -1 +1 @@\n-echo one\n+echo [redacted]\n")
 }
 
 func TestPlan_RefusesWhatWouldLoseMemoryOrMachines(t *testing.T) {

@@ -27,6 +27,9 @@ func (c *comparison) compareReach(old, now placed, change *Change) {
 			what = append(what, "its host key changes; if that is another machine, it gets the secrets and no memory, and the old one runs on")
 		}
 	}
+	if is.Address != "" && sells(now.on.Machine) && c.before.hosts[now.on.Host] == nil {
+		c.plan.Problems.Warnf(now.At.In("host").Position(), "%s is under machines, but this buys a machine in %s; to use your own, add provider: ssh", now.on.Host, where(now.on.Machine))
+	}
 	if onTailnet(c.is, now) {
 		was, is := c.was.Tailscale, c.is.Tailscale
 		if !onTailnet(c.was, old) {

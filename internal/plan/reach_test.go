@@ -31,3 +31,8 @@ func TestPlan_TellsOfSettingsThatNoReleaseHolds(t *testing.T) {
 		assert.Equal(t, "No agent changes\n", between(t, step[1], step[1]).Text(), says)
 	}
 }
+
+func TestPlan_DoubtsBuyingAHostThatIsUnderMachines(t *testing.T) {
+	p := between(t, small, small.Append(manifest, "    host: box\nmachines: {box: {address: box.invalid, hostKey: "+hostKey+"}}\n"))
+	assert.Contains(t, p.Problems.String(), "clawup.yaml:8:11: warning: box is under machines, but this buys a machine in Hetzner fsn1")
+}

@@ -103,7 +103,7 @@ func describeAccess(all []Access, name func(string) string) string {
 			names[i] = name(all[i].Name)
 		}
 		kind := all[0].Kind
-		if n > 1 {
+		if n > 1 && kind != release.GrantLocal {
 			kind += "s"
 		}
 		part := kind + " " + strings.Join(names, ", ")

@@ -20,15 +20,22 @@ func Nearest(word string, known []string) (string, bool) {
 		if len(word) > len(plain)+allowed {
 			continue
 		}
-		cost := levenshtein.ComputeDistance(word, plain)
-		if cost == 2 && sameLetters(word, plain) {
-			cost = 1 // a swap is one slip
-		}
-		if cost <= allowed && (best == "" || cost < least) {
+		if cost := slips(word, plain); cost <= allowed && (best == "" || cost < least) {
 			best, least = name, cost
 		}
 	}
 	return best, best != ""
+}
+
+// OneSlip reports whether a single wrong, lost, extra or swapped letter tells two words apart.
+func OneSlip(a, b string) bool { return len(a) <= len(b)+1 && len(b) <= len(a)+1 && slips(a, b) == 1 }
+
+func slips(a, b string) int {
+	cost := levenshtein.ComputeDistance(a, b)
+	if cost == 2 && sameLetters(a, b) {
+		return 1 // a swap
+	}
+	return cost
 }
 
 func sameLetters(a, b string) bool {

@@ -62,7 +62,7 @@ func (b *builder) release(h *fleet.Host) *Release {
 			r.Schedules = append(r.Schedules, *beat.schedule)
 		}
 		b.configure(config, a, ws, beat)
-		r.Agents = append(r.Agents, Agent{Name: a.Name, RenamedFrom: a.RenamedFrom, Files: ws.files, Profile: b.profile(a, beat), At: a.At})
+		r.Agents = append(r.Agents, Agent{Name: a.Name, Hooks: a.Hooks, RenamedFrom: a.RenamedFrom, Files: ws.files, Profile: b.profile(a, beat), At: a.At})
 	}
 	if h.Local() {
 		config.confine(f.StackName, h)

@@ -121,6 +121,7 @@ type Agent struct {
 	Files []File `json:"files"` // its workspace, sorted by path
 	Profile
 
+	Hooks       []fleet.Hook   `json:"-"` // for a plan to show, with those that run on no host
 	RenamedFrom string         `json:"-"`
 	At          yamlfile.Place `json:"-"` // of its entry in the manifest
 }
