@@ -47,7 +47,9 @@ func (s *Session) Probe(ctx context.Context) (State, error) {
 		setup:        told.last("setup"),
 		runtime:      told.last("runtime"),
 	}
-	state.configHash, _, _ = strings.Cut(told.last("config"), " ")
+	if lines, ok := told["config"]; ok {
+		state.configHash = hash(strings.Join(lines, "\n"))
+	}
 	if lines, ok := told["record"]; ok {
 		if state.Record, err = parseRecord(strings.Join(lines, "\n")); err != nil {
 			return State{}, err

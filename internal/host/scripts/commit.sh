@@ -32,5 +32,9 @@ fi
 for path in "${stored[@]}"; do
   [[ ${keep[$path]:-} ]] || garbage+=("$path")
 done
-printf '%s\0' "${garbage[@]}" | xargs -0 rm -rf
-forget_switch || true
+# A command line has room for only so many.
+while ((${#garbage[@]} > 500)); do
+  rm -rf "${garbage[@]:0:500}"
+  garbage=("${garbage[@]:500}")
+done
+forget_switch "${garbage[@]}" || true

@@ -61,4 +61,6 @@ work_dir() {
   mkdir -p "$WORK"
 }
 
-forget_switch() { rm -rf "$PENDING" "$SCRATCH" "$ETC/next" "$ETC/previous"; }
+# forget_switch [PATH...] removes the paths too.
+# shellcheck disable=SC2120
+forget_switch() { rm -rf "$@" "$PENDING" "$SCRATCH" "$ETC/next" "$ETC/previous"; }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Tells what the host holds. It changes nothing.
+# Tells what the host holds. It changes nothing, and on a sound host it starts no program, as it runs so often.
 
 tell arch "$HOSTTYPE"
 tell_file setup "$ETC/setup"
@@ -8,11 +8,12 @@ tell_file provisioned "$ETC/live/provisioned"
 [[ ! -e $ETC/untidy ]] || tell untidy yes
 for folder in "$RUNTIMES"/tools/*; do tell program "${folder##*/}"; done
 if [[ -e $ETC/live/openclaw.json ]]; then
-  printf 'config\t'
-  sha256sum <"$ETC/live/openclaw.json"
+  # read stops early only at a NUL, which no sound config has.
+  ! IFS= read -r -d '' config <"$ETC/live/openclaw.json" || config=damaged
+  tell config "${config//$'\n'/$'\nconfig\t'}"
 fi
 
-if mountpoint -q "$VOLUME"; then
+if [[ -d $RECORD && $(</proc/self/mounts) == *" $VOLUME "* ]] || mountpoint -q "$VOLUME"; then
   tell mounted yes
   [[ ! -e $RECORD/record.json ]] || tell record "" # so that an empty record does not pass for none
   tell_file record "$RECORD/record.json"

@@ -20,7 +20,7 @@ serve() {
     else
       head -c "$input_bytes" | {
         run_step "$script"
-        cat >/dev/null
+        ! read -r -N 1 _ || cat >/dev/null
       }
     fi
   done
