@@ -18,8 +18,8 @@ import (
 
 var neverStarts = fakehost.Faults{FailStart: func(fakehost.Launch) bool { return true }}
 
-func (f *ownFleet) setReach(name string, reachable bool) {
-	f.cloud.Host(name).SetFaults(fakehost.Faults{Unreachable: !reachable})
+func (f *ownFleet) reachEng(reachable bool) {
+	f.cloud.Host("eng").SetFaults(fakehost.Faults{Unreachable: !reachable})
 	f.nextController()
 }
 
@@ -30,7 +30,7 @@ func TestCopyOfAFailedMoveIsNotStartedWhileTheOldMachineIsOutOfReach(t *testing.
 	f.fail(reconcile.Failed, lone("eng", nil))
 	require.True(t, f.cloud.Host("eng").Gateway.Running())
 	f.host("eng").SetFaults(fakehost.Faults{})
-	f.setReach("eng", false)
+	f.reachEng(false)
 
 	assert.True(t, f.fail(reconcile.Failed, lone("eng", nil)).Failure.Confirmable)
 	assert.False(t, f.host("eng").Gateway.Running())
@@ -57,7 +57,7 @@ func TestOldCopyIsMarkedThoughItsMoveWasKilledBetweenTheTwoLabels(t *testing.T) 
 	require.ErrorIs(t, err, context.Canceled)
 	f.Clouds["hetzner"] = hetzner
 	f.apply(there)
-	f.setReach("eng", false)
+	f.reachEng(false)
 
 	assert.True(t, f.fail(reconcile.Failed, lone("eng", nil)).Failure.Confirmable)
 	assert.Empty(t, f.servers())
@@ -83,7 +83,7 @@ func TestRevertOfARenameDoesNotRewindMemory(t *testing.T) {
 func TestConfirmationNamesAllThatItAllows(t *testing.T) {
 	f := newOwnFleet(t)
 	f.apply(onOwnMachine("eng", "One."), squad("studio", agent("a", nil), agent("b", nil)))
-	f.setReach("eng", false)
+	f.reachEng(false)
 
 	_, err := f.Apply(t.Context(), setOf(lone("eng", nil)), reconcile.Run{})
 
@@ -93,7 +93,7 @@ func TestConfirmationNamesAllThatItAllows(t *testing.T) {
 	report, err := f.Apply(t.Context(), setOf(lone("eng", nil)), reconcile.Run{Confirmed: true})
 	require.NoError(t, err)
 	require.False(t, report.Failed())
-	f.setReach("eng", true)
+	f.reachEng(true)
 	f.apply(lone("eng", nil))
 	leftovers, err := f.Leftovers(t.Context(), setOf(lone("eng", nil)))
 	require.NoError(t, err)
@@ -150,7 +150,7 @@ func TestBackupPassesNoOldCopyOffAsAnAgentThatIsOutOfReach(t *testing.T) {
 	f.apply(squad("studio", agent("eng", nil), agent("qa", nil)))
 	set := setOf(onOwnMachine("eng", "One."), squad("studio", agent("qa", nil)))
 	f.apply(set.Releases...)
-	f.setReach("eng", false)
+	f.reachEng(false)
 	var kept []string
 
 	report, err := f.Backup(t.Context(), set, reconcile.Run{Only: []string{"eng", "qa"}}, func(_ string, agents []string, _ func(io.Writer) (host.Cargo, error)) error {
