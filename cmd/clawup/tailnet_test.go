@@ -59,9 +59,10 @@ func TestTailnet_TheOriginalsManifestDeploysBehindAClosedPort(t *testing.T) {
 	assert.Contains(t, must("", "status"), "healthy")
 	assert.Len(t, slices.DeleteFunc(tailnet.Devices(), func(d faketailscale.Device) bool { return d.Ephemeral }), 1)
 
-	greedy := repo.Replace("clawup.yaml", "./eng\n", "./eng\n    envVars:\n      ADMIN: ${env:TS_ADMIN}\n")
+	must(tailnet.APIKey, "secrets", "set", "COPY")
+	greedy := repo.Replace("clawup.yaml", "./eng\n", "./eng\n    envVars:\n      ADMIN: ${env:COPY}\n")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "clawup.yaml"), []byte(greedy["clawup.yaml"]), 0o644))
 	out, err = run("", "apply")
 	require.Error(t, err)
-	assert.Contains(t, out, "TS_ADMIN holds a credential of the controller's")
+	assert.Contains(t, out, "COPY holds a credential of the controller's")
 }
