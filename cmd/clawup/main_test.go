@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -100,6 +101,22 @@ func TestScripts(t *testing.T) {
 				account := world(ts).cloud.NewEC2()
 				ts.Defer(account.Close)
 				setenv(ts, account.Environ())
+			},
+			// own NAME starts a machine that admits the key just printed, and sets $NAME to its entry.
+			"own": func(ts *testscript.TestScript, _ bool, args []string) {
+				m, err := world(ts).cloud.Own(args[0], "admin", strings.TrimSpace(ts.ReadFile("stdout")))
+				ts.Check(err)
+				ts.Setenv(args[0], fmt.Sprintf("{address: %q, hostKey: %q, user: admin}", m.Address, m.HostKey))
+			},
+			// serving NAME says whether that machine's gateway runs.
+			"serving": func(ts *testscript.TestScript, not bool, args []string) {
+				if world(ts).cloud.Host(args[0]).Gateway.Running() == not {
+					ts.Fatalf("the gateway on %s: running is %t", args[0], not)
+				}
+			},
+			// unplug NAME
+			"unplug": func(ts *testscript.TestScript, not bool, args []string) {
+				world(ts).cloud.Host(args[0]).SetFaults(fakehost.Faults{Unreachable: !not})
 			},
 			// bought says whether the cloud has seen a write.
 			"bought": func(ts *testscript.TestScript, not bool, _ []string) {

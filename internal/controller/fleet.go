@@ -88,7 +88,10 @@ func (f *Fleet) secret(name string) (string, bool, error) {
 }
 
 // Apply makes the live fleet equal to the files.
-func (f *Fleet) Apply(ctx context.Context, run reconcile.Run) (reconcile.Report, error) {
+func (f *Fleet) Apply(ctx context.Context, run reconcile.Run) (report reconcile.Report, err error) {
+	if run.Leaving, err = f.recallMachines(ctx); err != nil {
+		return report, fmt.Errorf("reading the manifest's history: %w", err)
+	}
 	run.Vet = f.vet
 	return f.reconciler.Apply(ctx, f.releases, run)
 }

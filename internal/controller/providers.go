@@ -12,9 +12,6 @@ import (
 	"github.com/clawup/clawup/internal/secret"
 )
 
-// How many versions of the manifest are searched for where an agent ran before.
-const historyDepth = 30
-
 // Opening makes a provider for one fleet, and calls nobody. It is asked for every fleet, since one that the manifest
 // no longer names may still hold memory. It returns nil if there is nothing that the provider could observe.
 type Opening func(ctx context.Context, c Config, files *fleet.Fleet, keys secret.Keyring) (cloud.Provider, error)
@@ -71,33 +68,4 @@ func (f *Fleet) openProviders(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// formerProviders reads where each agent was in earlier versions of the manifest that could have been deployed.
-func (f *Fleet) formerProviders(ctx context.Context) (map[string][]string, error) {
-	if f.History == nil {
-		return nil, nil
-	}
-	versions, err := f.History(f.Files.At.Position().File, historyDepth)
-	if err != nil {
-		return nil, err
-	}
-	providers := map[string][]string{}
-	cache := new(fleet.Cache)
-	for _, version := range versions {
-		tree := f.tree
-		tree.FS = version
-		old, _ := fleet.Load(ctx, tree, cache) // what could be read is enough
-		if old.SecretFile == nil || old.SecretFile.FleetID != f.ID {
-			continue
-		}
-		for _, h := range old.Hosts {
-			for _, a := range h.Agents {
-				if !slices.Contains(providers[a.Name], h.Provider) {
-					providers[a.Name] = append(providers[a.Name], h.Provider)
-				}
-			}
-		}
-	}
-	return providers, nil
 }

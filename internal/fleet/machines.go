@@ -133,3 +133,13 @@ func bestHostKey(text string) string {
 	}
 	return ""
 }
+
+// Lists reports whether a machine is under machines, perhaps with another name, and with a new address or a new key but not both.
+func (f *Fleet) Lists(machine OwnMachine) bool {
+	for _, m := range f.Machines {
+		if m.Address == machine.Address || m.HostKey == machine.HostKey {
+			return true
+		}
+	}
+	return false
+}

@@ -139,7 +139,7 @@ func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map
 		calls = append(calls, []string{"place-agent", id, cmp.Or(cargo.Workspace, "home/"+release.WorkspaceDir(from)), from, to})
 	}
 	if home {
-		calls = [][]string{{"place-home", id}}
+		calls = [][]string{append([]string{"place-home", id}, slices.Collect(maps.Keys(names))...)}
 	}
 	for _, call := range append(calls, []string{"erase", "incoming/*"}) {
 		if _, err := s.carry(ctx, call...); err != nil {

@@ -101,7 +101,7 @@ func (pl *Planner) Trees(ctx context.Context, base, head fleet.Tree) *Plan {
 // checkMachinesStayListed refuses to forget a machine of the user's own while an agent runs there, which nothing could then stop.
 func (p *Plan) checkMachinesStayListed(base, head *fleet.Fleet) {
 	for _, h := range base.Hosts {
-		if _, listed := head.Machines[h.Name]; h.Provider == "ssh" && !listed {
+		if _, named := head.Machines[h.Name]; h.Provider == "ssh" && (!named || !head.Lists(base.Machines[h.Name])) {
 			p.Problems.Errorf(head.At.In("machines").Position(),
 				"clawup needs the address of %s to stop or move its agents; keep it under machines, and remove it in a later change", h.Name)
 		}

@@ -143,7 +143,7 @@ func (h *hostApply) inScope() bool {
 	if h.run.Only != nil {
 		return h.want != nil && slices.Contains(h.run.Only, h.name)
 	}
-	return h.want != nil || h.machine != nil || h.volume != nil && h.volume.Node != ""
+	return h.want != nil || h.machine != nil || h.volume != nil && h.volume.Node != "" || h.unread != nil && slices.Contains(h.run.Leaving, h.name)
 }
 
 // do runs steps until one fails. Every one is safe to repeat, and does nothing if it is not needed.
@@ -158,11 +158,11 @@ func (h *hostApply) do(ctx context.Context, steps ...func(context.Context) error
 // applyAlone is for a host that no memory comes to or leaves.
 func (h *hostApply) applyAlone(ctx context.Context) {
 	if h.want == nil {
-		h.do(ctx, h.retire, h.leaveNetwork)
+		h.do(ctx, h.check, h.retire, h.leaveNetwork)
 		return
 	}
 	h.do(ctx, h.check, h.ensureMachine, h.openPort, h.connect, h.awaitCanary, h.ensureType, h.ensureVolumeSize, h.prepare, h.joinNetwork,
-		h.checkOwnership, h.deployOrRepair, h.leaveNetwork)
+		h.checkOwnership, h.deploy, h.leaveNetwork)
 }
 
 func (h *hostApply) finish() {

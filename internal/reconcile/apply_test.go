@@ -22,9 +22,9 @@ import (
 	"github.com/clawup/clawup/internal/release"
 )
 
-// writes is all that shows a write to the cloud, the host's disks or its gateway.
-func (f *fleet) writes(name string) []any {
-	h, changed := f.host(name), map[string]time.Time{}
+// writes is all that shows a write to the cloud, or to the disks or the gateway of the host eng.
+func (f *fleet) writes() []any {
+	h, changed := f.host("eng"), map[string]time.Time{}
 	require.NoError(f.t, filepath.WalkDir(h.Path("/"), func(path string, entry fs.DirEntry, err error) error {
 		require.NoError(f.t, err)
 		info, err := entry.Info()
@@ -45,14 +45,14 @@ func TestSecondApplyWritesNothing(t *testing.T) {
 	f := newFleet(t)
 	want := withSchedule(withEnv(lone("eng", files{"SOUL.md": "soul", "BOOTSTRAP.md": "hello"}), "A", "b"), "clawup:a", "0 9 * * *")
 	assert.Equal(t, reconcile.Created, f.apply(want)[0].Outcome)
-	before := f.writes("eng")
+	before := f.writes()
 
 	assert.Equal(t, reconcile.Unchanged, f.apply(want)[0].Outcome)
 	f.status(want)
 	_, _, err := f.Live(t.Context(), setOf(want))
 	require.NoError(t, err)
 
-	assert.Equal(t, before, f.writes("eng"))
+	assert.Equal(t, before, f.writes())
 }
 
 func TestSkillsModelAndSecretChangeInPlace(t *testing.T) {

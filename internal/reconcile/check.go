@@ -16,7 +16,7 @@ import (
 // check refuses what cannot be done, before anything is touched.
 func (h *hostApply) check(ctx context.Context) (err error) {
 	if h.unread != nil {
-		return unreachable(h.unread)
+		return &failure{"the machine does not answer, or does not let clawup in", "Check its entry under machines, and that it is on. Then apply again.", h.unread}
 	}
 	if h.want == nil {
 		return nil

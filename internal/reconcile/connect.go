@@ -12,7 +12,7 @@ import (
 // connect leaves the apply with a locked session and the host's state, or with no session if a resize is to follow.
 func (h *hostApply) connect(ctx context.Context) error {
 	nonce := h.machine.BootNonce
-	if h.booting = h.booting || nonce != ""; h.booting {
+	if h.booting = h.booting || nonce != ""; h.booting && h.machine.Type != "" {
 		h.step("waiting for the machine to boot")
 	}
 	if nonce != "" {

@@ -39,7 +39,7 @@ func cloudFailure(activity string, err error) error {
 	if _, ok := errors.AsType[net.Error](err); ok {
 		reason = "the provider's API did not answer"
 	}
-	return &failure{activity + " failed: " + reason, "Clear the cause with the provider, or wait for it to pass, and apply again.", err}
+	return &failure{activity + " failed: " + reason, "Clear the cause, or wait for it to pass, and apply again.", err}
 }
 
 // hostFailure gives only the reasons that are clawup's own words, because a host's output may hold an agent's.

@@ -89,9 +89,9 @@ func TestMachineChanges(t *testing.T) {
 		assert.Equal(t, "memory", f.read("MEMORY.md"))
 	}
 
-	before := f.writes("eng")
+	before := f.writes()
 	assert.Contains(t, f.fail(reconcile.Failed, onMachine("cax21", "arm64", 10)).Failure.What, "cannot shrink")
-	assert.Equal(t, before, f.writes("eng"))
+	assert.Equal(t, before, f.writes())
 }
 
 func TestRecordOfVersion1IsReadAndANewerOneRefused(t *testing.T) {
@@ -108,9 +108,9 @@ func TestRecordOfVersion1IsReadAndANewerOneRefused(t *testing.T) {
 		"":                    "cannot be read",
 	} {
 		require.NoError(t, os.WriteFile(record, []byte(text), 0o600))
-		before := f.writes("eng")
+		before := f.writes()
 		assert.Contains(t, f.fail(reconcile.Failed, want).Failure.What, what)
-		assert.Equal(t, before, f.writes("eng"))
+		assert.Equal(t, before, f.writes())
 	}
 
 	require.NoError(t, os.WriteFile(record, fixture, 0o600))

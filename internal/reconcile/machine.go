@@ -26,7 +26,7 @@ func (h *hostApply) ensureMachine(ctx context.Context) error {
 		return err
 	}
 	if h.volume == nil {
-		h.step("creating a volume of %d GB", want.VolumeGB)
+		h.step("creating the volume")
 		volume, err := h.cloud.CreateVolume(ctx, cloud.VolumeSpec{
 			Owner: h.at.Owner, SizeGB: want.VolumeGB, Agents: h.residents(), MachineType: want.Type,
 		})

@@ -61,8 +61,8 @@ func findMoves(v *view, hosts []*hostApply, supplies []Supply) {
 // source returns where the agent's memory is, if it has any, and under which name.
 func (v *view) source(agent release.Agent) (*site, string) {
 	own, former := v.owner(agent.Name), v.owner(agent.RenamedFrom)
-	// A rename leaves the new name a generation ahead. At a tie, the agent was started anew before its rename was declared.
-	if former.site != nil && (own.site == nil || former.generation >= own.generation) {
+	// A rename marks the former name's memory as out of date. Without the mark, the agent was started anew before its rename was declared.
+	if former.site != nil && (own.site == nil || former.generation >= own.generation || v.holds(agent.RenamedFrom)) {
 		return former.site, agent.RenamedFrom
 	}
 	return own.site, agent.Name

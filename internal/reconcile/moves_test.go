@@ -268,6 +268,9 @@ func TestMoveToAWSAndNoStartWhileThatIsOutOfSight(t *testing.T) {
 	f.Clouds["aws"] = aws
 	f.apply(here)
 	assert.Equal(t, "newest", f.read("MEMORY.md"))
+
+	delete(f.Clouds, "hetzner")
+	assert.True(t, f.fail(reconcile.Failed, there).Failure.Confirmable, "the volume at AWS knows that the agent has left")
 }
 
 func TestNewStackNameMovesTheFleetOnceConfirmed(t *testing.T) {
@@ -324,4 +327,28 @@ func TestChangeGoesToOneHostFirst(t *testing.T) {
 	}
 
 	assert.Equal(t, map[reconcile.Outcome]int{reconcile.Failed: 1, reconcile.HeldBack: 2, reconcile.Updated: 1}, outcomes)
+}
+
+func TestWholeHomeMovesWithoutAgentsThatHadLeftIt(t *testing.T) {
+	f := newFleet(t)
+	f.apply(squad("eng", agent("eng", nil), agent("pm", nil)))
+	f.write("eng", "pm", "MEMORY.md", "the other agent's")
+	f.apply(lone("eng", nil))
+	there := in("hel1", lone("eng", nil))
+
+	f.apply(there)
+
+	assert.NoDirExists(t, f.hostOf(there).WorkspacePath("pm", ""))
+	assert.FileExists(t, f.host("eng").WorkspacePath("pm", "MEMORY.md"))
+}
+
+func TestWorkspaceThatIsALinkIsNotMovedWithoutItsTarget(t *testing.T) {
+	f := newFleet(t)
+	f.apply(squad("studio", agent("eng", nil), agent("pm", nil)))
+	workspace := f.host("studio").WorkspacePath("pm", "")
+	require.NoError(t, os.Rename(workspace, workspace+"-real"))
+	require.NoError(t, os.Symlink("pm-real", workspace))
+
+	assert.Contains(t, f.fail(reconcile.Failed, lone("pm", nil), squad("studio", agent("eng", nil))).Failure.What, "is a link")
+	assert.True(t, f.host("studio").Gateway.Running())
 }

@@ -184,6 +184,3 @@ func (h *hostApply) startHeldRelease(ctx context.Context) error {
 	}
 	return nil
 }
-
-// deployOrRepair is the deploy of an apply.
-func (h *hostApply) deployOrRepair(ctx context.Context) error { return h.deploy(ctx) }

@@ -26,6 +26,8 @@ type Run struct {
 	Confirmed bool
 	// Only, if set, limits the apply to these hosts, and to those that their agents come from.
 	Only []string
+	// Leaving names hosts that had agents in the last version of the manifest. One that does not answer is a failure.
+	Leaving []string
 	// Supplies is memory from outside the fleet, which takes the place of those agents' own.
 	Supplies []Supply
 	// ApproveHook is asked before a hook runs on this computer. Without it, none does.

@@ -80,6 +80,18 @@ func TestRevertOfARenameDoesNotRewindMemory(t *testing.T) {
 	}
 }
 
+func TestRenameThatIsDeclaredAfterAMoveStillTakesTheMemory(t *testing.T) {
+	f := newFleet(t)
+	f.apply(lone("eng", nil))
+	f.write("eng", "eng", "MEMORY.md", "a year of memory")
+	f.apply(lone("lead", nil))
+	f.apply(squad("studio", agent("lead", nil)))
+
+	f.apply(squad("studio", renamed("eng", agent("lead", nil))))
+
+	assert.Equal(t, files{"MEMORY.md": "a year of memory"}, f.workspace("studio", "lead"))
+}
+
 func TestConfirmationNamesAllThatItAllows(t *testing.T) {
 	f := newOwnFleet(t)
 	f.apply(onOwnMachine("eng", "One."), squad("studio", agent("a", nil), agent("b", nil)))

@@ -144,7 +144,7 @@ func (t tagSet) agents() (all cloud.Holdings) {
 // and one that began from an old read lowers no generation.
 func agentTags(agents cloud.Holdings) (tagSet, error) {
 	var values []string
-	for _, name := range agents.Names() {
+	for _, name := range slices.Sorted(maps.Keys(agents)) {
 		entry := cloud.Holdings{name: agents[name]}.String()
 		if last := len(values) - 1; last >= 0 && len(values[last])+len(entry) < maxValueLength {
 			values[last] += "." + entry

@@ -56,6 +56,12 @@ keep_saved() { present "$2" || move "$1" "$2"; }
 case $verb in
 digest)
   expand "$@"
+  for path in "${paths[@]}"; do
+    if [[ -L $path && $path == home/* ]]; then
+      printf '%s\nreason\t%s\n' "$path" "an agent's folder is a link, whose target would stay behind: put the folder itself in its place"
+      exit 1
+    fi
+  done
   open_up
   digest
   ;;
@@ -71,7 +77,13 @@ unpack)
   expand '*'
   digest
   ;;
-place-home) # ID
+place-home) # ID, the agents
+  # The folders of agents that left the old host stay there alone, where a purge finds them.
+  paths=()
+  for path in incoming/home/.openclaw/{workspaces,agents}/* incoming/saved/*/*; do
+    [[ ! -d incoming/home/.openclaw/workspaces/${path##*/} || " ${*:2} " == *" ${path##*/} "* ]] || paths+=("$path")
+  done
+  remove
   # A machine that was lost has left these, and what is saved goes into backups.
   for path in home/.openclaw/secrets.json{,.new}; do [[ ! -f $path ]] || rm -f "$path"; done
   for path in home/*; do move "$path" "saved/$1/$path"; done
