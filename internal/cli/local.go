@@ -10,7 +10,7 @@ import (
 	"github.com/clawup/clawup/internal/secret"
 )
 
-// openLocal is the controller's Local. It is made here so that the App and the Action cannot have it.
+// openLocal is the controller's Local. It is made here so that the App cannot have it.
 func openLocal(context.Context, controller.Config, *fleet.Fleet, secret.Keyring) (cloud.Provider, error) {
 	dir, err := local.DefaultDir()
 	if err != nil {

@@ -39,9 +39,16 @@ Secrets appear only as references, and keys as placeholders. The output of an ea
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(startDir(cmd), dir)
 		}
-		set, _, err := loadReleases(cmd)
+		r, err := openRepo(cmd)
 		if err != nil {
 			return err
+		}
+		files, set, problems := release.Load(cmd.Context(), r.tree, nil)
+		if err := report(cmd, problems); err != nil {
+			return err
+		}
+		if r.reads(files, filepath.Join(dir, renderMarker)) {
+			return fmt.Errorf("%s is part of an identity, so its agents would be given the output; choose a folder outside it", dir)
 		}
 		if err := render(dir, set); err != nil {
 			return err

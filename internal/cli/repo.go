@@ -56,6 +56,16 @@ func openRepo(cmd *cobra.Command) (*repo, error) {
 	return r, nil
 }
 
+// reads reports whether a path of this computer is, or would be, one of the fleet's files.
+func (r *repo) reads(files *fleet.Fleet, name string) bool {
+	name, err := filepath.Abs(name)
+	if err == nil {
+		name, err = filepath.Rel(r.dir, name)
+	}
+	name = filepath.Join(r.tree.Dir, name)
+	return err == nil && filepath.IsLocal(name) && files.Reads(filepath.ToSlash(name))
+}
+
 type noCache struct{ cause error }
 
 func (n noCache) Resolve(context.Context, string, string) (fs.FS, string, error) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/words"
 )
@@ -17,8 +16,12 @@ func newValidate() *cobra.Command {
 		Example: "  clawup validate -C ~/fleet",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			set, problems, err := loadReleases(cmd)
+			r, err := openRepo(cmd)
 			if err != nil {
+				return err
+			}
+			_, set, problems := release.Load(cmd.Context(), r.tree, nil)
+			if err := report(cmd, problems); err != nil {
 				return err
 			}
 			agents := 0
@@ -33,14 +36,4 @@ func newValidate() *cobra.Command {
 			return err
 		},
 	}
-}
-
-// loadReleases renders the working tree, and prints its problems. It returns the warnings.
-func loadReleases(cmd *cobra.Command) (*release.Set, problem.List, error) {
-	r, err := openRepo(cmd)
-	if err != nil {
-		return nil, nil, err
-	}
-	_, set, problems := release.Load(cmd.Context(), r.tree, nil)
-	return set, problems, report(cmd, problems)
 }
