@@ -87,7 +87,24 @@ func (l Login) connect(ctx context.Context, keys ...ssh.PublicKey) (link Link, h
 		conn.Close()
 		return nil, 0, fmt.Errorf("logging in to %s: %w", l.Address, err)
 	}
-	return sshLink{ssh.NewClient(sshConn, channels, requests), l.User == "root"}, held, nil
+	return sshLink{ssh.NewClient(sshConn, channels, answerNotices(sshConn, requests)), l.User == "root"}, held, nil
+}
+
+// answerNotices passes on the requests that want a reply, and sends a packet for each of the others. After a login sshd
+// sends such a notice, and then nothing until TCP has acknowledged it, which takes 40 ms if there is nothing to send.
+func answerNotices(conn ssh.Conn, requests <-chan *ssh.Request) <-chan *ssh.Request {
+	rest := make(chan *ssh.Request)
+	go func() {
+		defer close(rest)
+		for request := range requests {
+			if request.WantReply {
+				rest <- request
+			} else {
+				_, _, _ = conn.SendRequest("keepalive@openssh.com", false, nil) // a lost connection shows in the session
+			}
+		}
+	}()
+	return rest
 }
 
 // ReplaceBootKey gives the machine its lasting key, unless it has that already. Nothing else travels under the boot key.
