@@ -23,3 +23,5 @@ write_files:
     content: {{quote .Firewall}}
 runcmd:
   - if command -v nft; then nft -f /etc/clawup-firewall.nft; fi
+  # PAM runs these scripts at each login, for a greeting that nobody reads.
+  - rm -rf /etc/update-motd.d
