@@ -65,7 +65,7 @@ func TestGitHubsOwnPayloadsParse(t *testing.T) {
 		"push":                     github.Pushed{Origin: hello, Branch: "master"},
 		"check_run.rerequested": github.RerunAsked{
 			Origin: github.Origin{Repo: "github/hello-world", Installation: 1, DefaultBranch: "master"},
-			Check:  "randscape", Commit: "d6fde92930d4715a2b49857d24b940956b26d2d3", By: "octocat",
+			Check:  "randscape", Run: 4, Commit: "d6fde92930d4715a2b49857d24b940956b26d2d3", By: "octocat",
 		},
 	}
 	files, err := filepath.Glob(filepath.Join(shared, "specs", "github-webhooks", "*.json"))
