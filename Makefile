@@ -25,12 +25,10 @@ lint:
 	shellcheck .ci/* $$(find internal -name '*.sh')
 
 E2E_CACHE = $(or $(CLAWUP_TEST_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/clawup-e2e)
-E2E_FILES = $(shell grep -rl --include '*_test.go' '^//go:build e2e' cmd internal)
-E2E_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(E2E_FILES) | paste -sd '|')
 
 e2e:
 	.ci/e2e-setup
-	PATH="$(E2E_CACHE)/bin:$$PATH" go test -tags e2e,$(TAGS) -vet off -count 1 -p 2 -timeout 25m -run '^($(E2E_TESTS))$$' $(addprefix ./,$(sort $(dir $(E2E_FILES))))
+	PATH="$(E2E_CACHE)/bin:$$PATH" .ci/e2e -tags e2e,$(TAGS)
 
 bench:
 	go test -run '^$$' -bench 'WebhookToComment|PlanBase' -benchtime 10x -p 1 -timeout 20m ./internal/server ./cmd/clawup

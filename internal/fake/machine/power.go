@@ -125,7 +125,8 @@ func (m *Machine) PowerOff() error {
 func (m *Machine) Shutdown(ctx context.Context) error {
 	// The request is repeated because a machine that has only just started cannot hear it.
 	for m.Running() {
-		_, _ = m.Run(ctx, "systemctl start --no-block --job-mode=replace-irreversibly poweroff.target")
+		// It is a signal, since a command could be caught inside: nsenter then never reaps it, and the machine never ends.
+		_ = exec.Command("pkill", "--signal", "RTMIN+4", "-x", "systemd", "-P", fmt.Sprint(m.power.Load().nspawn.Load().Pid)).Run()
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for %s to shut down: %w", m.Name, ctx.Err())
