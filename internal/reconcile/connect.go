@@ -107,7 +107,7 @@ func (h *hostApply) persist(ctx context.Context, login func() error) error {
 }
 
 // tidy does what must be done also after an interruption, on a new session if the old one is lost.
-// It does nothing if another controller may have had the host meanwhile.
+// It does nothing if another controller holds the host.
 func (h *hostApply) tidy(ctx context.Context, do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), h.patience.Reload)
 	defer cancel()

@@ -86,7 +86,7 @@ func (h *hostApply) checkStock(ctx context.Context) error {
 // The host may be out of reach here: a machine that is too small is a common cause of that.
 func (h *hostApply) ensureType(ctx context.Context) error {
 	want := h.want.Machine
-	if h.machine.Type == want.Type || h.run.repair {
+	if h.machine.Type == want.Type {
 		return nil
 	}
 	if err := h.checkStock(ctx); err != nil {
@@ -186,7 +186,7 @@ func (h *hostApply) retire(ctx context.Context) error {
 
 func (h *hostApply) ensureVolumeSize(ctx context.Context) error {
 	size := h.want.Machine.VolumeGB
-	if h.volume.SizeGB >= size || h.volume.Device == "" || h.run.repair {
+	if h.volume.SizeGB >= size || h.volume.Device == "" {
 		return nil
 	}
 	h.step("growing the volume to %d GB", size)

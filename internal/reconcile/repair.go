@@ -69,10 +69,7 @@ const (
 
 // holdsNewest reports whether the site has the newest memory of all these agents.
 func (v *view) holdsNewest(s *site, agents []string) bool {
-	return !slices.ContainsFunc(agents, func(agent string) bool {
-		own := v.owner(agent)
-		return own.site == nil || own.at != s.at || own.generation < v.latest[agent]
-	})
+	return !slices.ContainsFunc(agents, func(agent string) bool { return !v.holds(agent) || v.owner(agent).at != s.at })
 }
 
 func (v *view) isHome(s *site) bool { return s.want != nil && v.holdsNewest(s, agentNames(s.want)) }
