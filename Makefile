@@ -3,7 +3,7 @@
 export CGO_ENABLED = 0
 # Without this tag, Tailscale's library asks the metadata service which cloud it runs on.
 TAGS = ts_omit_cloud
-export GOFLAGS += -tags=$(TAGS)
+export GOFLAGS += -trimpath -tags=$(TAGS)
 
 # With no VERSION, the go command derives one from Git.
 VERSION =

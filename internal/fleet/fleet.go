@@ -21,6 +21,7 @@ type Fleet struct {
 	SecretFile *secret.File // nil without secrets.yaml
 	Hosts      []*Host      // sorted by name
 	Work       Work
+	Tasks      Tasks
 	// Sensitive lists the values written in the clear that may be credentials.
 	Sensitive []string
 
@@ -57,6 +58,7 @@ type Agent struct {
 	Enabled            bool
 	MaxRuns            int // at once
 	Schedule           Schedule
+	Queue              Queue
 	Deps               []string           // those that take a secret, sorted
 	Versions           map[string]Version // of the deps that are programs
 	Packages           []string           // sorted
