@@ -1,0 +1,87 @@
+package queue
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/clawup/clawup/internal/tracker"
+)
+
+// Act is a kind of deed.
+type Act string
+
+// The acts.
+const (
+	Comment  Act = "comment"
+	Describe Act = "describe"
+	Create   Act = "create"
+	Block    Act = "block" // Text is the ticket that it waits for
+	Assign   Act = "assign"
+	Move     Act = "move"
+	Alert    Act = "alert"
+	Cancel   Act = "cancel" // ends the run whose id is Text, which may be over already
+	Forget   Act = "forget" // removes the ticket's runs and session
+)
+
+// Deed is one thing to do outside the ledger. Doing it twice with one key must be as good as once.
+type Deed struct {
+	Act Act `json:"act"`
+	// On is the ticket: empty for the item's own, or the Name of an earlier Create.
+	On   string `json:"on,omitempty"`
+	Text string `json:"text,omitempty"`
+	// Wakes are the agents that a comment is to mention.
+	Wakes  []string `json:"wakes,omitempty"`
+	Agent  string   `json:"agent,omitempty"` // of an Assign, like Person
+	Person string   `json:"person,omitempty"`
+
+	// Of a Create, whose description is Text.
+	Name     string           `json:"name,omitempty"`
+	Title    string           `json:"title,omitempty"`
+	Labels   []string         `json:"labels,omitempty"`
+	Priority tracker.Priority `json:"priority,omitempty"`
+}
+
+// DeedKey names the first deed that the item owes, and no other.
+func (it *Item) DeedKey() string { return it.ID + "/" + strconv.Itoa(it.Paid) }
+
+func (it *Item) owe(deeds ...Deed) { it.Owed = append(it.Owed, deeds...) }
+
+// tell puts the same words on the ticket and before the owner.
+func (it *Item) tell(agent, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	it.owe(Deed{Act: Comment, Text: text}, Deed{Act: Alert, Text: agent + ", " + it.Key + ": " + text})
+}
+
+// Receipt says how a deed ended.
+type Receipt struct {
+	Item, Key string
+	Made      string // the id of the ticket that a Create made
+	Refusal   string // why it can never be done
+}
+
+// Pay takes a deed off its item. A repeated receipt changes nothing.
+func (l *Ledger) Pay(rules Rules, r Receipt) {
+	it := l.Item(r.Item)
+	if it == nil || len(it.Owed) == 0 || it.DeedKey() != r.Key {
+		return
+	}
+	deed := it.Owed[0]
+	it.Owed, it.Paid, it.Seen = it.Owed[1:], it.Paid+1, l.Revision+1
+	// What the agent itself did to the ticket is no news to it, whichever of its items did that.
+	held := l.Holding(it.Ticket)
+	own := deed.On == "" && held != nil
+	switch {
+	case r.Refusal != "" && deed.Act != Alert:
+		it.owe(Deed{Act: Alert, Text: fmt.Sprintf("%s, %s: clawup could not %s: %s", rules.Agent, it.Key, deed.Act, r.Refusal)})
+	case deed.Act == Create:
+		if it.Made == nil {
+			it.Made = map[string]string{}
+		}
+		it.Made[deed.Name] = r.Made
+	case deed.Act == Move && own:
+		held.State, held.Seen = deed.Text, it.Seen
+	case deed.Act == Assign && own && deed.Agent != rules.Agent && held.Phase == Handled:
+		held.Phase = Left // so that it enters anew if it is handed straight back
+	}
+	l.tidy(it.Ticket)
+}
