@@ -2,9 +2,12 @@ package fleet
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/clawup/clawup/identities"
 	"github.com/clawup/clawup/internal/identity"
+	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/registry"
 	"github.com/clawup/clawup/internal/yamlfile"
 )
@@ -65,18 +68,45 @@ func (l *loading) identityOf(e *Entry, at yamlfile.Place, src *source) *identity
 	case src.err != nil:
 		l.errorf(at.In("preset"), "%v", src.err)
 	}
+	personality, known := identities.Personality(e.Personality)
+	if !known && e.Personality != "" {
+		l.errorf(at.In("personality"), "unknown personality %q; %s", e.Personality, problem.Suggest(lower(e.Personality), identities.Personalities))
+	}
+	id := src.identity
+	if id == nil {
+		return nil
+	}
+	if e.Identity == "" && e.Preset == "" {
+		id = withRole(id, lower(e.Role))
+	}
 	var written []identity.File
-	for name, text := range map[string]string{"SOUL.md": e.SoulContent, "IDENTITY.md": e.IdentityContent} {
+	for name, text := range map[string]string{soulFile: e.SoulContent, "IDENTITY.md": e.IdentityContent} {
 		if text != "" {
 			written = append(written, identity.File{Path: name, Origin: at.Position().File, Data: text})
 		}
 	}
-	if src.identity == nil || written == nil {
-		return src.identity
+	if id = withFiles(id, written...); !known {
+		return id
 	}
-	id := *src.identity
-	id.Files = written
-	return id.Over(src.identity.Files)
+	soul := identity.File{Path: soulFile, Origin: at.Position().File}
+	if i := slices.IndexFunc(id.Files, func(f identity.File) bool { return f.Path == soulFile }); i >= 0 {
+		soul = id.Files[i]
+		soul.Data = strings.TrimRight(soul.Data, "\n") + "\n\n"
+	}
+	soul.Data += personality
+	return withFiles(id, soul)
+}
+
+const soulFile = "SOUL.md"
+
+// withFiles returns the identity with these files in the place of its own.
+func withFiles(id *identity.Identity, files ...identity.File) *identity.Identity {
+	if len(files) == 0 {
+		return id
+	}
+	changed := *id
+	changed.Files = files
+	return changed.Over(id.Files)
 }
 
 func (l *loading) settleHooks(a *Agent) {

@@ -20,12 +20,15 @@ type Manifest struct {
 	UserNotes    string `yaml:"userNotes"`
 
 	DefaultModel    string              `yaml:"defaultModel"`
+	HeartbeatModel  string              `yaml:"heartbeatModel"`
 	ModelProviders  map[string]Endpoint `yaml:"modelProviders"`
 	OpenClawVersion string              `yaml:"openclawVersion"`
 	Mirror          Mirror              `yaml:"mirror"`
 
 	Notify       Notify       `yaml:"notify"`
 	WorkSettings WorkSettings `yaml:"work"`
+
+	Squads map[string]SquadSettings `yaml:"squads"` // by host
 
 	TemplateVars map[string]string `yaml:"templateVars"`
 	Secrets      map[string]string `yaml:"secrets"`
@@ -50,6 +53,12 @@ type ProviderSettings struct {
 	Subnet       string `yaml:"subnet"` // on AWS, in that region
 }
 
+// SquadSettings say what the agents of one host are told of their squad.
+type SquadSettings struct {
+	Mission string `yaml:"mission"`
+	Manual  string `yaml:"manual"` // a file that replaces the built-in rules
+}
+
 // Entry is an agent as the manifest writes it.
 type Entry struct {
 	Identity        string `yaml:"identity"`
@@ -57,6 +66,7 @@ type Entry struct {
 	Preset          string `yaml:"preset"`
 	SoulContent     string `yaml:"soulContent"`
 	IdentityContent string `yaml:"identityContent"`
+	Personality     string `yaml:"personality"`
 
 	Name        string `yaml:"name"`
 	RenamedFrom string `yaml:"renamedFrom"`
@@ -69,11 +79,12 @@ type Entry struct {
 	InstanceType string  `yaml:"instanceType"`
 	VolumeSize   float64 `yaml:"volumeSize"`
 
-	Model       string `yaml:"model"`
-	BackupModel string `yaml:"backupModel"`
-	Schedule    string `yaml:"schedule"`
-	Enabled     *bool  `yaml:"enabled"`
-	MaxRuns     int    `yaml:"maxRuns"`
+	Model          string `yaml:"model"`
+	BackupModel    string `yaml:"backupModel"`
+	HeartbeatModel string `yaml:"heartbeatModel"`
+	Schedule       string `yaml:"schedule"`
+	Enabled        *bool  `yaml:"enabled"`
+	MaxRuns        int    `yaml:"maxRuns"`
 
 	EnvVars map[string]string         `yaml:"envVars"`
 	Secrets map[string]string         `yaml:"secrets"`

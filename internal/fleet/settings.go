@@ -51,6 +51,7 @@ func (l *loading) checkSettings() {
 		}
 	}
 	l.model(setting{l.DefaultModel, l.At.In("defaultModel")})
+	l.model(first(setting{l.HeartbeatModel, l.At.In("heartbeatModel")}))
 	for name := range l.TemplateVars {
 		l.checkVariable(name, l.At.In("templateVars", name))
 		if _, isReference := reference(l.TemplateVars[name]); isReference {
@@ -94,23 +95,23 @@ func first(settings ...setting) setting {
 	return setting{}
 }
 
-// model checks a model's name and returns it with its provider in lower case.
+// model checks a model's name and returns it as provider/model.
 func (l *loading) model(s setting) string {
 	if s.value == "" {
 		return ""
 	}
-	provider, name, _ := strings.Cut(s.value, "/")
-	provider = lower(provider)
+	model, ok := registry.FullModel(s.value)
+	provider, _, _ := strings.Cut(model, "/")
 	_, builtIn := registry.ModelProviders[provider]
 	_, own := l.ModelProviders[provider]
 	switch {
-	case name == "" || strings.ContainsAny(name, " \t\n"):
+	case !ok:
 		l.errorf(s.at, "the model %q must be written as provider/model, such as %s", s.value, registry.DefaultModel)
 	case !builtIn && !own:
 		known := append(registry.ModelProviders.Names(), registry.Table[Endpoint](l.ModelProviders).Names()...)
 		l.errorf(s.at, "unknown model provider %q, which modelProviders does not describe; %s", provider, problem.Suggest(provider, known))
 	default:
-		return provider + "/" + name
+		return model
 	}
 	return ""
 }

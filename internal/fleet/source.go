@@ -8,13 +8,11 @@ import (
 	"net/url"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/clawup/clawup/identities"
 	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/problem"
 )
@@ -118,7 +116,7 @@ func (l *loading) loadSources(ctx context.Context, cache *Cache) []*source {
 
 func (l *loading) loadSource(ctx context.Context, e *Entry, cache *Cache) source {
 	if e.Identity == "" {
-		return loadPreset(strings.ToLower(e.Preset))
+		return loadPreset(lower(e.Preset))
 	}
 	remote, isRemote := e.remote()
 	if !isRemote {
@@ -181,18 +179,3 @@ func suggestFolder(repo fs.FS, missing string) string {
 	}
 	return "create it, or mend the path"
 }
-
-func loadPreset(name string) source {
-	base, _ := identity.Load(identities.FS, identities.Base, PresetPrefix) // a test holds the presets free of problems
-	if name == "" {
-		return source{identity: base}
-	}
-	if !slices.Contains(identities.Presets, name) {
-		return source{err: fmt.Errorf("unknown preset %q; %s", name, problem.Suggest(name, identities.Presets))}
-	}
-	preset, _ := identity.Load(identities.FS, name, PresetPrefix)
-	return source{identity: preset.Over(base.Files)}
-}
-
-// PresetPrefix starts the origin of each file of a built-in identity.
-const PresetPrefix = "preset:"

@@ -26,6 +26,7 @@ type Manifest struct {
 
 	Model           string                    `yaml:"model"`
 	BackupModel     string                    `yaml:"backupModel"`
+	HeartbeatModel  string                    `yaml:"heartbeatModel"`
 	CodingAgent     string                    `yaml:"codingAgent"`
 	InstanceType    string                    `yaml:"instanceType"`
 	Deps            []string                  `yaml:"deps"`

@@ -29,29 +29,6 @@ var NodeSHA256 = Table[string]{
 	"arm64": "589f5b6dd4fcfee4dfda73013903c966abaa8abd93dbc9d436544e472b4f0e74",
 }
 
-// DefaultModel is for an agent whose files name none.
-const DefaultModel = "anthropic/claude-opus-4-6"
-
-// ModelProvider is a service that OpenClaw knows how to call.
-type ModelProvider struct {
-	KeyVariable string
-	KeyPrefix   string // how its keys start, if they have a prefix
-	API         string // to name when the address is not the provider's own
-	// OwnRuntime keeps turns in OpenClaw, which would otherwise hand them to a plugin of the provider's.
-	OwnRuntime bool
-}
-
-// ModelProviders is keyed by the part of a model's name before the first slash.
-var ModelProviders = Table[ModelProvider]{
-	"anthropic":  {KeyVariable: "ANTHROPIC_API_KEY", KeyPrefix: "sk-ant-"},
-	"openai":     {KeyVariable: "OPENAI_API_KEY", KeyPrefix: "sk-", OwnRuntime: true},
-	"google":     {KeyVariable: "GOOGLE_API_KEY", API: "google-generative-ai"},
-	"openrouter": {KeyVariable: "OPENROUTER_API_KEY", KeyPrefix: "sk-or-"},
-}
-
-// ModelAPIs are the protocols that a provider of the user's own may speak. The first is the default.
-var ModelAPIs = []string{"openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "ollama"}
-
 // LocalProvider runs gateways on the controller's own computer, with its user's rights.
 const LocalProvider = "local"
 

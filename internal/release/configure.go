@@ -68,15 +68,15 @@ func (b *builder) addModel(c *config, a *fleet.Agent, model string) string {
 	p := c.Models.Providers[name]
 	if p == nil {
 		p = &modelProvider{APIKey: fileSecretOf(a, fleet.ModelKeyVariable(name))}
-		if endpoint, ok := b.fleet.ModelProviders[name]; ok {
-			p.BaseURL, p.API = verbatim(endpoint.BaseURL), cmp.Or(endpoint.API, known.API)
+		if endpoint := b.fleet.ModelProviders[name]; endpoint.BaseURL != "" || known.BaseURL != "" {
+			p.BaseURL, p.API = verbatim(cmp.Or(endpoint.BaseURL, known.BaseURL)), cmp.Or(endpoint.API, known.API)
 		}
 		if known.OwnRuntime {
 			p.AgentRuntime.ID = "openclaw"
 		}
 		c.Models.Providers[name] = p
 	}
-	if entry := (modelEntry{ID: id, Name: id}); !builtIn && !slices.Contains(p.Models, entry) {
+	if entry := (modelEntry{ID: id, Name: id}); (!builtIn || known.BaseURL != "") && !slices.Contains(p.Models, entry) {
 		p.API = cmp.Or(p.API, registry.ModelAPIs[0])
 		p.Models = append(p.Models, entry)
 	}

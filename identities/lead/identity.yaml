@@ -1,0 +1,8 @@
+name: lead
+displayName: Jarvis
+role: lead
+emoji: compass
+description: Hands out the squad's work, and reports to its owner
+volumeSize: 20
+skills: [lead-queue-handler]
+templateVars: [OWNER_NAME]

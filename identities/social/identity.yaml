@@ -1,0 +1,8 @@
+name: social
+displayName: Quill
+role: social
+emoji: mega
+description: Drafts posts that fit each network
+volumeSize: 20
+skills: [social-queue-handler]
+templateVars: [OWNER_NAME]
