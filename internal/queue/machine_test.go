@@ -222,3 +222,15 @@ func TestParse_RefusesWhatItCannotRead(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestStarted_NeedsAFreePlace(t *testing.T) {
+	d := newDesk(t, engineer)
+	for _, id := range []string{"A", "B", "C"} {
+		d.see(d.sight(id, "Todo"))
+	}
+	d.do("A", onBranch, queue.Built{})
+	d.do("C", onBranch)
+	require.ErrorIs(t, d.Apply(d.rules, d.Holding("B").Position(), onBranch, d.now), queue.ErrOutOfTurn)
+	d.do("A", published)
+	assert.Equal(t, []string{"B", "C"}, d.due())
+}

@@ -18,6 +18,7 @@ type card struct {
 	id, state, agent string
 	blocker          *card
 	prepared, pulls  int
+	runs, errors     int // before it has a pull request
 	merged           bool
 }
 
@@ -49,7 +50,7 @@ func TestStorm_NoTicketIsLostOrWorkedTwice(t *testing.T) {
 				s.step()
 			}
 			for _, c := range s.cards {
-				require.Equal(t, [2]int{1, 1}, [2]int{c.prepared, c.pulls}, c.id)
+				require.Equal(t, [3]int{1, 1, 2}, [3]int{c.prepared, c.pulls, c.runs - c.errors}, c.id)
 			}
 		})
 	}
@@ -140,9 +141,12 @@ func (s *storm) work(d *desk, it *queue.Item) {
 		require.True(s, d.See(d.rules, s.read(d, c), d.now))
 		if d.Apply(d.rules, it.Position(), start, d.now) == nil {
 			require.True(s, c.blocker == nil || c.blocker.merged, "%s has started before its blocker's merge", c.id)
+			if it.Pull() == 0 {
+				c.runs++
+			}
 		}
 	case !s.calm && s.IntN(5) == 0:
-		s.tell(d, it, queue.Errored{}, nil)
+		s.tell(d, it, queue.Errored{}, map[int]*int{0: &c.errors}[it.Pull()])
 	case !d.rules.Builds:
 		s.tell(d, it, queue.Answered{Deeds: []queue.Deed{{Act: queue.Move, Text: "Todo"}, {Act: queue.Assign, Agent: "eng"}}}, &c.prepared)
 	case it.Phase == queue.Running:
