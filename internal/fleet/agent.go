@@ -50,6 +50,8 @@ func (l *loading) settle(i int, src *source) *Agent {
 	secrets := &secretSet{loading: l, agent: a, claimed: map[string]bool{}}
 	l.settleTools(a, secrets)
 	l.settlePlugins(a, secrets)
+	l.settleQueue(a)
+	secrets.settleAccount()
 	secrets.settle()
 	l.settleHooks(a)
 	return a

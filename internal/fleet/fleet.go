@@ -28,6 +28,8 @@ type Fleet struct {
 	pins
 	dir   string
 	paths []string
+
+	taskSecrets []TaskSecret
 }
 
 // Host is a machine and the agents that share its gateway.

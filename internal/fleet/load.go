@@ -81,6 +81,7 @@ func (l *loading) load(ctx context.Context, cache *Cache) (sources []*source) {
 				agents = append(agents, agent)
 			}
 		}
+		l.settleBoard(agents)
 		l.settleResolved(agents)
 		l.Hosts = l.place(agents)
 		l.checkMachines()

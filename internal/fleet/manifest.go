@@ -27,6 +27,7 @@ type Manifest struct {
 
 	Notify       Notify       `yaml:"notify"`
 	WorkSettings WorkSettings `yaml:"work"`
+	TaskSettings TaskSettings `yaml:"tasks"`
 
 	Squads map[string]SquadSettings `yaml:"squads"` // by host
 
@@ -85,6 +86,8 @@ type Entry struct {
 	Schedule       string `yaml:"schedule"`
 	Enabled        *bool  `yaml:"enabled"`
 	MaxRuns        int    `yaml:"maxRuns"`
+
+	StateActions map[string]string `yaml:"stateActions"`
 
 	EnvVars map[string]string         `yaml:"envVars"`
 	Secrets map[string]string         `yaml:"secrets"`

@@ -43,6 +43,9 @@ func (l *loading) settlePlugins(a *Agent, secrets *secretSet) {
 		if len(config) == 0 && len(id.PluginDefaults[name]) > 0 {
 			config, at = id.PluginDefaults[name], id.At.In("pluginDefaults", name)
 		}
+		if name == registry.LinearPlugin {
+			l.readRouting(a, config, at)
+		}
 		a.Plugins = append(a.Plugins, Plugin{described, secrets.configure(described, config, at)})
 	}
 }
@@ -110,6 +113,8 @@ func (s *secretSet) configure(p registry.Plugin, written map[string]any, at yaml
 		delete(config, key)
 		if found.Personal = p.Accounts; !p.ControllerOnly {
 			secrets[key] = s.add(found, !p.FileSecrets)
+		} else if need.Required == nil {
+			s.keep(found)
 		}
 	}
 	if p.ControllerOnly {

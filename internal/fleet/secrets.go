@@ -68,6 +68,9 @@ func (l *loading) noteOwnedSecrets(sources []*source) {
 	for _, d := range registry.Deps {
 		l.own(d.Secret.EnvVar)
 	}
+	for _, need := range registry.TaskSystems[l.Tasks.System].All() {
+		l.own(need.EnvVar)
+	}
 	note := func(plugins map[string]registry.Plugin) {
 		for _, p := range plugins {
 			for _, s := range p.Secrets {
@@ -100,6 +103,7 @@ type secretSet struct {
 	*loading
 	agent   *Agent
 	claimed map[string]bool // keys of the agent's own secrets
+	account []TaskSecret    // of its own user in the task system
 }
 
 // find looks for a secret in the agent's entry, then at the top of the manifest, then takes its usual name.

@@ -40,6 +40,7 @@ func (l *loading) checkSettings() {
 	l.checkControllersSecrets()
 	l.checkNotify()
 	l.settleWork()
+	l.settleTasks()
 	for name, endpoint := range l.ModelProviders {
 		at := l.At.In("modelProviders", name)
 		if !nameShape.MatchString(name) {

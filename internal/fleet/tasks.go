@@ -15,8 +15,11 @@ type Tasks struct {
 	System        string // empty if the fleet has none
 	Team, Project string // on Linear
 	Board         string // on Trello
-	Repo          string // whose issues are the tickets; empty for the fleet repo
-	Folder        string // of the files, from the top of the fleet repo
+	Repo          string // whose issues or files are the tickets; empty for the fleet repo
+	Folder        string // of the files, from the top of that repo
+	Branch        string // of the files; empty for the default branch, or the working tree
+	// Lists has the state types of Trello's lists, by their names in lower case.
+	Lists map[string]string
 
 	Inbox string // the agent that gets new tickets which nobody has; may be empty
 	// The states to which an engineer's ticket is moved.
@@ -33,7 +36,10 @@ type Tasks struct {
 // Queue says which tickets an agent takes, and what it does with them.
 type Queue struct {
 	// StateActions has add, remove or ignore by the name or type of a state, all in lower case. The type is spelt cancelled.
+	// The defaults are filled in, so a state that it lacks is ignored.
 	StateActions map[string]string
 	Skill        string // that handles a ticket; may be empty
 	Builds       bool   // its tickets become pull requests
+	// Teams are the keys or ids of the only teams on Linear whose tickets it takes. The board sees to that.
+	Teams []string
 }

@@ -30,6 +30,7 @@ type Ticket struct {
 type TicketComment struct {
 	ID           int64
 	Author, Body string
+	Created      time.Time
 }
 
 func ticketOf(i *gh.Issue) Ticket {
@@ -135,7 +136,7 @@ func (c *Client) TicketComments(ctx context.Context, number int) (comments []Tic
 		if err != nil {
 			return nil, err
 		}
-		comments = append(comments, TicketComment{comment.GetID(), comment.GetUser().GetLogin(), comment.GetBody()})
+		comments = append(comments, TicketComment{comment.GetID(), comment.GetUser().GetLogin(), comment.GetBody(), comment.GetCreatedAt().Time})
 	}
 	return comments, nil
 }

@@ -34,6 +34,7 @@ type Manifest struct {
 	Plugins         []string                  `yaml:"plugins"`
 	PluginDefaults  map[string]map[string]any `yaml:"pluginDefaults"`
 	RequiredSecrets []string                  `yaml:"requiredSecrets"`
+	StateActions    map[string]string         `yaml:"stateActions"`
 	Hooks           registry.Hooks            `yaml:"hooks"`
 	LinearRouting   any                       `yaml:"linearRouting"` // in early files; it has no effect
 }

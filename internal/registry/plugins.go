@@ -134,11 +134,11 @@ var Plugins = Table[Plugin]{
 		InternalKeys: []string{"agentId"},
 	},
 	// The plugin of this name does not load in OpenClaw any more. Its config is a set of routing rules.
-	"openclaw-linear": {
-		Name: "openclaw-linear", DisplayName: "Linear", ConfigPath: InPlugins, ControllerOnly: true,
+	LinearPlugin: {
+		Name: LinearPlugin, DisplayName: "Linear", ConfigPath: InPlugins, ControllerOnly: true,
 		Secrets: map[string]Secret{
-			"apiKey":         {EnvVar: "LINEAR_API_KEY", Scope: ScopeAgent, Validator: "lin_api_"},
-			"webhookSecret":  {EnvVar: "LINEAR_WEBHOOK_SECRET", Scope: ScopeAgent},
+			"apiKey":         {EnvVar: LinearKey, Scope: ScopeAgent, Validator: "lin_api_"},
+			"webhookSecret":  {EnvVar: LinearHookSecret, Scope: ScopeAgent},
 			"linearUserUuid": {EnvVar: "LINEAR_USER_UUID", Scope: ScopeAgent, Required: new(false)},
 		},
 	},

@@ -51,6 +51,12 @@ type Tracker interface {
 	Block(ctx context.Context, w Write, ticket, by string) error
 }
 
+// Hookable is a Tracker whose webhook is registered by a call, and not by a person.
+type Hookable interface {
+	// RegisterHook has the board's events sent to an address, which must answer a HEAD with 200 already. A repeat changes nothing.
+	RegisterHook(ctx context.Context, callbackURL string) error
+}
+
 // Changes is the result of List.
 type Changes struct {
 	Tickets  []Ticket
@@ -90,7 +96,8 @@ type Thread struct {
 type Comment struct {
 	ID, Text string
 	Author   Author
-	Own      bool // clawup posted it. The account does not tell, since it may be a person's too
+	Created  time.Time // zero for a file that does not say
+	Own      bool      // clawup posted it. The account does not tell, since it may be a person's too
 }
 
 // Author is who wrote a ticket or a comment.

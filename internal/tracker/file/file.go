@@ -1,4 +1,4 @@
-// Package file is a folder of Markdown files in a GitHub repo as a tracker.
+// Package file is a folder of Markdown files, in a GitHub repo or on this computer, as a tracker.
 //
 // A ticket is a file NAME.md directly in the folder that starts with front matter. NAME is its ID and its key,
 // so to rename a file is to make another ticket. Every key may be left out, and others are kept unless they look like a slip:
@@ -19,111 +19,87 @@
 //
 //	@eng mind the discounts.
 //
-// Whatever is on the branch was pushed or merged by a writer, so every author may write, and names are only what the file says.
+// Whatever is in the folder was put there by a writer, so every author may write, and names are only what the file says.
 // Agents have no users here. The key clawup holds the marks of the ticket's last 20 writes.
 //
-// Each write is one commit straight to the branch, so no rule may keep clawup from pushing to it. If that is the fleet repo's
+// On GitHub each write is one commit straight to the branch, so no rule may keep clawup from pushing to it. If that is the fleet repo's
 // default branch, each also raises a push event, with nothing to deploy: nothing outside the folder is written, and nothing in an identity.
 package file
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/source"
 	"github.com/clawup/clawup/internal/tracker"
 )
 
-// Config needs all its fields.
-type Config struct {
-	Client *github.Client
-	Cache  *source.Cache
-	Branch string
-	Folder string // from the top of the repo; it need not exist yet
+// store is where the folder is kept.
+type store interface {
+	tip(context.Context) (*snapshot, error)
+	// at fails for a version that it no longer knows.
+	at(version string) (*snapshot, error)
+	// write fails if the file is no longer as in the snapshot.
+	write(ctx context.Context, s *snapshot, name, text string) error
+	// blame explains a failed write after which nothing has changed.
+	blame(error) error
+	url(name string) string
+}
+
+// files takes names from the top of the repo.
+type files interface {
+	Lstat(name string) (fs.FileInfo, error)
+	ReadFile(name string) ([]byte, error)
+	Digest(name string) (string, bool)
+}
+
+// folder is a clean path from the top of the repo.
+type folder string
+
+func folderNamed(name string) (folder, error) {
+	name = path.Clean(name)
+	if !fs.ValidPath(name) || strings.Contains("/"+name, "/.") || strings.Contains(name, `\`) {
+		return "", tracker.Refuse("tickets need a folder of their own in the repo that is not hidden, such as tasks")
+	}
+	return folder(name), nil
+}
+
+func (f folder) path(id string) string { return string(f) + "/" + id + ".md" }
+
+// check refuses a folder that is reached through a link, or in whose place a write would put one.
+func (f folder) check(in files) error {
+	for dir := string(f); dir != "."; dir = path.Dir(dir) {
+		if info, err := in.Lstat(dir); err == nil && !info.IsDir() {
+			return tracker.Refuse("%s is a file, a link or a submodule: give the tickets a folder", dir)
+		}
+	}
+	return nil
+}
+
+// idOf is false for what is hidden, as an editor's own files are, or is not a plain file that ends in .md.
+func idOf(e fs.DirEntry) (string, bool) {
+	id, ok := strings.CutSuffix(e.Name(), ".md")
+	return id, ok && !strings.HasPrefix(e.Name(), ".") && e.Type().IsRegular()
 }
 
 type board struct {
-	Config
-	repo    *source.Repo
+	store
+	folder
 	writing sync.Mutex // writes side by side would only make each other start again
 }
 
-// New makes no call.
-func New(c Config) (tracker.Tracker, error) {
-	c.Folder = path.Clean(c.Folder)
-	if !fs.ValidPath(c.Folder) || strings.Contains("/"+c.Folder, "/.") || strings.Contains(c.Folder, `\`) {
-		return nil, tracker.Refuse("tickets need a folder of their own in the repo that is not hidden, such as tasks")
-	}
-	repo, err := c.Cache.Repo(c.Client.CloneURL(c.Client.Repo()), c.Client.Token)
-	if err != nil {
-		return nil, err
-	}
-	return tracker.Checked(&board{Config: c, repo: repo}), nil
-}
-
-// snapshot is the folder at one commit.
+// snapshot is the folder at one moment.
 type snapshot struct {
-	*board
-	commit string
-	tree   *source.Tree
-	ids    []string // of the plain files that end in .md, sorted
-}
-
-func (b *board) tip(ctx context.Context) (*snapshot, error) {
-	ref := source.BranchRef(b.Branch)
-	tips, err := b.repo.Fetch(ctx, ref)
-	if err != nil || tips[ref] == "" {
-		return nil, cmp.Or(translated(err), tracker.Refuse("%s has no branch %q", b.Client.Repo(), b.Branch))
-	}
-	return b.at(tips[ref])
-}
-
-func (b *board) at(commit string) (s *snapshot, err error) {
-	s = &snapshot{board: b, commit: commit}
-	if s.tree, err = b.repo.Tree(commit); err != nil {
-		return nil, err
-	}
-	for dir := b.Folder; dir != "."; dir = path.Dir(dir) {
-		// A write would put a folder in its place.
-		if info, err := s.tree.Lstat(dir); err == nil && !info.IsDir() {
-			return nil, tracker.Refuse("%s is a file, a link or a submodule: give the tickets a folder", dir)
-		}
-	}
-	entries, err := s.tree.ReadDir(b.Folder)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	for _, e := range entries {
-		if id, ok := strings.CutSuffix(e.Name(), ".md"); ok && id != "" && e.Type().IsRegular() {
-			s.ids = append(s.ids, id)
-		}
-	}
-	slices.Sort(s.ids)
-	return s, nil
-}
-
-func translated(err error) error {
-	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
-		return &tracker.RateLimitError{Service: "GitHub", Until: limit.Until}
-	} else if errors.Is(err, source.ErrDenied) || errors.Is(err, github.ErrReadOnly) || github.IsRefusal(err) {
-		return tracker.Refuse("%w", err)
-	}
-	return err
-}
-
-func (b *board) path(id string) string { return b.Folder + "/" + id + ".md" }
-
-func (b *board) url(id string) string {
-	return b.Client.Server + (&url.URL{Path: "/" + b.Client.Repo() + "/blob/" + b.Branch + "/" + b.path(id)}).EscapedPath()
+	folder
+	version string
+	tree    files
+	ids     []string // sorted
 }
 
 // load is parse for one of the snapshot's ids.
@@ -131,6 +107,9 @@ func (s *snapshot) load(id string, problems *problem.List) (*page, error) {
 	data, err := s.tree.ReadFile(s.path(id))
 	if errors.Is(err, source.ErrTooLarge) {
 		problems.Errorf(problem.Start(s.path(id)), "this file is too large for a ticket")
+		return nil, nil
+	} else if errors.Is(err, fs.ErrPermission) {
+		problems.Errorf(problem.Start(s.path(id)), "clawup may not read this file")
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -157,15 +136,15 @@ func (s *snapshot) find(ticket string) (string, *page, error) {
 	return s.ids[i], p, err
 }
 
-// List has a commit for a cursor, and lists all if the cache no longer holds that.
+// List has a version of the folder for a cursor, and lists all if the store no longer knows that.
 func (b *board) List(ctx context.Context, cursor string) (changes tracker.Changes, _ error) {
 	s, err := b.tip(ctx)
-	if changes.Cursor = cursor; err != nil || s.commit == cursor {
+	if changes.Cursor = cursor; err != nil || s.version == cursor {
 		return changes, err
 	}
 	ids := s.ids
 	old, err := b.at(cursor)
-	if changes.Cursor, changes.Whole = s.commit, err != nil; !changes.Whole {
+	if changes.Cursor, changes.Whole = s.version, err != nil; !changes.Whole {
 		ids = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.ids, old.ids)))), func(id string) bool {
 			before, _ := old.tree.Digest(b.path(id))
 			after, _ := s.tree.Digest(b.path(id))
@@ -183,7 +162,7 @@ func (b *board) List(ctx context.Context, cursor string) (changes tracker.Change
 		if p == nil && !changes.Whole && len(changes.Problems) == faults {
 			changes.Gone = append(changes.Gone, id)
 		} else if p != nil {
-			if t := p.ticket(id, b.url(id)); !changes.Whole || !t.State.Type.Closed() {
+			if t := p.ticket(id, b.url(b.path(id))); !changes.Whole || !t.State.Type.Closed() {
 				changes.Tickets = append(changes.Tickets, t)
 			}
 		}
@@ -200,7 +179,7 @@ func (b *board) Read(ctx context.Context, ticket string) (thread tracker.Thread,
 	if err != nil {
 		return thread, err
 	}
-	thread = tracker.Thread{Ticket: p.ticket(id, b.url(id)), Parent: p.fields.Parent, Comments: p.thread()}
+	thread = tracker.Thread{Ticket: p.ticket(id, b.url(b.path(id))), Parent: p.fields.Parent, Comments: p.thread()}
 	for _, name := range p.fields.BlockedBy {
 		// A misspelt name must not let the work start.
 		ref := tracker.Ref{ID: name, Key: name, State: tracker.StateNamed("Missing or unreadable")}

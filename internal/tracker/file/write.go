@@ -7,15 +7,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/tracker"
 )
 
-const maxPushes, marksKept = 5, 20
+const maxTries, marksKept = 5, 20
 
-// commit pushes the page that plan returns, unless that is nil, and starts again from the new tip if the branch has moved.
-// It may have moved by this very push, whose reply was lost: plan then finds its mark.
+// commit writes the page that plan returns, unless that is nil, and starts again if the folder has changed.
+// It may have changed by this very write, whose reply was lost: plan then finds its mark.
 func (b *board) commit(ctx context.Context, plan func(*snapshot) (string, *page, error)) error {
 	b.writing.Lock()
 	defer b.writing.Unlock()
@@ -25,43 +24,34 @@ func (b *board) commit(ctx context.Context, plan func(*snapshot) (string, *page,
 		if err != nil {
 			return err
 		}
-		if s.commit == base && errors.Is(failure, github.ErrBranchMoved) {
-			return tracker.Refuse("a rule keeps clawup from pushing to %s: let it, or keep the tickets on another branch", b.Branch)
-		}
 		id, p, err := plan(s)
 		if err != nil || p == nil {
 			return err
-		} else if s.commit == base || try == maxPushes {
-			return translated(failure)
+		} else if s.version == base {
+			return b.blame(failure)
+		} else if try == maxTries {
+			return failure
 		}
-		if base, failure = s.commit, s.push(ctx, id, p); failure == nil || errors.Is(failure, tracker.ErrRefused) {
+		if base, failure = s.version, b.save(ctx, s, id, p); failure == nil || errors.Is(failure, tracker.ErrRefused) {
 			return failure
 		}
 	}
 }
 
-func (s *snapshot) push(ctx context.Context, id string, p *page) error {
-	for dir := s.Folder + "/."; dir != "."; {
+func (b *board) save(ctx context.Context, s *snapshot, id string, p *page) error {
+	for dir := string(b.folder) + "/."; dir != "."; {
 		dir = path.Dir(dir)
-		for _, manifest := range []string{"identity.yaml", "identity.json"} {
-			if _, ok := s.tree.Digest(path.Join(dir, manifest)); ok {
-				return tracker.Refuse("%s is part of an identity, so a ticket would be deployed: give the tickets another folder", s.Folder)
+		for _, manifest := range []string{"identity.yaml", "identity.yml", "identity.json"} {
+			if _, err := s.tree.Lstat(path.Join(dir, manifest)); err == nil {
+				return tracker.Refuse("%s is part of an identity, so a ticket would be deployed: give the tickets another folder", b.folder)
 			}
 		}
 	}
-	file := github.File{Path: s.path(id), Data: p.String()}
 	var problems problem.List
-	if parse(file.Path, []byte(file.Data), &problems) == nil {
+	if parse(b.path(id), []byte(p.String()), &problems) == nil {
 		return tracker.Refuse("the file would not be readable after the edit: %w", problems.Err())
 	}
-	if info, err := s.tree.Lstat(file.Path); err == nil {
-		file.Mode = info.Mode()
-	}
-	// No title or text goes into the message, where GitHub would obey "fixes #1" and "[skip ci]".
-	commit := github.Commit{Parent: s.commit, Message: "Update " + file.Path, Files: []github.File{file}}
-	commit.ParentTree, _ = s.tree.Digest(".")
-	_, err := s.Client.Push(ctx, s.Branch, commit)
-	return err
+	return b.write(ctx, s, b.path(id), p.String())
 }
 
 // edit makes a change together with its mark, unless the ticket has that mark or change alters nothing.

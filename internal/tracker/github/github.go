@@ -169,7 +169,7 @@ func (b board) Read(ctx context.Context, ticket string) (thread tracker.Thread, 
 	}
 	comments, err := b.Shared.TicketComments(ctx, i.Number)
 	for _, c := range comments {
-		out := tracker.Comment{ID: strconv.FormatInt(c.ID, 10), Text: tracker.Tidy(c.Body)}
+		out := tracker.Comment{ID: strconv.FormatInt(c.ID, 10), Text: tracker.Tidy(c.Body), Created: c.Created}
 		if out.Author, err = r.author(ctx, c.Author, c.Body); err != nil {
 			break
 		}

@@ -152,7 +152,7 @@ func (b *board) Read(ctx context.Context, ticket string) (thread tracker.Thread,
 	thread = tracker.Thread{Ticket: i.ticket(users), Parent: i.Parent.ID, BlockedBy: i.blockers()}
 	slices.SortStableFunc(i.Comments.Nodes, func(a, b comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, c := range i.Comments.Nodes {
-		out := tracker.Comment{ID: c.ID, Text: tracker.Tidy(c.Body), Author: c.User.author(users, c.ID, cmp.Or(c.ExternalUser, c.BotActor) != nil)}
+		out := tracker.Comment{ID: c.ID, Text: tracker.Tidy(c.Body), Created: c.CreatedAt, Author: c.User.author(users, c.ID, cmp.Or(c.ExternalUser, c.BotActor) != nil)}
 		if users.Ours(c.User.ID) && isOwnID(c.ID) {
 			out.Claim(out.Text)
 		}

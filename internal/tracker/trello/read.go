@@ -80,13 +80,18 @@ func (l *layout) state(c card) (tracker.State, bool) {
 	return l.states[i], true
 }
 
+// madeAt reads the time with which an id starts.
+func madeAt(id string) time.Time {
+	seconds, _ := strconv.ParseInt(id[:min(8, len(id))], 16, 64)
+	return time.Unix(seconds, 0).UTC()
+}
+
 func (l *layout) ticket(c card) tracker.Ticket {
 	state, _ := l.state(c)
 	_, text := tracker.Unmarked(c.Desc)
-	created, _ := strconv.ParseInt(c.ID[:min(8, len(c.ID))], 16, 64) // an id starts with its time
 	return tracker.Ticket{
 		Ref: tracker.Ref{ID: c.ID, Key: c.ShortLink, State: state}, URL: cardPage + c.ShortLink, Title: c.Name, Description: text,
-		Priority: tracker.PriorityOf(c.labels()), Labels: c.labels(), Created: time.Unix(created, 0).UTC(),
+		Priority: tracker.PriorityOf(c.labels()), Labels: c.labels(), Created: madeAt(c.ID),
 		Assignee: l.users.Assignee(c.labels(), c.IDMembers, l.username),
 	}
 }
@@ -191,7 +196,7 @@ func (b *board) Read(ctx context.Context, ticket string) (thread tracker.Thread,
 	}
 	comments, err := b.comments(ctx, c)
 	for _, a := range slices.Backward(comments) {
-		out := tracker.Comment{ID: a.ID, Text: tracker.Tidy(a.Data.Text), Author: l.author(a.IDMemberCreator)}
+		out := tracker.Comment{ID: a.ID, Text: tracker.Tidy(a.Data.Text), Created: madeAt(a.ID), Author: l.author(a.IDMemberCreator)}
 		out.Author.Name = cmp.Or(a.MemberCreator.Username, out.Author.Name)
 		if mark, signed := tracker.Unmarked(a.Data.Text); mark != "" && l.users.Ours(a.IDMemberCreator) {
 			out.Claim(signed)

@@ -6,7 +6,6 @@
 // A repeated Create finds its card among the board's last 1,000.
 //
 // Trello cannot list cards by their last change, so each List reads all the open ones: three calls for up to 1,000.
-// A webhook must be registered through Trello's API, which this package does not do.
 package trello
 
 import (
@@ -78,7 +77,7 @@ func New(c Config) (tracker.Tracker, error) {
 		}
 		b.types[strings.ToLower(name)] = t
 	}
-	return tracker.Checked(b), nil
+	return hookable{tracker.Checked(b), b}, nil
 }
 
 // limited waits out the window in which Trello counts calls, since it names no time.

@@ -1,11 +1,14 @@
 package trello
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/sha1"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/clawup/clawup/internal/tracker"
 )
@@ -25,4 +28,21 @@ func Verify(secret, callbackURL string, header http.Header, body []byte) (tracke
 		return tracker.Hint{}, tracker.ErrSignature
 	}
 	return tracker.Hint{Delivery: event.Action.ID, Ticket: event.Action.Data.Card.ID}, nil
+}
+
+type hookable struct {
+	tracker.Tracker
+	board *board
+}
+
+// RegisterHook leaves it to Trello to know a repeat, since the call that lists a token's webhooks has the token in its address.
+func (h hookable) RegisterHook(ctx context.Context, callbackURL string) error {
+	l, err := h.board.layout(ctx)
+	if err == nil {
+		_, err = send(ctx, h.board.Shared, http.MethodPost, "/webhooks", fields{"idModel": l.ID, "callbackURL": callbackURL, "description": "clawup"}, nil)
+	}
+	if err != nil && !strings.Contains(err.Error(), "callback, model, and token already exists") {
+		return fmt.Errorf("registering a webhook on Trello: %w", err)
+	}
+	return nil
 }
