@@ -10,6 +10,7 @@ import (
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/run"
 	"github.com/clawup/clawup/internal/secret"
 	"github.com/clawup/clawup/internal/source"
 )
@@ -31,6 +32,7 @@ type Fleet struct {
 	repo       string
 	releases   *release.Set
 	reconciler *reconcile.Reconciler
+	runs       *run.Runner
 	tree       fleet.Tree
 	closers    []func()
 }
@@ -50,6 +52,8 @@ func (c Config) Open(ctx context.Context, tree fleet.Tree, repo string) (*Fleet,
 		Keys: c.Key.Keyring(f.ID), Secrets: f.secret, Dial: c.Dial, Log: c.Log, Patience: c.Patience,
 		Formerly: f.formerProviders,
 	}
+	f.runs = &run.Runner{Fleet: files, Releases: releases, Reconciler: f.reconciler}
+	f.closers = append(f.closers, f.runs.Close)
 	if err := errors.Join(f.openProviders(ctx), f.openTailnet()); err != nil {
 		f.Close()
 		return nil, err

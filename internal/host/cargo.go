@@ -34,6 +34,8 @@ type Cargo struct {
 	Agents []release.Agent   `json:"agents,omitempty"` // sealed
 	Seeded []string          `json:"seeded,omitempty"`
 	Files  map[string][]byte `json:"files,omitempty"` // by hash
+
+	Ledgers map[string][]byte `json:"ledgers,omitempty"` // by agent
 }
 
 var homePaths = []string{"home", "saved"}
@@ -70,6 +72,10 @@ func (s *Session) Resume(ctx context.Context) error {
 func (s *Session) Pack(ctx context.Context, state State, agents []string, home bool, w io.Writer) (Cargo, error) {
 	cargo, err := s.describe(ctx, state, agents)
 	if err != nil {
+		return cargo, err
+	}
+	// This waits for a swap that is under way, whose mirror would change the digest.
+	if cargo.Ledgers, err = s.readLedgers(ctx, "pack", agents); err != nil {
 		return cargo, err
 	}
 	patterns := agentPaths(agents)
@@ -146,6 +152,11 @@ func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map
 			return err
 		}
 	}
+	for to, from := range names {
+		if err := s.placeLedger(ctx, to, cargo.Ledgers[from], id); err != nil {
+			return err
+		}
+	}
 
 	record := state.without(slices.Collect(maps.Keys(names)))
 	if home || state.Record == nil {
@@ -183,6 +194,9 @@ func (s *Session) Erase(ctx context.Context, state State, agents []string) error
 	for _, agent := range agents {
 		displaced := "saved/*/home/"
 		patterns = append(patterns, "snapshots/*/agents/"+agent, displaced+release.WorkspaceDir(agent), displaced+release.StateDir+"/agents/"+agent)
+	}
+	if _, err := s.run(ctx, step{script: "run-ledger", args: append([]string{"erase"}, agents...)}); err != nil {
+		return err
 	}
 	if _, err := s.carry(ctx, append([]string{"erase"}, patterns...)...); err != nil || state.Record == nil {
 		return err

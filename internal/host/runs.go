@@ -49,6 +49,8 @@ func (s *Session) act(ctx context.Context, r Run, st step) (facts, error) {
 func stateOf(told facts, err error) (facts, error) {
 	switch {
 	case err != nil:
+	case told.last("elsewhere") != "":
+		err = ErrElsewhere
 	case told.last("cancelled") != "":
 		err = ErrCancelled
 	case told.last("ended") != "":

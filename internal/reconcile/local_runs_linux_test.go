@@ -18,6 +18,12 @@ func TestLocal_TakesTasksAndRefusesChecks(t *testing.T) {
 	runner := &run.Runner{Reconciler: f.Reconciler, Releases: setOf(r), Fleet: &described.Fleet{
 		Hosts: []*described.Host{{Name: f.name, Agents: []*described.Agent{{Name: "eng", Enabled: true}}}},
 	}}
+	defer runner.Close()
+	require.NoError(t, runner.SwapLedger(t.Context(), "eng", nil, []byte(`{"n":1}`), []byte("{}")))
+	ledger, err := runner.Ledger(t.Context(), "eng")
+	require.NoError(t, err)
+	assert.Equal(t, `{"n":1}`, string(ledger))
+
 	one, err := runner.Open(t.Context(), run.Spec{Agent: "eng", Subject: "ticket", ID: "one"})
 	require.NoError(t, err)
 	defer one.Close()

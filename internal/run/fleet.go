@@ -42,6 +42,20 @@ type Info struct {
 
 // visit calls do for the host of each agent, or of all if none is named, side by side. It passes over agents that are not deployed.
 func (r *Runner) visit(ctx context.Context, agents []string, do func(l *line, agents []string) error) error {
+	return r.eachHost(ctx, agents, func(here []string) error {
+		for _, door := range here {
+			l := &line{runner: r, agent: door}
+			err := do(l, here)
+			if l.close(); !errors.Is(err, reconcile.ErrNotDeployed) {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// eachHost calls do with those of the agents that the manifest puts on each host, side by side.
+func (r *Runner) eachHost(ctx context.Context, agents []string, do func(agents []string) error) error {
 	var group errgroup.Group
 	group.SetLimit(hostsAtOnce)
 	failures := make([]error, len(r.Fleet.Hosts))
@@ -53,14 +67,7 @@ func (r *Runner) visit(ctx context.Context, agents []string, do func(l *line, ag
 			}
 		}
 		group.Go(func() error {
-			for _, door := range here {
-				l := &line{runner: r, agent: door}
-				err := do(l, here)
-				if l.close(); !errors.Is(err, reconcile.ErrNotDeployed) {
-					failures[i] = err
-					break
-				}
-			}
+			failures[i] = do(here)
 			return nil
 		})
 	}

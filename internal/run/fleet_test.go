@@ -87,6 +87,7 @@ func TestPlaces_AreLimitedFreedAndCancelled(t *testing.T) {
 	assert.ErrorContains(t, try(plain("c", "one")), "version 2")
 
 	w.host.SetFaults(fakehost.Faults{Unreachable: true})
+	w.host.KillSessions() // the runner keeps some
 	var down *run.HostError
 	require.ErrorAs(t, try(plain("d", "one")), &down)
 	assert.Equal(t, "the host of agent-eng cannot be reached", down.Reason)

@@ -27,28 +27,39 @@ type line struct {
 type entry struct {
 	session *host.Session
 	host    string
+	expiry  *time.Timer // while it is idle
 }
 
-// do runs steps on the host, and once more on a new connection if this one is lost.
+// do runs steps on the host, and once more on a new connection if this one is lost or the agent has left.
 func (l *line) do(ctx context.Context, steps func(*host.Session) error) (err error) {
 	l.stepping.Lock()
 	defer l.stepping.Unlock()
 	for range 2 {
 		e := l.entered.Load()
 		if e == nil {
+			e = l.runner.idle.take(l.agent)
+		}
+		if e == nil {
 			e = &entry{}
 			if e.session, e.host, err = l.runner.enter(ctx, l.agent); err != nil {
 				return err
 			}
-			l.entered.Store(e)
 		}
-		if err = steps(e.session); !errors.Is(err, host.ErrLost) {
+		l.entered.Store(e)
+		if err = steps(e.session); errors.Is(err, host.ErrElsewhere) {
+			e.session.Close()
+			l.runner.forgetDirectory()
+		} else if !errors.Is(err, host.ErrLost) {
 			break
 		}
 		l.entered.Store(nil)
 		if ctx.Err() != nil {
 			break
 		}
+		l.runner.idle.drop(l.agent, func(*entry) bool { return true }) // they lead the same way
+	}
+	if errors.Is(err, host.ErrElsewhere) {
+		return blame(ctx, l.agent+" is being moved or deployed", err)
 	}
 	return blame(ctx, "the host of "+l.agent+" failed", err)
 }
@@ -108,8 +119,15 @@ func (l *line) call(ctx context.Context, patience time.Duration, check func(*hos
 }
 
 func (l *line) close() {
-	if e := l.entered.Swap(nil); e != nil {
-		e.session.Close()
-	}
 	l.hangUp()
+	if e := l.entered.Swap(nil); e != nil {
+		l.runner.idle.put(l.agent, e)
+	}
+}
+
+// once runs steps on the agent's host.
+func (r *Runner) once(ctx context.Context, agent string, steps func(*host.Session) error) error {
+	l := &line{runner: r, agent: agent}
+	defer l.close()
+	return l.do(ctx, steps)
 }

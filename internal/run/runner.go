@@ -18,7 +18,7 @@ import (
 	"github.com/clawup/clawup/internal/release"
 )
 
-// Runner starts and watches the runs of one fleet. It is safe for concurrent use.
+// Runner starts and watches the runs of one fleet. It is safe for concurrent use. Close it after its runs.
 type Runner struct {
 	Fleet      *fleet.Fleet
 	Releases   *release.Set
@@ -31,7 +31,11 @@ type Runner struct {
 
 	mu        sync.Mutex
 	directory *reconcile.Directory
+	idle      idle
 }
+
+// Close ends the connections that the runner has kept.
+func (r *Runner) Close() { r.idle.close() }
 
 // Why a step was not taken.
 var (
@@ -58,7 +62,7 @@ func (e *HostError) Unwrap() error { return e.cause }
 
 // blame makes a HostError of all but the errors that have a meaning of their own.
 func blame(ctx context.Context, reason string, err error) error {
-	if _, blamed := errors.AsType[*HostError](err); err == nil || blamed || errors.Is(err, ErrCancelled) || errors.Is(err, ErrFinished) {
+	if _, blamed := errors.AsType[*HostError](err); err == nil || blamed || errors.Is(err, ErrCancelled) || errors.Is(err, ErrFinished) || errors.Is(err, ErrStale) {
 		return err
 	} else if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -97,14 +101,18 @@ func (r *Runner) enter(ctx context.Context, agent string) (*host.Session, string
 	}
 	session, name, err := directory.Enter(ctx, agent)
 	if err != nil {
-		r.mu.Lock()
-		r.directory = nil
-		r.mu.Unlock()
+		r.forgetDirectory()
 	}
 	if errors.Is(err, reconcile.ErrNotDeployed) {
 		return nil, "", &HostError{agent + " is not deployed", err}
 	}
 	return session, name, blame(ctx, "the host of "+agent+" cannot be reached", err)
+}
+
+func (r *Runner) forgetDirectory() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.directory = nil
 }
 
 // pause spaces out polls: closely at first, then one a second.

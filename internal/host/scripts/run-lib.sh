@@ -34,6 +34,26 @@ holds() {
 # draining succeeds while the session of a deploy that waits for runs is alive.
 draining() { [[ -s $DRAIN && /proc/$(<"$DRAIN")/fd/9 -ef $LOCK ]]; }
 
+# names RECORD AGENT succeeds if the agent is in the record's release, which comes before those that have departed.
+names() {
+  local text entry="{\"name\":\"$2\",\"files\":"
+  read -r text 2>/dev/null <"$1" || return
+  [[ $text == *"$entry"* && $text != *',"departed":['*"$entry"* ]]
+}
+
+# serves AGENT fails from the halt before a move until a release with the agent is committed or the move is given up.
+# It looks in the order in which a switch, and then its rollback, change things.
+serves() {
+  [[ -e $ETC/live/openclaw.json ]] && { names "$PENDING/record.json" "$1" || [[ ! -e $PENDING/record.json ]]; } &&
+    names "$RECORD/record.json" "$1" && [[ -e $ETC/live/openclaw.json ]]
+}
+
+need_agent() {
+  ! serves "$1" || return 0
+  tell elsewhere yes
+  exit 0
+}
+
 going() { [[ -e $run/run.json && ! -e $run/cancelled && ! -e $run/ended ]]; }
 
 tell_state() {

@@ -64,6 +64,7 @@ tell_objects() {
 case $verb in
 open) # the agent, its limit, and the commits; the run's record is on standard input
   [[ -e $ETC/live/openclaw.json ]] || fail "the host has no release"
+  need_agent "$1"
   [[ -d $run ]] || { need_volume && mkdir "$run"; }
   keep run.json
   tell_state

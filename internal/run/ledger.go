@@ -1,0 +1,75 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/reconcile"
+)
+
+// MostLedgerBytes is the limit for a ledger, and for its mirror.
+const MostLedgerBytes = 16 << 20
+
+// ErrStale means that another controller wrote the ledger first. Read it again.
+var ErrStale = host.ErrStale
+
+// Ledger returns the agent's ledger, or nil if it has none. While the agent moves, the error is a HostError.
+func (r *Runner) Ledger(ctx context.Context, agent string) (data []byte, err error) {
+	ledgers, err := r.readLedgers(ctx, []string{agent})
+	return ledgers[agent], err
+}
+
+// readLedgers goes to the host of the first agent, and leaves out those of the others that it does not serve.
+func (r *Runner) readLedgers(ctx context.Context, agents []string) (ledgers map[string][]byte, err error) {
+	err = r.once(ctx, agents[0], func(s *host.Session) (err error) {
+		if ledgers, err = s.Ledgers(ctx, agents); err == nil {
+			if _, served := ledgers[agents[0]]; !served {
+				return host.ErrElsewhere
+			}
+		}
+		return err
+	})
+	return ledgers, err
+}
+
+// Ledgers returns those of the agents, or of all if none is named. An agent with no ledger has a nil entry.
+// One that is not deployed is left out. So is one that cannot be read, which the error then names.
+func (r *Runner) Ledgers(ctx context.Context, agents ...string) (map[string][]byte, error) {
+	var mu sync.Mutex
+	all := map[string][]byte{}
+	err := r.eachHost(ctx, agents, func(left []string) (failures error) {
+		// Until an apply has moved them, the agents of one host may be on several.
+		for len(left) > 0 {
+			found, err := r.readLedgers(ctx, left)
+			mu.Lock()
+			maps.Copy(all, found)
+			mu.Unlock()
+			if errors.Is(err, host.ErrElsewhere) {
+				failures = errors.Join(failures, err)
+			} else if err != nil && !errors.Is(err, reconcile.ErrNotDeployed) {
+				return errors.Join(failures, err)
+			}
+			left = slices.DeleteFunc(left[1:], func(agent string) bool { _, read := found[agent]; return read })
+		}
+		return failures
+	})
+	return all, err
+}
+
+// SwapLedger replaces the ledger old, which is nil for none, with next. It succeeds also if the ledger is next already, and else
+// the error is ErrStale. While the agent moves, the error is a HostError and nothing is written.
+// The agent gets mirror, unless that is empty, as memory/agent-state.json. A mirror that cannot be written is no error.
+func (r *Runner) SwapLedger(ctx context.Context, agent string, old, next, mirror []byte) error {
+	if len(next) == 0 || len(next) > MostLedgerBytes {
+		return fmt.Errorf("the ledger of %s has %d bytes, and must have between one and %d MB", agent, len(next), MostLedgerBytes>>20)
+	}
+	if len(mirror) > MostLedgerBytes {
+		mirror = nil
+	}
+	return r.once(ctx, agent, func(s *host.Session) error { return s.SwapLedger(ctx, agent, old, next, mirror) })
+}
