@@ -51,13 +51,9 @@ type NewPull struct {
 
 // Propose opens a pull request and returns its number. It does only what an earlier call for this branch left undone.
 func (c *Client) Propose(ctx context.Context, p NewPull) (int, error) {
-	opened, err := pullNumbers(func(page gh.ListOptions) ([]*gh.PullRequest, *gh.Response, error) {
-		return c.sdk.PullRequests.List(ctx, c.owner, c.name, &gh.PullRequestListOptions{State: "all", Head: c.owner + ":" + p.Branch, ListOptions: page})
-	}, func(*gh.PullRequest) bool { return true })
-	if err != nil {
-		return 0, err
-	} else if len(opened) > 0 {
-		return opened[0], nil
+	opened, err := c.PullOfBranch(ctx, p.Branch)
+	if err != nil || opened != 0 {
+		return opened, err
 	}
 	if _, err = c.Tip(ctx, p.Branch); IsNotFound(err) {
 		_, err = c.commit(ctx, p.Branch, p.Commit, func(w *Client, ref *gh.Reference) error {
@@ -68,13 +64,7 @@ func (c *Client) Propose(ctx context.Context, p NewPull) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	pull, _, err := c.sdk.PullRequests.Create(ctx, c.owner, c.name, &gh.NewPullRequest{
-		Title: new(clip(p.Message, 200)), Body: &p.Body, Head: &p.Branch, Base: &p.Base,
-	})
-	if status(err) == http.StatusForbidden && strings.Contains(err.Error(), "GitHub Actions is not permitted") {
-		return 0, ErrNoActionPR
-	}
-	return pull.GetNumber(), doing("opening a pull request", err)
+	return c.OpenPull(ctx, Opening{Branch: p.Branch, Base: p.Base, Title: p.Message, Body: p.Body})
 }
 
 // Push adds a commit to a branch, never with force, and returns its id.

@@ -35,7 +35,13 @@ type Event interface{ apply(step) bool }
 
 type (
 	// Started begins a round. See the ticket just before. With a Repo, the ticket is to become a pull request.
-	Started struct{ Repo, Branch, Head, Base string }
+	Started struct {
+		Repo, Branch, Head, Base string
+		// With one of these, the round cannot begin.
+		Later    bool   // another run has the branch
+		Question string // goes on the ticket, which then waits for an answer
+		Fault    string // counts as Errored
+	}
 	// Answered ends a round with what the agent asks for. If it Waits, it gets the ticket back when that has no open blocker.
 	Answered struct {
 		Deeds  []Deed
@@ -94,12 +100,21 @@ func (e Started) apply(s step) bool {
 	if !s.ledger.ready(s.Item, s.now) || s.ledger.free(s.rules) <= 0 {
 		return false
 	}
+	if e.Later {
+		s.NotBefore = s.now.Add(retryAfter)
+		return true
+	}
 	// The ticket's turn shows the agent the whole thread, but a rebase may need no turn.
 	if mention := s.ledger.find(s.Ticket, (*Item).waitingMention); mention != nil && !s.Mention && s.Pull() == 0 {
 		s.Comments, mention.Phase = append(s.Comments, mention.Comments...), Left
 	}
 	s.Phase, s.Round, s.NotBefore, s.Watch, s.Seen = Running, s.Round+1, time.Time{}, Watch{At: s.now}, s.ledger.Revision+1
-	if e.Repo == "" {
+	switch {
+	case e.Fault != "":
+		return Errored{e.Fault}.apply(s)
+	case e.Question != "":
+		return Answered{Deeds: []Deed{{Act: Comment, Text: e.Question}}}.apply(s)
+	case e.Repo == "":
 		s.Build = nil
 		return true
 	}

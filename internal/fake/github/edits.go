@@ -136,7 +136,10 @@ func (r *Repo) updateRef(q *request) response {
 }
 
 func (r *Repo) createPull(q *request) response {
-	var in struct{ Title, Body, Head, Base string }
+	var in struct {
+		Title, Body, Head, Base string
+		Draft                   bool
+	}
 	switch {
 	case !q.decode(&in):
 		return badJSON
@@ -145,5 +148,5 @@ func (r *Repo) createPull(q *request) response {
 	case find(r.pulls, func(p *Pull) bool { return p.open() && p.opts.From == r && p.opts.Head == in.Head }) != nil:
 		return invalid("A pull request already exists for %s:%s.", r.Owner, in.Head)
 	}
-	return created(r.openPull(PullOptions{Head: in.Head, Base: in.Base, Author: q.token.user, Title: in.Title, Body: in.Body}).detailJSON())
+	return created(r.openPull(PullOptions{Head: in.Head, Base: in.Base, Author: q.token.user, Title: in.Title, Body: in.Body, Draft: in.Draft}).detailJSON())
 }

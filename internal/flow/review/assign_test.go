@@ -116,10 +116,3 @@ func TestTestersFor(t *testing.T) {
 	assert.Equal(t, []string{"a"}, testersFor([]*fleet.Agent{a}, []string{"a", "eng"}))
 	assert.Empty(t, testersFor([]*fleet.Agent{a, b}, []string{"a", "b"}))
 }
-
-func TestLeastBusy(t *testing.T) {
-	names := []string{"down", "a", "b", "c"}
-	busy := map[string]int{"a": 2, "b": 1, "c": 1}
-	assert.Equal(t, []string{"b", "b", "c"}, []string{leastBusy(names, busy, 0), leastBusy(names, busy, 1), leastBusy(names, busy, 2)})
-	assert.Empty(t, leastBusy(names, nil, 1))
-}

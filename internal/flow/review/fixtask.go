@@ -97,7 +97,7 @@ func (t talk) quote(p point, room int) quotedPoint {
 		remarks = append(remarks, r.Remark)
 	} else if thread, ok := t.thread(p.ID); ok {
 		q.Path, q.StartLine, q.Line, q.Removed, q.Outdated = thread.Path, thread.StartLine, thread.Line, thread.Old, thread.Outdated
-		q.Diff = endOfOutput(thread.Hunk, min(room/4, 1500)) // a hunk ends at the line that the thread is on
+		q.Diff = run.EndOf(thread.Hunk, min(room/4, 1500)) // a hunk ends at the line that the thread is on
 		for _, c := range thread.Comments {
 			if c.Hidden || t.voiceOf(c.Remark) == unheard {
 				q.LeftOut++
@@ -140,7 +140,7 @@ func mendTask(number int, points []point, failures []failedCheck) run.Task {
 	if len(failures) > 0 {
 		failures = slices.Clone(failures)
 		for i, f := range failures {
-			failures[i].Output = endOfOutput(f.Output, mostCheckOutput/len(failures))
+			failures[i].Output = run.EndOf(f.Output, mostCheckOutput/len(failures))
 		}
 		task.Instructions = "clawup ran the repo's checks on your edits, and those in the data did not pass. Nothing is pushed while one fails that passed before. " +
 			"Mend the cause, or undo that fix and decline its thread. Leave alone a failure that was there before and that no thread is about."
@@ -161,7 +161,7 @@ func takeDecisions(result json.RawMessage, points []point, whole bool) error {
 			Reply    string  `json:"reply"`
 		} `json:"threads"`
 	}
-	if err := decodeResult(result, &parsed); err != nil {
+	if err := run.Decode(result, &parsed); err != nil {
 		return err
 	} else if parsed.Threads == nil {
 		return errors.New("it has no list of threads")

@@ -150,7 +150,7 @@ func (d *desk) begin(ctx context.Context, restarts int) (string, error) {
 	}
 	l.Runs, l.Rounds, l.Failed = l.Runs+1, l.Rounds+1, ""
 	l.Round = &round{
-		Run: fmt.Sprintf("resolve-%d-%s", l.Runs, digestOf(d.facts.Head, points)), Agent: agent.Name, Head: d.facts.Head,
+		Run: fmt.Sprintf("%s%d-%s", flow.ResolverRun, l.Runs, digestOf(d.facts.Head, points)), Agent: agent.Name, Head: d.facts.Head,
 		Points: points, Asked: l.Asked, Restarts: restarts,
 	}
 	return "", d.post(ctx, l.Round.underWay())
@@ -202,7 +202,7 @@ func (d *desk) setbackOf(err error) (setback, bool) {
 	if !ok {
 		return "", false
 	}
-	text := whyNoResult(task)
+	text := task.Why()
 	if task.Detail != "" && d.facts.Repo.Private { // it may quote the model's provider
 		text += " " + markdown.Code(markdown.Cut(task.Detail, 500))
 	}

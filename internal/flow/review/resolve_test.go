@@ -214,7 +214,7 @@ func TestResolve_MendsWhatTheTesterFoundAndIsTestedAgain(t *testing.T) {
 	own, err := w.client.Login(t.Context())
 	require.NoError(t, err)
 	r := resolvingIn(w, own)
-	r.pr.Label(own, authorLabel+engAgent)
+	r.pr.Label(own, flow.AuthorLabel+engAgent)
 	r.testerSays(passingResult())
 	assert.Equal(t, []string{"assign", "test", "triage", "resolve", "assign", "test"}, r.follow(flow.Assign{Pull: r.pull}))
 	assert.Contains(t, r.turns(engAgent)[0].Message, "grep 3 price")

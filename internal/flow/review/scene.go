@@ -3,7 +3,6 @@ package review
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/run"
 )
-
-// authorLabel, with an agent's name, says for whom clawup opened a pull request.
-const authorLabel = "agent:"
 
 // scene is a pull request and its fleet, as they are when a job begins.
 type scene struct {
@@ -34,6 +30,7 @@ type scene struct {
 	authors []string
 	// trusted says that the branch is in the repo itself, and that the author may write to it.
 	trusted bool
+	own     bool // clawup opened it
 
 	opened *controller.Fleet
 }
@@ -42,7 +39,6 @@ type scene struct {
 // The scene is nil if the repo is not one of the fleet's work repos. Close it either way.
 func (f *Flow) look(ctx context.Context, gh *github.Client, pull flow.Pull, beside ...func(github.PullFacts) error) (*scene, error) {
 	s := &scene{gh: gh, pull: pull}
-	var own bool
 	var fleetSide, pullSide errgroup.Group
 	fleetSide.Go(func() (err error) {
 		s.opened, err = f.Open(ctx, pull.Fleet)
@@ -60,7 +56,7 @@ func (f *Flow) look(ctx context.Context, gh *github.Client, pull flow.Pull, besi
 			pullSide.Go(func() error { return read(s.facts) })
 		}
 		if !s.facts.Fork {
-			own, s.trusted, err = s.accessOf(ctx, s.facts.Author)
+			s.own, s.trusted, err = s.accessOf(ctx, s.facts.Author)
 		}
 		return err
 	})
@@ -72,7 +68,7 @@ func (f *Flow) look(ctx context.Context, gh *github.Client, pull flow.Pull, besi
 		}
 		if isWork && err == nil {
 			s.fleet, s.runs = s.opened.Files, s.opened.Runs()
-			s.authors = authorsOf(s.facts, own, s.logins)
+			s.authors = authorsOf(s.facts, s.own, s.logins)
 			return s, nil
 		}
 	}
@@ -106,7 +102,7 @@ func authorsOf(facts github.PullFacts, own bool, logins map[string]string) (agen
 		}
 	}
 	if own {
-		agents = append(agents, labelled(facts, authorLabel)...)
+		agents = append(agents, labelled(facts, flow.AuthorLabel)...)
 	}
 	slices.Sort(agents)
 	return slices.Compact(agents)
@@ -141,7 +137,7 @@ func (s *scene) isAgent(login string) bool {
 
 // subject is what the runs of both flows are about. A run's id starts with its job's kind and a hyphen.
 func (s *scene) subject() string {
-	return fmt.Sprintf("%s#%d", strings.ToLower(s.gh.Repo()), s.pull.Number)
+	return flow.PullSubject(s.gh.Repo(), s.pull.Number)
 }
 
 // repo is the base repo, which also has the commits of a fork's pull request.

@@ -1,20 +1,13 @@
 package review
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
-)
-
-const (
-	testerLabel = "tester:"
-	// A host that takes longer than this to say how busy it is does not get the test, if another can.
-	busyPatience = 5 * time.Second
 )
 
 func (s *scene) testers() []string { return testersFor(s.fleet.Testers(), s.authors) }
@@ -34,11 +27,7 @@ func testersFor(agents []*fleet.Agent, authors []string) []string {
 	return others
 }
 
-// labelOfTester cuts a name that is too long for a label. Names are ASCII.
-func labelOfTester(agent string) string {
-	label := testerLabel + agent
-	return label[:min(len(label), github.MaxLabel)]
-}
+func labelOfTester(agent string) string { return flow.Label(flow.TesterLabel, agent) }
 
 // formerTesters are the agents that the pull request's labels name.
 func (s *scene) formerTesters() (names []string) {
@@ -57,32 +46,16 @@ func (s *scene) pickTester(ctx context.Context) string {
 		return all[0]
 	}
 	had := slices.DeleteFunc(s.formerTesters(), func(name string) bool { return !slices.Contains(all, name) })
+	if marked := flow.MarkedTester(s.facts.Body); len(had) == 0 && s.own && slices.Contains(all, marked) {
+		had = []string{marked} // who has its ticket
+	}
 	rest := slices.DeleteFunc(all, func(name string) bool { return slices.Contains(had, name) })
 	for _, names := range [][]string{had, rest} {
-		if len(names) == 0 {
-			continue
-		}
-		short, cancel := context.WithTimeout(ctx, busyPatience)
-		busy, _ := s.runs.Busy(short, names...) // a host that does not answer is left out
-		cancel()
-		if name := leastBusy(names, busy, s.pull.Number); name != "" {
+		if name := s.runs.LeastBusy(ctx, names, s.pull.Number); name != "" {
 			return name
 		}
 	}
 	return slices.Concat(had, rest)[0] // its test says that the host is down
-}
-
-// leastBusy breaks a tie by the pull request's number, so that those which arrive together spread out.
-func leastBusy(names []string, busy map[string]int, number int) string {
-	up := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		_, answers := busy[name]
-		return !answers
-	})
-	if len(up) == 0 {
-		return ""
-	}
-	first := number % len(up)
-	return slices.MinFunc(slices.Concat(up[first:], up[:first]), func(a, b string) int { return cmp.Compare(busy[a], busy[b]) })
 }
 
 // labelTester makes the labels name one tester. A test goes on without a label that GitHub refuses.

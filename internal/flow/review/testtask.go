@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -71,19 +70,9 @@ func (b testBrief) with(report run.Report) testBrief {
 		if c.Status == run.Passed {
 			room = 1000
 		}
-		b.Checks = append(b.Checks, briefCheck{c.Command, c.Status, endOfOutput(c.Output, room)})
+		b.Checks = append(b.Checks, briefCheck{c.Command, c.Status, run.EndOf(c.Output, room)})
 	}
 	return b
-}
-
-var colours = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
-
-func endOfOutput(output string, room int) string {
-	output = strings.TrimSpace(colours.ReplaceAllString(output, ""))
-	if len(output) > room {
-		output = "…" + strings.ToValidUTF8(output[len(output)-room:], "")
-	}
-	return output
 }
 
 // testResult is what a tester hands back. It has no word for a branch, a commit or a pull request: those are the job's.
@@ -139,7 +128,7 @@ func testTask(brief testBrief, into *testResult) run.Task {
 }
 
 func parseTestResult(data []byte) (r testResult, _ error) {
-	if err := decodeResult(data, &r); err != nil {
+	if err := run.Decode(data, &r); err != nil {
 		return r, err
 	}
 	var faults []error

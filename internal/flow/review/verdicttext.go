@@ -160,7 +160,7 @@ func (v testVerdict) checksText() string {
 		mark, command := "❌", markdown.Code(markdown.Cut(c.Command, 200))
 		if c.Status == run.Passed {
 			mark = "✅"
-		} else if output := endOfOutput(c.Output, 3000); output != "" && !v.public {
+		} else if output := run.EndOf(c.Output, 3000); output != "" && !v.public {
 			outputs = append(outputs, "\nThe end of the output of "+command+":\n\n"+strings.TrimRight(markdown.Fence("text", output), "\n")+"\n")
 		}
 		rows = append(rows, fmt.Sprintf("| %s | %s %s |\n", command, mark, statusOfCommand(c)))
@@ -174,7 +174,7 @@ func (v testVerdict) footer() string {
 
 // withoutVerdict is the check run's text when the checks have run and the agent has failed.
 func (v testVerdict) withoutVerdict(failure *run.TaskError) string {
-	parts := []string{"The commit was not judged. " + whyNoResult(failure)}
+	parts := []string{"The commit was not judged. " + failure.Why()}
 	if failure.Detail != "" && !v.public {
 		parts = append(parts, markdown.Fence("text", markdown.Cut(failure.Detail, 2000)))
 	}

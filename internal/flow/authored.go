@@ -1,0 +1,39 @@
+package flow
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/clawup/clawup/internal/github"
+)
+
+// The labels that, with an agent's name, say for whom clawup opened a pull request, and who tests it.
+const AuthorLabel, TesterLabel = "agent:", "tester:"
+
+// Label cuts a name that is too long for a label. Names are ASCII.
+func Label(prefix, agent string) string {
+	label := prefix + agent
+	return label[:min(len(label), github.MaxLabel)]
+}
+
+// TesterMarker starts the description of a pull request that clawup opens. A label would come too late for its first test.
+func TesterMarker(agent string) string { return "<!-- clawup:tester " + agent + " -->" }
+
+var testerMarker = regexp.MustCompile(`^<!-- clawup:tester (\S+) -->`)
+
+// MarkedTester undoes TesterMarker. Believe it only on clawup's own pull request.
+func MarkedTester(description string) string {
+	if found := testerMarker.FindStringSubmatch(description); found != nil {
+		return found[1]
+	}
+	return ""
+}
+
+// PullSubject is what the tester's and the resolver's runs on a pull request are about.
+func PullSubject(repo string, number int) string {
+	return fmt.Sprintf("%s#%d", strings.ToLower(repo), number)
+}
+
+// ResolverRun starts the id of each of the resolver's runs.
+const ResolverRun = "resolve-"
