@@ -39,6 +39,7 @@ type Host struct {
 	Region   string // empty, like Type, where the provider sells no machines
 	Type     string
 	Arch     string // as Node names it
+	Mac      bool   // it is this computer, which runs macOS
 	VolumeGB int
 	Agents   []*Agent // sorted by name
 }

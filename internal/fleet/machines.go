@@ -58,7 +58,7 @@ func (l *loading) checkMachines() {
 	for _, h := range l.Hosts {
 		switch m, listed := machines[h.Name]; {
 		case h.Provider == "local":
-			h.Arch = cmp.Or(arches[runtime.GOARCH], h.Arch)
+			h.Arch, h.Mac = cmp.Or(arches[runtime.GOARCH], h.Arch), runtime.GOOS == "darwin"
 		case h.Provider != "ssh":
 		case listed:
 			h.Arch = cmp.Or(m.Arch, h.Arch)

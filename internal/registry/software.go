@@ -29,6 +29,12 @@ var NodeSHA256 = Table[string]{
 	"arm64": "589f5b6dd4fcfee4dfda73013903c966abaa8abd93dbc9d436544e472b4f0e74",
 }
 
+// NodeMacSHA256 is NodeSHA256 for macOS.
+var NodeMacSHA256 = Table[string]{
+	"x64":   "298b4c7b3cb80765c8703e42b90324a4ece3b6634947b89e769c3c980ab55185",
+	"arm64": "39189dab4eeb15706c424af0ac08a3044c9e48f7db12a7d77f6b7aafc7dd5df6",
+}
+
 // LocalProvider runs gateways on the controller's own computer, with its user's rights.
 const LocalProvider = "local"
 

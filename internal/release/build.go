@@ -36,15 +36,18 @@ func Build(f *fleet.Fleet) (*Set, problem.List) {
 
 func (b *builder) release(h *fleet.Host) *Release {
 	f := b.fleet
-	arch := h.Arch
+	arch, system, sums := h.Arch, "linux", registry.NodeSHA256
+	if h.Mac {
+		system, sums = "darwin", registry.NodeMacSHA256
+	}
 	r := &Release{
 		Host:    h.Name,
 		Machine: Machine{Provider: h.Provider, Region: h.Region, Type: h.Type, Arch: arch, VolumeGB: h.VolumeGB},
 		Runtime: Runtime{
 			NodeVersion: registry.NodeVersion,
-			NodeURL: fmt.Sprintf("%s/v%s/node-v%[2]s-linux-%s.tar.gz",
-				strings.TrimRight(cmp.Or(f.Mirror.Node, registry.NodeDownloads), "/"), registry.NodeVersion, arch),
-			NodeSHA256:        cmp.Or(f.Mirror.NodeSHA256, registry.NodeSHA256[arch]),
+			NodeURL: fmt.Sprintf("%s/v%s/node-v%[2]s-%s-%s.tar.gz",
+				strings.TrimRight(cmp.Or(f.Mirror.Node, registry.NodeDownloads), "/"), registry.NodeVersion, system, arch),
+			NodeSHA256:        cmp.Or(f.Mirror.NodeSHA256, sums[arch]),
 			OpenClawVersion:   f.OpenClawVersion,
 			OpenClawIntegrity: registry.OpenClawIntegrity[f.OpenClawVersion],
 			NPMRegistry:       f.Mirror.NPM,

@@ -124,7 +124,8 @@ func (t *toolbox) addDeps(a *fleet.Agent) {
 		if dep.WebSearch != "" {
 			t.addPlugin(a, dep.WebSearch, dep.Plugin)
 		}
-		if dep.Archive == nil || !t.claim(a, name, v.Number, v.At) {
+		// The archives are for Linux, so a Mac uses the programs that it has.
+		if dep.Archive == nil || t.host.Mac || !t.claim(a, name, v.Number, v.At) {
 			continue
 		}
 		site := strings.TrimRight(cmp.Or(t.fleet.Mirror.Sites()[name], dep.Archive.Site), "/") + "/"

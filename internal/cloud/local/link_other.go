@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 package local
 
@@ -9,8 +9,6 @@ import (
 	"github.com/clawup/clawup/internal/host"
 )
 
-func checkComputer() error {
-	return fmt.Errorf("the provider local needs Linux, and this is %s: run clawup in WSL 2 or a Linux virtual machine, or use the provider ssh", runtime.GOOS)
+func newLink(_, _ string) (host.Link, error) {
+	return nil, fmt.Errorf("the provider local needs Linux or macOS, and this is %s: run clawup in WSL 2 or a Linux virtual machine, or use the provider ssh", runtime.GOOS)
 }
-
-func newLink(_, _ string) host.Link { return nil }

@@ -80,7 +80,8 @@ func (f folders) place(stack, name string) owned.Place {
 			if _, err := os.Lstat(root); errors.Is(err, os.ErrNotExist) && !create {
 				return nil, owned.ErrAbsent
 			}
-			if err := checkComputer(); err != nil {
+			link, err := newLink(root, address)
+			if err != nil {
 				return nil, err
 			}
 			if !filepath.IsAbs(root) || strings.ContainsAny(root, ":\n") {
@@ -90,7 +91,7 @@ func (f folders) place(stack, name string) owned.Place {
 			if err := os.MkdirAll(filepath.Join(root, "run"), 0o700); err != nil {
 				return nil, err
 			}
-			return newLink(root, address), nil
+			return link, nil
 		},
 	}
 }

@@ -32,9 +32,8 @@ check_user() {
 }
 
 check_machine() {
-  local arch=${HOSTTYPE/x86_64/x64} network=$ROOT/proc/net
+  local arch=${HOSTTYPE/x86_64/x64}
   if [[ ${CLAWUP_LOCAL:-} ]]; then
-    network=/proc/net
     [[ $(tar --version) == *GNU* && $(mv --version) == *coreutils* ]] || fail "this computer needs GNU tar and coreutils, not BusyBox's"
   else
     [[ -d $ROOT/run/systemd/system ]] || fail "the machine does not run systemd, which clawup needs to keep the gateway up"
@@ -44,8 +43,7 @@ check_machine() {
     check_user agent 1900 "$AGENT_HOME"
     check_user checks 1901
   fi
-  ! grep -qsE ":$(printf %04X "$1") 0+:0000 0A " "$network/tcp" "$network/tcp6" ||
-    fail "the gateway needs the port $1, on which something else listens: stop that first"
+  ! listening "$1" || fail "the gateway needs the port $1, on which something else listens: stop that first"
 }
 
 # The second test finds a machine that clawup has bought, and one whose data disk is not mounted.

@@ -46,6 +46,14 @@ as() {
     --reset-env "${@:3}" 9>&-
 }
 
+listening() { grep -qsE ":$(printf %04X "$1") 0+:0000 0A " "$ROOT"/proc/net/tcp{,6}; }
+
+# holds_lock PROCESS succeeds while that session, which has taken the host's lock, lasts.
+holds_lock() { [[ /proc/$1/fd/9 -ef $LOCK ]]; }
+
+# age_of PROCESS prints the gateway's age in seconds, or nothing.
+age_of() { ps -o etimes= -p "$1" 2>/dev/null; }
+
 # workspace VERB PLAN carries out or takes back a plan of the pending switch.
 workspace() {
   local script switch

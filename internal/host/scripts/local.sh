@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2034
 # The end of lib.sh. For the provider local it has a function in place of each command that needs root or systemd.
+# Linux and macOS run the same lines, so none reads /proc.
 
 if [[ ${CLAWUP_LOCAL:-} ]]; then
   # supervise.sh holds the lock for as long as it lives, so that neither a reboot nor a reused process id misleads.
@@ -7,10 +8,11 @@ if [[ ${CLAWUP_LOCAL:-} ]]; then
   UNIT_PID=$ROOT/run/gateway.pid
   UNIT_STATE=$ROOT/run/gateway.state
   UNIT_LOG=$ROOT/gateway.log
+  MARK=${ROOT//[^[:alnum:]\/._-]/_} # the folder as one word, which ps prints as it is
 
   as() {
     [[ $1 == agent || $1 == nobody ]] || fail "this computer has no user $1 to keep that work apart"
-    CLAWUP_AGENT_OF=$ROOT timeout --signal=KILL "$2" "${@:3}" 9>&-
+    CLAWUP_AGENT_OF=$MARK timeout --signal=KILL "$2" "${@:3}" 9>&-
   }
 
   chown() { :; }
@@ -24,16 +26,37 @@ if [[ ${CLAWUP_LOCAL:-} ]]; then
     command install "${args[@]}"
   }
 
+  # Not every flock has the long options, or takes a wait of zero.
+  flock() {
+    local args=()
+    while (($#)); do
+      case "$1 ${2:-}" in
+      --shared*) args+=(-s) ;;
+      --nonblock*) args+=(-n) ;;
+      '--wait 0.0') args+=(-n) && shift ;;
+      --wait*) args+=(-w) ;;
+      *) args+=("$1") ;;
+      esac
+      shift
+    done
+    command flock "${args[@]}"
+  }
+
+  listening() { (: <>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
+  holds_lock() { kill -0 "$1" 2>/dev/null && ! flock --shared --nonblock "$LOCK" true; }
+  age_of() { (($1 == 0)) || echo $((EPOCHSECONDS - $(stat --format %Y "$UNIT_STATE"))); }
+
   # journalctl --unit UNIT --lines NUMBER
   journalctl() { tail -n "$4" "$UNIT_LOG"; }
 
-  # sweep MARK kills each process that has inherited the mark for this folder, as systemd empties a unit's cgroup.
+  # sweep NAME kills each process that has inherited the variable for this folder, as systemd empties a unit's cgroup.
   sweep() {
-    local round files file
+    local round ids
     for ((round = 0; round < 50; round++)); do
-      mapfile -t files < <(grep -lszxF "$1=$ROOT" /proc/[0-9]*/environ)
-      ((${#files[@]})) || return 0
-      for file in "${files[@]}"; do kill -KILL "${file//[^0-9]/}" 2>/dev/null || true; done
+      # The pattern is on no command line, where it would find itself.
+      mapfile -t ids < <(ps xeww -o pid= -o command= | sed 's/$/ /' | grep -aFf <(echo " $1=$MARK ") | grep -aoE '^ *[0-9]+' | tr -d ' ')
+      ((${#ids[@]})) || return 0
+      kill -KILL "${ids[@]}" 2>/dev/null || true
       sleep 0.1
     done
     return 1
@@ -51,7 +74,8 @@ if [[ ${CLAWUP_LOCAL:-} ]]; then
     [[ -e $ETC/live/openclaw.json ]] && ! supervised || exit 0
     exec 8>>"$UNIT_LOCK"
     flock --wait 10 8 && sweep CLAWUP_GATEWAY_OF && unit_state success 0 0 0 || exit
-    setsid bash "$INSTALLED/supervise.sh" </dev/null &>>"$UNIT_LOG" 7>&- 9>&- &
+    set -m # for a process group of its own; the link's shell has no terminal to lose
+    bash "$INSTALLED/supervise.sh" "$MARK" </dev/null &>>"$UNIT_LOG" 7>&- 9>&- &
   )
 
   stop_unit() {
@@ -59,7 +83,9 @@ if [[ ${CLAWUP_LOCAL:-} ]]; then
     for ((waited = 0; waited < 330; waited++)); do
       supervised || break
       # A supervisor that has only just started has not written its id yet, and the one in the file is stale.
-      if pid=$(cat "$UNIT_PID" 2>/dev/null) && [[ /proc/$pid/fd/8 -ef $UNIT_LOCK ]]; then kill -TERM "$pid" || true; fi
+      if pid=$(cat "$UNIT_PID" 2>/dev/null) && [[ $(ps ww -o command= -p "$pid") == *"/supervise.sh $MARK" ]]; then
+        kill -TERM "$pid" || true
+      fi
       flock --shared --wait 1 "$UNIT_LOCK" true || true
     done
     sweep CLAWUP_GATEWAY_OF

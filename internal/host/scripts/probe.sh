@@ -13,7 +13,7 @@ if [[ -e $ETC/live/openclaw.json ]]; then
   tell config "${config//$'\n'/$'\nconfig\t'}"
 fi
 
-if [[ -d $RECORD && $(</proc/self/mounts) == *" $VOLUME "* ]] || mountpoint -q "$VOLUME"; then
+if [[ -z ${CLAWUP_LOCAL:-} && -d $RECORD && $(</proc/self/mounts) == *" $VOLUME "* ]] || mountpoint -q "$VOLUME"; then
   tell mounted yes
   [[ ! -e $RECORD/record.json ]] || tell record "" # so that an empty record does not pass for none
   tell_file record "$RECORD/record.json"

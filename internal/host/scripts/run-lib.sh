@@ -32,7 +32,7 @@ holds() {
 }
 
 # draining succeeds while the session of a deploy that waits for runs is alive.
-draining() { [[ -s $DRAIN && /proc/$(<"$DRAIN")/fd/9 -ef $LOCK ]]; }
+draining() { [[ -s $DRAIN ]] && holds_lock "$(<"$DRAIN")"; }
 
 # names RECORD AGENT succeeds if the agent is in the record's release, which comes before those that have departed.
 names() {

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Does for the provider local what clawup-gateway.service does on a machine. It is started with its lock on descriptor 8.
+# Its argument only lets stop_unit know it.
 # shellcheck source=SCRIPTDIR/lib.sh
 source "${0%/*}/lib.sh"
 
@@ -14,8 +15,10 @@ for ((restarts = 0; ; restarts++)); do
     mv "$UNIT_LOG" "$UNIT_LOG.1"
     exec &>>"$UNIT_LOG"
   fi
-  CLAWUP_GATEWAY_OF=$ROOT setsid bash "$INSTALLED/gateway.sh" 8>&- &
+  set -m # for a process group of its own
+  CLAWUP_GATEWAY_OF=$MARK bash "$INSTALLED/gateway.sh" 8>&- &
   gateway=$!
+  set +m
   [[ -z $stopping ]] || kill -TERM "$gateway"
   unit_state success 0 "$gateway" "$restarts"
   # A signal ends a wait early.

@@ -5,7 +5,7 @@ case $1 in
 show)
   systemctl show --property=ActiveState,Result,Job,ExecMainStatus,ExecMainPID "$GATEWAY" | while IFS='=' read -r name value; do
     tell "$name" "$value"
-    [[ $name != ExecMainPID ]] || tell age "$(ps -o etimes= -p "$value" 2>/dev/null)"
+    [[ $name != ExecMainPID ]] || tell age "$(age_of "$value")"
   done
   ;;
 log) journalctl --unit "$GATEWAY" --lines "$2" --output cat --no-pager | sed 's/^/log\t/' ;;

@@ -1,50 +1,40 @@
+//go:build linux || darwin
+
 package local
 
 import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"runtime"
 	"syscall"
 	"time"
 
 	"github.com/clawup/clawup/internal/host"
 )
 
-// programs has one or more from each package that the scripts use.
-const programs = "bash curl find flock grep gzip sed setsid sha256sum tar timeout xargs"
-
-// inherited is all that the scripts and the gateway get of the controller's environment.
-var inherited = []string{"PATH", "LANG", "TZ"}
-
-func checkComputer() error {
-	var missing []string
-	for program := range strings.FieldsSeq(programs) {
-		if _, err := exec.LookPath(program); err != nil {
-			missing = append(missing, program)
-		}
-	}
-	if missing != nil {
-		return fmt.Errorf("the provider local needs these programs on PATH: %s", strings.Join(missing, ", "))
-	}
-	return nil
-}
+// inherited is all that the scripts and the gateway get of the controller's environment, besides PATH.
+var inherited = []string{"LANG", "TZ"}
 
 // link runs the host's scripts in its folder, as the user.
 type link struct {
 	root, gateway string
+	tools         tools
 	open          context.Context
 	close         context.CancelFunc
 }
 
-func newLink(root, gateway string) host.Link {
+func newLink(root, gateway string) (host.Link, error) {
+	tools, err := findTools(runtime.GOOS, os.Getenv("PATH"), homebrewPrefixes())
+	if err != nil {
+		return nil, err
+	}
 	open, closeLink := context.WithCancel(context.Background())
-	return &link{root, gateway, open, closeLink}
+	return &link{root, gateway, tools, open, closeLink}, nil
 }
 
 func (l *link) Close() { l.close() }
@@ -53,9 +43,9 @@ func (l *link) Shell() (*host.Shell, error) {
 	if err := l.open.Err(); err != nil {
 		return nil, net.ErrClosed
 	}
-	cmd := exec.Command("bash", "--norc", "-c", host.Bootstrap)
+	cmd := exec.Command(l.tools.bash, "--norc", "-c", host.Bootstrap)
 	cmd.Dir = "/"
-	cmd.Env = []string{"CLAWUP_LOCAL=1", "CLAWUP_ROOT=" + l.root, "HOME=" + filepath.Join(l.root, "var/lib/clawup/home")}
+	cmd.Env = []string{"CLAWUP_LOCAL=1", "PATH=" + l.tools.path, "CLAWUP_ROOT=" + l.root, "HOME=" + filepath.Join(l.root, "var/lib/clawup/home")}
 	for _, name := range inherited {
 		if value, set := os.LookupEnv(name); set {
 			cmd.Env = append(cmd.Env, name+"="+value)
@@ -108,7 +98,7 @@ func (l *link) DialGateway(ctx context.Context) (net.Conn, error) {
 		lock.Close()
 	}
 	if !errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, errors.New("the gateway is not running; an apply starts it")
+		return nil, errors.New("the gateway is not running; `clawup start` or an apply starts it")
 	}
 	return new(net.Dialer).DialContext(ctx, "tcp", l.gateway)
 }
