@@ -48,9 +48,30 @@ func (s *Session) Prepare(ctx context.Context, r Run, head, base string, pack io
 	return err
 }
 
+// Rebased is what Rebase found.
+type Rebased struct {
+	Conflicts          []string
+	Current, Unrelated bool // with either, the working copy is left as it is
+}
+
+// Rebase puts the head's changes on top of the base in the agent's working copy, unless that has been done.
+func (s *Session) Rebase(ctx context.Context, r Run, head, base string) (Rebased, error) {
+	told, err := s.act(ctx, r, step{script: "run-git", args: []string{"rebase", head, base}, limit: longStep})
+	if err != nil {
+		return Rebased{}, err
+	}
+	conflicts, err := base64.StdEncoding.DecodeString(told.last("conflicts"))
+	return Rebased{Conflicts: splitPaths(conflicts), Current: told.last("current") != "", Unrelated: told.last("unrelated") != ""}, err
+}
+
+func splitPaths(list []byte) []string {
+	return strings.FieldsFunc(string(list), func(c rune) bool { return c == 0 })
+}
+
 // Draft is a commit without its tree.
 type Draft struct {
 	Parent, Name, Email, Message string
+	NewBase                      string // after Rebase
 	Date                         time.Time
 }
 
@@ -61,12 +82,13 @@ type Collected struct {
 	Added string // the lines, also of files that are not text
 	// Submodules are the paths at which a link to another repo's commit was added, changed or removed.
 	Submodules []string
+	Unresolved []string // the conflicts of a rebase that still have markers
 }
 
 // Collect commits the agent's working copy as it is.
 func (s *Session) Collect(ctx context.Context, r Run, d Draft) (Collected, error) {
 	told, err := s.act(ctx, r, step{
-		script: "run-git", args: []string{"commit", d.Parent, d.Name, d.Email, fmt.Sprintf("@%d +0000", d.Date.Unix())},
+		script: "run-git", args: []string{"commit", d.Parent, d.Name, d.Email, fmt.Sprintf("@%d +0000", d.Date.Unix()), d.NewBase},
 		input: []byte(d.Message), limit: longStep,
 	})
 	if err != nil {
@@ -74,18 +96,19 @@ func (s *Session) Collect(ctx context.Context, r Run, d Draft) (Collected, error
 	}
 	paths, pathsErr := base64.StdEncoding.DecodeString(told.last("paths"))
 	added, addedErr := base64.StdEncoding.DecodeString(told.last("added"))
+	unresolved, unresolvedErr := base64.StdEncoding.DecodeString(told.last("unresolved"))
 	if told.last("large")+told.last("cut") != "" || max(len(paths), len(added)) > MostCommitBytes {
 		return Collected{}, ErrLargeCommit
 	}
 	return Collected{
-		ID: told.last("commit"), Added: string(added), Paths: strings.FieldsFunc(string(paths), func(c rune) bool { return c == 0 }),
-		Submodules: told["submodule"],
-	}, errors.Join(pathsErr, addedErr)
+		ID: told.last("commit"), Added: string(added), Paths: splitPaths(paths),
+		Submodules: told["submodule"], Unresolved: splitPaths(unresolved),
+	}, errors.Join(pathsErr, addedErr, unresolvedErr)
 }
 
-// PackCommit returns what a repo that has the parent needs for a commit that Collect made.
-func (s *Session) PackCommit(ctx context.Context, r Run, parent, commit string) ([]byte, error) {
-	told, err := s.act(ctx, r, step{script: "run-git", args: []string{"pack", parent, commit}})
+// PackCommit returns what a repo that has the parent, and the new base if there is one, needs for a commit that Collect made.
+func (s *Session) PackCommit(ctx context.Context, r Run, parent, commit, newBase string) ([]byte, error) {
+	told, err := s.act(ctx, r, step{script: "run-git", args: []string{"pack", parent, commit, newBase}})
 	if err != nil {
 		return nil, err
 	}

@@ -20,9 +20,9 @@ type Draft struct {
 	Name, Email string // of its author
 }
 
-// Commit is the agent's work, as one commit on top of the run's head.
+// Commit is the agent's work, as one commit on top of the run's head, or of its base after Rebase.
 type Commit struct {
-	ID    string   `json:"id,omitempty"` // empty if the agent changed nothing
+	ID    string   `json:"id,omitempty"` // empty if the agent changed nothing, and nothing was rebased
 	Paths []string `json:"paths,omitempty"`
 }
 
@@ -46,6 +46,7 @@ var protected = regexp.MustCompile(`(?i)^(?:\.github|\.gitea|\.forgejo|\.circlec
 
 // Commit collects the working copy as it is now, with whatever the agent has committed there itself.
 // The error is a RefusedError if that changes a protected file or a submodule, holds one of the host's secrets or is too large.
+// After Rebase that covers all that differs from the base, and so do the paths; conflict markers are refused too.
 func (r *Run) Commit(ctx context.Context, d Draft) (Commit, error) {
 	if err := checkStep(d.Step); err != nil {
 		return Commit{}, err
@@ -76,18 +77,22 @@ func (r *Run) collect(ctx context.Context, d Draft) (commitRecord, error) {
 	}
 	var c host.Collected
 	err := r.do(ctx, func(s *host.Session) (err error) {
-		c, err = s.Collect(ctx, r.name, host.Draft{Parent: r.record.Head, Name: d.Name, Email: d.Email, Message: r.Clean(d.Message), Date: r.record.Began})
+		c, err = s.Collect(ctx, r.name, host.Draft{
+			Parent: r.record.Head, NewBase: r.newBase(), Name: d.Name, Email: d.Email, Message: r.Clean(d.Message), Date: r.record.Began,
+		})
 		return err
 	})
 	switch {
 	case errors.Is(err, host.ErrLargeCommit):
 		return refuse("the agent's changes are larger than %d MB", host.MostCommitBytes>>20)
-	case err != nil || len(c.Paths) == 0:
+	case err != nil || len(c.Paths) == 0 && r.newBase() == "":
 		return commitRecord{}, err
 	case r.secrets.in(c.Added) || r.secrets.in(strings.Join(c.Paths, "\n")):
 		return refuse("the agent's changes hold one of its host's secrets")
 	case len(c.Submodules) > 0:
 		return refuse("an agent may not change a submodule, or leave another repo in its working copy: %q", c.Submodules[0])
+	case len(c.Unresolved) > 0:
+		return refuse("%q still has conflict markers", c.Unresolved[0])
 	}
 	for i, path := range c.Paths {
 		if protected.MatchString(path) {
@@ -116,7 +121,7 @@ type Push struct {
 	Create bool   `json:"create,omitempty"` // the branch may be missing; without this, a deleted one has moved
 }
 
-// Push moves the branch from the run's head to the commit, and in no other way. A run pushes once.
+// Push moves the branch from the run's head to the commit, and in no other way. A run pushes once. After Rebase that may replace the branch's commits.
 // The error is ErrMoved if the branch is elsewhere, and a RefusedError for the default branch or if the server declines.
 func (r *Run) Push(ctx context.Context, p Push) error {
 	if !r.made(p.Commit) {
@@ -138,7 +143,7 @@ func (r *Run) Push(ctx context.Context, p Push) error {
 	default:
 		var pack []byte
 		if err := r.do(ctx, func(s *host.Session) (err error) {
-			pack, err = s.PackCommit(ctx, r.name, r.record.Head, p.Commit)
+			pack, err = s.PackCommit(ctx, r.name, r.record.Head, p.Commit, r.newBase())
 			return err
 		}); err != nil {
 			return err

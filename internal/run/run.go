@@ -35,7 +35,7 @@ type Spec struct {
 	ID string
 
 	Repo Repo // zero for a run with no working copy
-	// Head is the commit to work on. Base, which may be empty, is the one that it is compared with.
+	// Head is the commit to work on. Base, which may be empty, is the one that it is compared with, and that Rebase moves it to.
 	Head, Base string
 
 	// NoWait makes Open return ErrBusy rather than wait for a place.
@@ -195,11 +195,9 @@ func (r *Run) prepare(ctx context.Context, opened host.Opened) error {
 	if r.repo.URL == "" || opened.Ready {
 		return nil
 	}
-	for name := range r.records {
-		if strings.HasSuffix(name, ".sent") {
-			r.barred = ErrGone
-			return nil
-		}
+	if r.hasAsked() {
+		r.barred = ErrGone
+		return nil
 	}
 	var fetchErr error
 	err := r.do(ctx, func(s *host.Session) error {

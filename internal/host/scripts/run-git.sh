@@ -42,6 +42,36 @@ gather() {
   "${git[@]}" pack-objects --revs --local --stdout --quiet <<<"$tree"
 }
 
+# move_onto FOLDER HEAD BASE leaves the head's changes staged on top of the base, and prints the paths that conflict.
+# shellcheck disable=SC2317
+move_onto() {
+  set -e
+  export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
+  cd "$1"
+  rm -f .git/index.lock
+  git reset --quiet --hard "$3"
+  git clean --quiet -ffdx
+  git -c user.name=clawup -c user.email=clawup@localhost merge --quiet --squash "$2" >&2 || [[ $(git ls-files --unmerged) ]]
+  git diff -z --name-only --diff-filter=U
+  git add --all >&2
+  rm -f .git/{SQUASH,MERGE}_MSG
+}
+
+# only_by ADDRESS HEAD BASE succeeds if nobody else has written or committed anything on the branch.
+only_by() {
+  local addresses address
+  addresses=$(in_mirror log --format=%ae%n%ce "$2" "^$3") || fail "the branch's commits could not be read"
+  while IFS= read -r address; do [[ $address == "$1" ]] || return; done <<<"$addresses"
+}
+
+# unresolved DIFF... prints each path that had a conflict, and to which the diff adds a marker.
+unresolved() {
+  local path
+  while IFS= read -r -d '' path; do
+    if GIT_LITERAL_PATHSPECS=1 "$@" --patch --text --unified=0 -- "$path" | grep -aE '^\+(<{7,}|>{7,})( |$)' >/dev/null; then printf '%s\0' "$path"; fi
+  done <"$copy.rebased"
+}
+
 # tell_bytes NAME tells standard input, up to one byte more than a commit may have.
 tell_bytes() {
   printf '%s\t' "$1"
@@ -73,8 +103,24 @@ prepare) # the head, the base, and the pack's name, if its last part is on stand
   as_agent check_out "$copy" "$1" "$2" "$mirror/objects" >/dev/null || fail "the working copy could not be made"
   : >"$copy.ready"
   ;;
-commit) # the head, and the author's name, address and date; the message is on standard input
+rebase) # the head and the base
   [[ -e $copy.ready ]] || fail "the working copy is gone"
+  if [[ ! -e $copy.rebased ]]; then
+    common=$(in_mirror merge-base "$1" "$2") || (($? == 1)) || fail "the branch's commits could not be read"
+    [[ $common ]] || { tell unrelated yes && exit; }
+    [[ $common != "$2" ]] || { tell current yes && exit; }
+    need_room
+    as_agent move_onto "$copy" "$1" "$2" | head -c "$MOST" >"$copy.conflicts" || fail "Git could not put the branch on its new base"
+    mv "$copy.conflicts" "$copy.rebased"
+  fi
+  tell_bytes conflicts <"$copy.rebased"
+  ;;
+commit) # the head, the author's name, address and date, and the new base of a rebase; the message is on standard input
+  [[ -e $copy.ready ]] || fail "the working copy is gone"
+  # On the wrong parent, the copy's files would take back or repeat all that the base has gained.
+  if [[ $5 ]]; then [[ -e $copy.rebased ]]; else [[ ! -e $copy.rebased ]]; fi || fail "the rebase of the working copy is unfinished"
+  parents=(-p "${5:-$1}")
+  [[ ! $5 ]] || only_by "$3" "$1" "$5" || parents=(-p "$1" -p "$5")
   need_room
   message=$(cat)
   discard "$copy.new"
@@ -91,18 +137,19 @@ commit) # the head, and the author's name, address and date; the message is on s
     GIT_{AUTHOR,COMMITTER}_NAME="$2" GIT_{AUTHOR,COMMITTER}_EMAIL="$3" GIT_{AUTHOR,COMMITTER}_DATE="$4"
   tail -c +42 "$copy.new/gathered" | in_mirror index-pack --stdin --strict &>/dev/null || fail "the agent's working copy holds objects that Git refuses"
   rm "$copy.new/gathered"
-  commit=$(in_mirror commit-tree -p "$1" "$tree" <<<"$message")
+  commit=$(in_mirror commit-tree "${parents[@]}" "$tree" <<<"$message")
   tell commit "$commit"
   # A diff that is cut short ends on a broken pipe, and the controller refuses it by its length.
-  diff=(in_mirror diff-tree -r --no-renames --ignore-submodules=none "$1" "$commit")
+  diff=(in_mirror diff-tree -r --no-renames --ignore-submodules=none "${5:-$1}" "$commit")
   "${diff[@]}" -z --name-only | tell_bytes paths || tell cut yes
   "${diff[@]}" --raw | sed -En '/^:(160000|[0-7]+ 160000) /s/^[^\t]*/submodule/p'
   "${diff[@]}" --patch --text --unified=0 | sed -n 's/^+//p' | tell_bytes added || tell cut yes
+  [[ ! $5 ]] || unresolved "${diff[@]}" | tell_bytes unresolved
   [[ -d $copy.$commit ]] || mv -T "$copy.new" "$copy.$commit"
   ;;
-pack) # the head and the commit
+pack) # the head, the commit, and the new base of a rebase
   [[ -d $copy.$2 ]] || fail "the commit is gone"
   printf 'pack\t'
-  printf '%s\n^%s\n' "$2" "$1" | GIT_ALTERNATE_OBJECT_DIRECTORIES=$copy.$2 in_mirror pack-objects --revs --stdout --quiet | base64 --wrap=0
+  printf '%s\n' "$2" "^$1" ${3:+"^$3"} | GIT_ALTERNATE_OBJECT_DIRECTORIES=$copy.$2 in_mirror pack-objects --revs --stdout --quiet | base64 --wrap=0
   ;;
 esac
