@@ -68,6 +68,8 @@ type secretUse struct {
 	Name   string   `json:"name"`
 	Stored bool     `json:"stored"`
 	Agents []string `json:"agents"`
+	// Tasks is "needed" or "optional" for a credential of the task system.
+	Tasks string `json:"tasks,omitempty"`
 }
 
 func newSecretsList() *cobra.Command {
@@ -100,7 +102,11 @@ func newSecretsList() *cobra.Command {
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "NAME\tSTORED\tNEEDED BY")
 		for _, u := range uses {
-			fmt.Fprintf(table, "%s\t%s\t%s\n", u.Name, yesNo(u.Stored), listOrDash(u.Agents))
+			by := u.Agents
+			if u.Tasks != "" {
+				by = append(by, "the task system"+map[string]string{"optional": " (optional)"}[u.Tasks])
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\n", u.Name, yesNo(u.Stored), listOrDash(by))
 		}
 		return table.Flush()
 	}
@@ -121,9 +127,21 @@ func secretUses(file *secret.File, f *fleet.Fleet) []secretUse {
 			}
 		}
 	}
+	tasks := map[string]string{}
+	for _, s := range f.TaskSecrets() {
+		if s.Name == "" {
+			continue
+		}
+		users[s.Name] = append([]string{}, users[s.Name]...)
+		if !s.Optional {
+			tasks[s.Name] = "needed"
+		} else if tasks[s.Name] == "" {
+			tasks[s.Name] = "optional"
+		}
+	}
 	uses := []secretUse{}
 	for _, name := range slices.Sorted(maps.Keys(users)) {
-		uses = append(uses, secretUse{name, file.Secrets[name] != "", slices.Compact(users[name])})
+		uses = append(uses, secretUse{name, file.Secrets[name] != "", slices.Compact(users[name]), tasks[name]})
 	}
 	return uses
 }

@@ -20,6 +20,7 @@ import (
 	issues "github.com/clawup/clawup/internal/tracker/github"
 	"github.com/clawup/clawup/internal/tracker/linear"
 	"github.com/clawup/clawup/internal/tracker/trello"
+	"github.com/clawup/clawup/internal/words"
 )
 
 // ErrNoBoard means that the fleet has no task system.
@@ -41,15 +42,19 @@ func (f *Fleet) Board(ctx context.Context, access BoardAccess) (tracker.Tracker,
 	if err != nil {
 		return nil, err
 	}
-	if t.System != fleet.GitHub && len(keys.missing) > 0 && (len(keys.agents) == 0 || slices.Contains(keys.missing, keys.names[registry.TrelloKey])) {
-		return nil, tracker.Refuse("the tickets cannot be read without %s: run `clawup secrets set %s`", strings.Join(keys.missing, ", "), keys.missing[0])
+	token := registry.TaskSystems[t.System].Token
+	noToken := token != "" && t.System != fleet.GitHub && keys.shared[token] == "" && len(keys.agents) == 0
+	if noToken || t.System == fleet.Trello && keys.shared[registry.TrelloKey] == "" {
+		return nil, tracker.Refuse("%w", lacking(f.config.MissingBoardSecrets(f.Files)))
 	}
+	agents, teams := f.boardAgents()
 	switch t.System {
 	case "":
 		return nil, ErrNoBoard
 	case fleet.Linear:
 		return linear.New(linear.Config{
-			URL: f.config.getenv("LINEAR_API_URL"), Team: t.Team, Project: t.Project, Token: keys.shared[registry.LinearKey], Agents: keys.agents,
+			URL: f.config.getenv("LINEAR_API_URL"), Team: t.Team, Project: t.Project, Teams: teams,
+			Token: keys.shared[registry.LinearKey], Agents: keys.agents,
 		})
 	case fleet.Trello:
 		lists := map[string]tracker.StateType{}
@@ -62,7 +67,7 @@ func (f *Fleet) Board(ctx context.Context, access BoardAccess) (tracker.Tracker,
 		})
 	}
 	if t.System == fleet.Files && access.Dir != "" && t.Repo == "" && t.Branch == "" {
-		return file.InFolder(access.Dir, t.Folder)
+		return file.InFolder(access.Dir, t.Folder, agents...)
 	}
 	repo := cmp.Or(t.Repo, f.repo)
 	if repo == "" {
@@ -83,20 +88,39 @@ func (f *Fleet) Board(ctx context.Context, access BoardAccess) (tracker.Tracker,
 			return nil, err
 		}
 	}
-	return file.New(file.Config{Client: client, Cache: access.Cache, Branch: t.Branch, Folder: t.Folder})
+	return file.New(file.Config{Client: client, Cache: access.Cache, Branch: t.Branch, Folder: t.Folder, Agents: agents})
+}
+
+func lacking(names []string) error {
+	if len(names) == 0 {
+		return errors.New("a credential of the task system is blank: see `clawup secrets list`")
+	}
+	return fmt.Errorf("the task system needs %s: run `clawup secrets set %s`", words.Some(names, 10, strings.TrimSpace), names[0])
+}
+
+// boardAgents is what a board must know of the agents: their names for files, and on Linear the teams of each.
+func (f *Fleet) boardAgents() (names []string, teams map[string][]string) {
+	teams = map[string][]string{}
+	for _, a := range f.Files.AllAgents() {
+		if f.Files.Tasks.System == fleet.Files {
+			names = append(names, a.Name)
+		} else if len(a.Queue.Teams) > 0 {
+			teams[a.Name] = a.Queue.Teams
+		}
+	}
+	return names, teams
 }
 
 // boardKeys are the values of a fleet's TaskSecrets.
 type boardKeys struct {
-	shared, names map[string]string // by variable
-	agents        map[string]string // the token of each that has a user
-	hooks         []string
-	missing       []string
+	shared map[string]string // by variable
+	agents map[string]string // the token of each that has a user
+	hooks  []string
 }
 
 func (f *Fleet) boardKeys() (boardKeys, error) {
 	system := registry.TaskSystems[f.Files.Tasks.System]
-	keys := boardKeys{shared: map[string]string{}, names: map[string]string{}, agents: map[string]string{}, missing: f.config.MissingBoardSecrets(f.Files)}
+	keys := boardKeys{shared: map[string]string{}, agents: map[string]string{}}
 	for _, s := range f.Files.TaskSecrets() {
 		value := s.Literal
 		if s.Name != "" {
@@ -104,9 +128,6 @@ func (f *Fleet) boardKeys() (boardKeys, error) {
 			if value, _, err = f.secret(s.Name); err != nil {
 				return keys, err
 			}
-		}
-		if s.Agent == "" {
-			keys.names[s.Variable] = s.Name
 		}
 		switch value = strings.TrimSpace(value); {
 		case value == "":
@@ -125,7 +146,8 @@ func (f *Fleet) boardKeys() (boardKeys, error) {
 func (f *Fleet) BoardStamp() (string, error) {
 	keys, err := f.boardKeys()
 	mac := hmac.New(sha256.New, []byte(f.config.Key.Reveal()))
-	fmt.Fprintf(mac, "%#v %#v %q", f.Files.Tasks, keys, f.repo)
+	agents, teams := f.boardAgents()
+	fmt.Fprintf(mac, "%#v %#v %q %q %q", f.Files.Tasks, keys, f.repo, agents, teams)
 	return hex.EncodeToString(mac.Sum(nil)), err
 }
 

@@ -99,7 +99,7 @@ func (l *loading) report() problem.List {
 }
 
 func start(tree Tree) *loading {
-	return &loading{Fleet: &Fleet{Work: defaultWork, dir: cmp.Or(tree.Dir, ".")}, tree: tree, usedSecrets: map[string]bool{}}
+	return &loading{Fleet: &Fleet{Work: defaultWork, Tasks: defaultTasks, dir: cmp.Or(tree.Dir, ".")}, tree: tree, usedSecrets: map[string]bool{}}
 }
 
 func (l *loading) errorf(at yamlfile.Place, format string, args ...any) {

@@ -59,6 +59,13 @@ func (f *Fleet) Prefixes(name string) []string {
 			return []string{prefix}
 		}
 	}
+	for _, s := range f.taskSecrets {
+		for _, need := range registry.TaskSystems[f.Tasks.System].All() {
+			if s.Name == name && s.Variable == need.EnvVar {
+				return need.Prefixes()
+			}
+		}
+	}
 	for _, a := range f.AllAgents() {
 		for _, s := range a.Secrets {
 			if s.Name == name && len(a.Describe(s).Prefixes()) > 0 {

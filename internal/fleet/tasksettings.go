@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -50,6 +51,10 @@ const (
 )
 
 var (
+	defaultTasks = Tasks{
+		InProgress: "In Progress", InReview: "In Review", Done: "Done",
+		Poll: 30 * time.Second, CheckEvery: 5 * time.Minute, StallChecks: 3, Attempts: 3, Errors: 3, HandOffs: 10,
+	}
 	// A board is its id, or the address that holds it.
 	boardShape  = regexp.MustCompile(`^(?:(?:https://)?trello\.com/b/)?([0-9A-Za-z]+)(?:/.*)?$`)
 	branchShape = regexp.MustCompile(`^\w[\w-]*([./]\w[\w-]*)*$`)
@@ -66,20 +71,17 @@ func (l *loading) settleTasks() {
 		}
 		return cmp.Or(written, usual)
 	}
-	l.Tasks = Tasks{
-		System:     lower(s.System),
-		InProgress: cmp.Or(text(s.States.InProgress), "In Progress"),
-		InReview:   cmp.Or(text(s.States.InReview), "In Review"),
-		Done:       cmp.Or(text(s.States.Done), "Done"),
-
-		Poll:        cmp.Or(l.timeout(s.Poll, at.In("poll")), 30*time.Second),
-		CheckEvery:  cmp.Or(l.timeout(s.CheckEvery, at.In("checkEvery")), 5*time.Minute),
-		StallChecks: count("stallChecks", s.StallChecks, 3),
-		Attempts:    count("attempts", s.Attempts, 3),
-		Errors:      count("errors", s.Errors, 3),
-		HandOffs:    count("handOffs", s.HandOffs, 10),
-	}
 	t := &l.Tasks
+	t.System = lower(s.System)
+	t.Poll = cmp.Or(l.timeout(s.Poll, at.In("poll")), t.Poll)
+	t.CheckEvery = cmp.Or(l.timeout(s.CheckEvery, at.In("checkEvery")), t.CheckEvery)
+	t.StallChecks, t.Attempts = count("stallChecks", s.StallChecks, t.StallChecks), count("attempts", s.Attempts, t.Attempts)
+	t.Errors, t.HandOffs = count("errors", s.Errors, t.Errors), count("handOffs", s.HandOffs, t.HandOffs)
+	if t.System == Linear || t.System == Trello { // the others have just the usual states
+		t.InProgress = cmp.Or(text(s.States.InProgress), t.InProgress)
+		t.InReview = cmp.Or(text(s.States.InReview), t.InReview)
+		t.Done = cmp.Or(text(s.States.Done), t.Done)
+	}
 	switch t.System {
 	case "":
 		return
@@ -98,7 +100,8 @@ func (l *loading) settleTasks() {
 		return
 	}
 	for key, systems := range map[string][]string{
-		"team": {Linear}, "project": {Linear}, "board": {Trello}, "lists": {Trello}, "repo": {GitHub, Files}, "folder": {Files}, "branch": {Files},
+		"team": {Linear}, "project": {Linear}, "board": {Trello}, "lists": {Trello}, "states": {Linear, Trello},
+		"repo": {GitHub, Files}, "folder": {Files}, "branch": {Files},
 	} {
 		if at.In(key).Position() != at.Position() && !slices.Contains(systems, t.System) {
 			l.warnf(at.In(key), "%s has no effect with the system %s; remove it", key, t.System)
@@ -116,6 +119,8 @@ func (l *loading) settleTrello(at yamlfile.Place) {
 		l.errorf(at.In("board"), "this must be the board's address, such as https://trello.com/b/AbCd1234, or the id in it")
 	}
 	t.Lists = map[string]string{}
+	t.Lists[lower(t.InProgress)], t.Lists[lower(t.InReview)], t.Lists[lower(t.Done)] = "started", "started", "completed"
+	maps.DeleteFunc(t.Lists, func(name, _ string) bool { return slices.Contains([]string{"in progress", "in review", "done"}, name) }) // known anyway
 	for name, written := range s.Lists {
 		if t.Lists[lower(name)] = stateKey(written); !slices.Contains(stateTypes, stateKey(written)) {
 			l.errorf(at.In("lists", name), "unknown type of state %q; %s", written, problem.Suggest(lower(written), stateTypes))

@@ -72,6 +72,7 @@ func (p *Plan) compareWork(base, head *fleet.Fleet) {
 			one(WorkChange{Setting: "maxRuns", Agent: a.Name}, strconv.Itoa(old), strconv.Itoa(a.MaxRuns))
 		}
 	}
+	compareTasks(base, head, add)
 }
 
 // span writes 20m for 20m0s.
@@ -107,6 +108,10 @@ func (c WorkChange) describe(name func(string) string) string {
 		return "a tester's pass no longer counts as an approval on GitHub"
 	case c.Setting == "reviewBots":
 		return fmt.Sprintf("bots that may start the resolver: %s → %s", list(c.Before), list(c.After))
+	case c.Setting == systemSetting && len(c.After) == 0:
+		return "agents take no more tickets from " + list(c.Before)
+	case c.Setting == systemSetting:
+		return "whoever can write to the board on " + list(c.After) + " can now start an agent"
 	case c.Agent != "":
 		return fmt.Sprintf("%s of %s: %s → %s", c.Setting, name(c.Agent), list(c.Before), list(c.After))
 	}

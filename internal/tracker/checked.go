@@ -11,9 +11,16 @@ import (
 var agentName = regexp.MustCompile(`^[\w.-]*$`)
 
 // Checked gives a system what all have in common: it refuses bad input, tidies text, and has each error name what was being done.
-func Checked(system Tracker) Tracker { return checked{system} }
+func Checked(system Tracker) Board { return checked{system} }
 
 type checked struct{ system Tracker }
+
+func (c checked) States(ctx context.Context) ([]State, error) {
+	if own, has := c.system.(Board); has {
+		return own.States(ctx)
+	}
+	return UsualStates, nil
+}
 
 func (c checked) List(ctx context.Context, cursor string) (Changes, error) {
 	changes, err := c.system.List(ctx, cursor)

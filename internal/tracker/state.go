@@ -44,7 +44,7 @@ var UsualStates = []State{
 	{"Done", Completed}, {"Cancelled", Cancelled},
 }
 
-var otherNames = map[string]StateType{"open": Unstarted, "ready": Unstarted, "doing": Started, "review": Started, "closed": Completed}
+var otherNames = map[string]StateType{"open": Unstarted, "ready": Unstarted, "doing": Started, "review": Started, "codereview": Started, "closed": Completed}
 
 // StateNamed tells a state's type from its name. An unknown one is triage, which starts no agent.
 func StateNamed(name string) State {
@@ -56,10 +56,19 @@ func StateNamed(name string) State {
 	return State{name, Triage}
 }
 
-// FindState returns the index of the state that Move means by wanted.
+// FindState returns the index of the state that Move means by wanted. For a usual state that the board lacks, that is
+// the first of its type, so that a ticket "In Review" stays in progress where there is no column for reviews.
 func FindState(states []State, wanted string) (int, error) {
-	i := slices.IndexFunc(states, func(s State) bool { return plain(s.Name) == plain(wanted) })
-	if t, ok := ParseStateType(wanted); i < 0 && ok {
+	named := func(s State) bool { return plain(s.Name) == plain(wanted) }
+	t, typed := ParseStateType(wanted)
+	if usual := slices.IndexFunc(UsualStates, named); usual >= 0 {
+		t, typed = UsualStates[usual].Type, true
+	}
+	i := slices.IndexFunc(states, named)
+	if i < 0 && plain(wanted) == "inreview" {
+		i = slices.IndexFunc(states, func(s State) bool { return s.Type == Started && strings.Contains(plain(s.Name), "review") })
+	}
+	if i < 0 && typed {
 		i = slices.IndexFunc(states, func(s State) bool { return s.Type == t })
 	}
 	if i >= 0 {

@@ -45,10 +45,17 @@ type Tracker interface {
 	Describe(ctx context.Context, w Write, ticket, text string) error
 	Comment(ctx context.Context, w Write, ticket, text string) error
 	Assign(ctx context.Context, w Write, ticket string, to Assignee) error
-	// Move takes the name of a state or, failing that, a type, for the first state of that type.
+	// Move takes the name of a state or, failing that, a type or one of UsualStates, as FindState does.
 	Move(ctx context.Context, w Write, ticket, state string) error
 	// Block records that a ticket waits for another.
 	Block(ctx context.Context, w Write, ticket, by string) error
+}
+
+// Board is a Tracker that tells its states. Every system is one.
+type Board interface {
+	Tracker
+	// States are in the board's order.
+	States(ctx context.Context) ([]State, error)
 }
 
 // Hookable is a Tracker whose webhook is registered by a call, and not by a person.

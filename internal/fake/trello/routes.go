@@ -39,6 +39,7 @@ func (s *Server) routes() http.Handler {
 	route("GET /boards/"+Board+"/cards/{filter}", s.listCards)
 	route("GET /boards/"+Board+"/actions", func(q request) any { return s.listActions(q, nil) })
 	route("POST /cards", s.createCard)
+	route("POST /webhooks", s.createHook)
 	route("POST /labels", s.createLabel)
 	route("POST /checklists", s.createChecklist)
 	route("POST /checklists/{id}/checkItems", s.createItem)

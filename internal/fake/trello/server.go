@@ -32,6 +32,7 @@ type Server struct {
 	lists, labels []named
 	cards         []*card
 	actions       []*action
+	hooks         []hook
 }
 
 type named struct {

@@ -13,12 +13,13 @@ import (
 	"github.com/clawup/clawup/internal/tracker"
 )
 
-// Config needs all its fields.
+// Config needs all its fields but Agents.
 type Config struct {
 	Client *github.Client
 	Cache  *source.Cache
 	Branch string
-	Folder string // from the top of the repo; it need not exist yet
+	Folder string   // from the top of the repo; it need not exist yet
+	Agents []string // their names, in lower case
 }
 
 // branch keeps the folder on GitHub. A version is a commit.
@@ -38,7 +39,7 @@ func New(c Config) (tracker.Tracker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tracker.Checked(&board{store: &branch{c, f, repo}, folder: f}), nil
+	return newBoard(&branch{c, f, repo}, f, c.Agents), nil
 }
 
 func (b *branch) tip(ctx context.Context) (*snapshot, error) {

@@ -43,7 +43,7 @@ type disk struct {
 }
 
 // InFolder opens a folder below top, with no Git. It reads nothing yet, and the folder need not exist.
-func InFolder(top, name string) (tracker.Tracker, error) {
+func InFolder(top, name string, agents ...string) (tracker.Tracker, error) {
 	f, err := folderNamed(name)
 	if err == nil {
 		top, err = filepath.Abs(top)
@@ -51,7 +51,7 @@ func InFolder(top, name string) (tracker.Tracker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tracker.Checked(&board{store: &disk{top: top, folder: f}, folder: f}), nil
+	return newBoard(&disk{top: top, folder: f}, f, agents), nil
 }
 
 // scan holds the folder's files as they were read.

@@ -20,7 +20,7 @@
 //	@eng mind the discounts.
 //
 // Whatever is in the folder was put there by a writer, so every author may write, and names are only what the file says.
-// Agents have no users here. The key clawup holds the marks of the ticket's last 20 writes.
+// An assignee that is an agent's name assigns as its label does. The key clawup holds the marks of the ticket's last 20 writes.
 //
 // On GitHub each write is one commit straight to the branch, so no rule may keep clawup from pushing to it. If that is the fleet repo's
 // default branch, each also raises a push event, with nothing to deploy: nothing outside the folder is written, and nothing in an identity.
@@ -91,7 +91,29 @@ func idOf(e fs.DirEntry) (string, bool) {
 type board struct {
 	store
 	folder
-	writing sync.Mutex // writes side by side would only make each other start again
+	agents  tracker.Users // by their own names
+	writing sync.Mutex    // writes side by side would only make each other start again
+}
+
+func newBoard(s store, f folder, agents []string) tracker.Tracker {
+	b := &board{store: s, folder: f, agents: tracker.Users{}}
+	for _, name := range agents {
+		b.agents[name] = name
+	}
+	return tracker.Checked(b)
+}
+
+// agentIn returns the agent that the page's assignee names, or "".
+func (b *board) agentIn(p *page) string {
+	return b.agents[strings.ToLower(strings.TrimPrefix(p.fields.Assignee, "@"))]
+}
+
+func (b *board) ticket(id string, p *page) tracker.Ticket {
+	t := p.ticket(id, b.url(b.path(id)))
+	if agent := b.agentIn(p); agent != "" {
+		t.Assignee = tracker.Assignee{Agent: agent}
+	}
+	return t
 }
 
 // snapshot is the folder at one moment.
@@ -162,7 +184,7 @@ func (b *board) List(ctx context.Context, cursor string) (changes tracker.Change
 		if p == nil && !changes.Whole && len(changes.Problems) == faults {
 			changes.Gone = append(changes.Gone, id)
 		} else if p != nil {
-			if t := p.ticket(id, b.url(b.path(id))); !changes.Whole || !t.State.Type.Closed() {
+			if t := b.ticket(id, p); !changes.Whole || !t.State.Type.Closed() {
 				changes.Tickets = append(changes.Tickets, t)
 			}
 		}
@@ -179,7 +201,7 @@ func (b *board) Read(ctx context.Context, ticket string) (thread tracker.Thread,
 	if err != nil {
 		return thread, err
 	}
-	thread = tracker.Thread{Ticket: p.ticket(id, b.url(b.path(id))), Parent: p.fields.Parent, Comments: p.thread()}
+	thread = tracker.Thread{Ticket: b.ticket(id, p), Parent: p.fields.Parent, Comments: p.thread()}
 	for _, name := range p.fields.BlockedBy {
 		// A misspelt name must not let the work start.
 		ref := tracker.Ref{ID: name, Key: name, State: tracker.StateNamed("Missing or unreadable")}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clawup/clawup/internal/problem"
@@ -124,6 +125,11 @@ func (b *board) Comment(ctx context.Context, w tracker.Write, ticket, text strin
 
 func (b *board) Assign(ctx context.Context, w tracker.Write, ticket string, to tracker.Assignee) error {
 	return b.edit(ctx, w.Mark("assign"), ticket, func(_ *snapshot, _ string, p *page) error {
+		if agent := b.agentIn(p); agent != "" && strings.EqualFold(agent, to.Agent) {
+			return nil
+		} else if agent != "" {
+			p.set("assignee", "")
+		}
 		if labels, _ := (tracker.Users{}).Reassign(to, p.fields.Labels, nil); len(labels.Add)+len(labels.Drop) > 0 {
 			p.set("labels", labels.Apply(p.fields.Labels))
 		}

@@ -12,9 +12,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/clawup/clawup/internal/secret"
@@ -22,25 +25,27 @@ import (
 	"github.com/clawup/clawup/internal/tracker/call"
 )
 
-// Config needs a team, a project or both, and at least one token. A token is an API key or an OAuth token.
+// Config needs at least one token, which is an API key or an OAuth token. With no team or project, the account must see only one team.
 type Config struct {
 	URL     string            // default: Linear's
-	Team    string            // its key, such as ENG
+	Team    string            // its key, such as ENG, or its id; new tickets go there
 	Project string            // its name
 	Token   string            // of the account that serves all; default: the first agent's
 	Agents  map[string]string // the tokens of agents that have users of their own
+	// Teams has, by agent, the keys or ids of the only teams whose tickets can be its own. They are on the board too.
+	Teams map[string][]string
 }
 
 type board struct {
 	*tracker.Accounts[call.Client]
-	team, project string
+	project string
+	teams   []string // none for those of the project, or for the only one
+	limits  map[string][]string
+	only    atomic.Pointer[string] // the id of the only team, once it is known
 }
 
 // New makes no call.
 func New(c Config) (tracker.Tracker, error) {
-	if c.Team == "" && c.Project == "" {
-		return nil, tracker.Refuse("name a team or a project on Linear")
-	}
 	client := func(token string) *call.Client {
 		token = strings.TrimSpace(token)
 		header := token
@@ -64,7 +69,20 @@ func New(c Config) (tracker.Tracker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tracker.Checked(&board{accounts, c.Team, c.Project}), nil
+	b := &board{Accounts: accounts, project: c.Project, limits: c.Teams}
+	if c.Team != "" {
+		b.teams = []string{c.Team}
+	}
+	if c.Team != "" || c.Project == "" {
+		for _, agent := range slices.Sorted(maps.Keys(c.Teams)) {
+			for _, team := range c.Teams[agent] {
+				if !tracker.Has(b.teams, team) {
+					b.teams = append(b.teams, team)
+				}
+			}
+		}
+	}
+	return tracker.Checked(b), nil
 }
 
 type variables struct {
@@ -109,7 +127,7 @@ func ask(ctx context.Context, c *call.Client, query string, vars variables, into
 	switch {
 	case strings.HasPrefix(first.Message, "conflict on insert"):
 		return reply.Time, errExists
-	case first.Message == "Entity not found: Issue":
+	case first.Message == "Entity not found: Issue" || strings.HasPrefix(first.Message, "Entity not found: Issue "):
 		return reply.Time, tracker.ErrNotFound
 	case first.Extensions.Code == "AUTHENTICATION_ERROR":
 		reply.Status = http.StatusUnauthorized

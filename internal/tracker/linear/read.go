@@ -19,11 +19,11 @@ const (
 	teamFields    = `id key states(first: 100) { nodes { id name type position } } `
 	// Linear charges for the size that a nested list may have, so its first page is small.
 	issueFields = refFields + `url title description priority createdAt archivedAt trashed assignee ` + userFields + `creator ` + userFields +
-		`externalUserCreator { id } asksExternalUserRequester { id } botActor { type } labels(first: 10) { ` + labelNodes + pageInfo + ` } `
+		`externalUserCreator { id } asksExternalUserRequester { id } botActor { type } team { id key } labels(first: 10) { ` + labelNodes + pageInfo + ` } `
 
 	listQuery = `query($filter: IssueFilter, $after: String) {
   issues(filter: $filter, first: 50, after: $after, includeArchived: true) { nodes { ` + issueFields + `} ` + pageInfo + ` } }`
-	issueQuery = `query($id: String!) { issue(id: $id) { ` + issueFields + `team { ` + teamFields + `} project { id name } parent { id }
+	issueQuery = `query($id: String!) { issue(id: $id) { ` + issueFields + `home: team { ` + teamFields + `} project { id name } parent { id }
   comments(first: 50) { ` + commentNodes + pageInfo + ` } inverseRelations(first: 20) { ` + relationNodes + pageInfo + ` } } }`
 )
 
@@ -56,7 +56,7 @@ type issue struct {
 
 	ExternalUserCreator, AsksExternalUserRequester, BotActor *struct{}
 
-	Team             team
+	Team, Home       team // the second is the same, with its states
 	Project, Parent  named
 	Comments         page[comment]
 	InverseRelations page[relation]
@@ -92,8 +92,10 @@ func (b *board) List(ctx context.Context, cursor string) (tracker.Changes, error
 		}
 		where = filter{"archivedAt": filter{"null": true}, "state": filter{"type": filter{"nin": []string{"completed", "canceled", "duplicate"}}}}
 	}
-	if b.team != "" {
-		where["team"] = filter{"key": filter{"eqIgnoreCase": b.team}}
+	if teams, err := b.scope(ctx); err != nil {
+		return changes, err
+	} else if len(teams) > 0 {
+		where["team"] = anyTeam(teams)
 	}
 	if b.project != "" {
 		where["project"] = filter{"name": filter{"eqIgnoreCase": b.project}}
@@ -113,7 +115,7 @@ func (b *board) List(ctx context.Context, cursor string) (tracker.Changes, error
 			if err := i.Labels.complete(ctx, b.Shared, i.ID, "labels", labelNodes); err != nil {
 				return changes, err
 			}
-			changes.Tickets = append(changes.Tickets, i.ticket(users))
+			changes.Tickets = append(changes.Tickets, b.ticket(&i, users))
 		}
 		vars.After, more = data.Issues.PageInfo.EndCursor, data.Issues.PageInfo.HasNextPage
 	}
@@ -125,12 +127,16 @@ func (b *board) issue(ctx context.Context, ticket string) (*issue, error) {
 	if ticket == "" {
 		return nil, tracker.ErrNotFound
 	}
+	teams, err := b.scope(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var data struct{ Issue issue }
 	if _, err := ask(ctx, b.Shared, issueQuery, variables{ID: ticket}, &data); err != nil {
 		return nil, err
 	}
 	i := &data.Issue
-	if i.gone() || b.team != "" && !strings.EqualFold(b.team, i.Team.Key) || b.project != "" && !strings.EqualFold(b.project, i.Project.Name) {
+	if i.gone() || !i.Team.among(teams) || b.project != "" && !strings.EqualFold(b.project, i.Project.Name) {
 		return nil, tracker.ErrNotFound
 	}
 	return i, cmp.Or(i.Labels.complete(ctx, b.Shared, i.ID, "labels", labelNodes),
@@ -149,7 +155,7 @@ func (b *board) Read(ctx context.Context, ticket string) (thread tracker.Thread,
 	if err := i.Comments.complete(ctx, b.Shared, i.ID, "comments", commentNodes); err != nil {
 		return thread, err
 	}
-	thread = tracker.Thread{Ticket: i.ticket(users), Parent: i.Parent.ID, BlockedBy: i.blockers()}
+	thread = tracker.Thread{Ticket: b.ticket(i, users), Parent: i.Parent.ID, BlockedBy: i.blockers()}
 	slices.SortStableFunc(i.Comments.Nodes, func(a, b comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, c := range i.Comments.Nodes {
 		out := tracker.Comment{ID: c.ID, Text: tracker.Tidy(c.Body), Created: c.CreatedAt, Author: c.User.author(users, c.ID, cmp.Or(c.ExternalUser, c.BotActor) != nil)}
@@ -196,11 +202,15 @@ func (i *issue) labels() (names []string) {
 
 func (i *issue) assigned() []string { return strings.Fields(i.Assignee.ID) }
 
-func (i *issue) ticket(users tracker.Users) tracker.Ticket {
+func (b *board) ticket(i *issue, users tracker.Users) tracker.Ticket {
+	to := users.Assignee(i.labels(), i.assigned(), func(string) string { return i.Assignee.DisplayName })
+	if !i.Team.among(b.limits[to.Agent]) {
+		to = tracker.Assignee{Person: cmp.Or(to.Person, to.Agent)} // it is not the agent's, and not free for another either
+	}
 	return tracker.Ticket{
 		Ref: i.ref(), URL: i.URL, Title: i.Title, Description: tracker.Tidy(i.Description), Priority: tracker.Priority(i.Priority),
 		Labels: i.labels(), Created: i.CreatedAt,
-		Assignee: users.Assignee(i.labels(), i.assigned(), func(string) string { return i.Assignee.DisplayName }),
+		Assignee: to,
 		Author:   i.Creator.author(users, i.ID, cmp.Or(i.ExternalUserCreator, i.AsksExternalUserRequester, i.BotActor) != nil),
 	}
 }

@@ -23,53 +23,6 @@ func sealed(start string) string {
 
 func isOwnID(id string) bool { return len(id) == 36 && sealed(id[:28]) == id }
 
-// home returns where a new ticket goes: the team, and the project's id if the board is a project.
-func (b *board) home(ctx context.Context) (team, string, error) {
-	if b.project == "" {
-		var data struct{ Teams page[team] }
-		query := `query($name: String!) { teams(first: 1, filter: {key: {eqIgnoreCase: $name}}) { nodes { ` + teamFields + `} } }`
-		if _, err := ask(ctx, b.Shared, query, variables{Name: b.team}, &data); err != nil || len(data.Teams.Nodes) == 0 {
-			return team{}, "", cmp.Or(err, tracker.Refuse("this account sees no team on Linear with the key %q", b.team))
-		}
-		return data.Teams.Nodes[0], "", nil
-	}
-	var data struct {
-		Projects page[struct {
-			ID    string
-			Teams page[team]
-		}]
-	}
-	query := `query($name: String!) { projects(first: 2, filter: {name: {eqIgnoreCase: $name}}) { nodes { id teams(first: 10) { nodes { ` + teamFields + `} } } } }`
-	if _, err := ask(ctx, b.Shared, query, variables{Name: b.project}, &data); err != nil {
-		return team{}, "", err
-	}
-	if len(data.Projects.Nodes) > 1 && b.team == "" {
-		return team{}, "", tracker.Refuse("several projects on Linear are named %q: name the team too", b.project)
-	}
-	for _, project := range data.Projects.Nodes {
-		slices.SortFunc(project.Teams.Nodes, func(a, b team) int { return cmp.Compare(a.Key, b.Key) })
-		for _, t := range project.Teams.Nodes {
-			if b.team == "" || strings.EqualFold(b.team, t.Key) {
-				return t, project.ID, nil
-			}
-		}
-	}
-	return team{}, "", tracker.Refuse("this account sees no project %q on Linear, or not in that team", b.project)
-}
-
-func (t team) stateID(wanted string) (string, error) {
-	slices.SortStableFunc(t.States.Nodes, func(a, b state) int { return cmp.Compare(a.Position, b.Position) })
-	var states []tracker.State
-	for _, s := range t.States.Nodes {
-		states = append(states, s.state())
-	}
-	i, err := tracker.FindState(states, wanted)
-	if err != nil {
-		return "", err
-	}
-	return t.States.Nodes[i].ID, nil
-}
-
 // labelIDs finds each label in the team or the workspace, or makes it in the team.
 func (b *board) labelIDs(ctx context.Context, team string, names []string) (ids []string, _ error) {
 	for _, name := range names {
@@ -121,7 +74,7 @@ func (b *board) Create(ctx context.Context, w tracker.Write, d tracker.Draft) (s
 		if err != nil {
 			return "", err
 		}
-		t, project, in.Parent = parent.Team, parent.Project.ID, parent.ID
+		t, project, in.Parent = parent.Home, parent.Project.ID, parent.ID
 	}
 	in.Team, in.Project = t.ID, project
 	if in.State, err = t.stateID(d.State); err != nil {
@@ -194,7 +147,7 @@ func (b *board) Describe(ctx context.Context, w tracker.Write, ticket, text stri
 
 func (b *board) Move(ctx context.Context, w tracker.Write, ticket, state string) error {
 	return b.update(ctx, w, ticket, func(i *issue) (*change, error) {
-		id, err := i.Team.stateID(state)
+		id, err := i.Home.stateID(state)
 		if err != nil || id == i.State.ID {
 			return nil, err
 		}
@@ -211,6 +164,9 @@ func (b *board) Assign(ctx context.Context, w tracker.Write, ticket string, to t
 		return err
 	}
 	return b.update(ctx, w, ticket, func(i *issue) (c *change, err error) {
+		if agent := strings.ToLower(to.Agent); !i.Team.among(b.limits[agent]) {
+			return nil, tracker.Refuse("%s takes no tickets of the team %s: choose another agent, or add the team to its teamIds", agent, i.Team.Key)
+		}
 		labels, assigned := users.Reassign(to, i.labels(), i.assigned())
 		switch c = new(change); {
 		case len(assigned.Add) > 0:

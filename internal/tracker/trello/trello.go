@@ -161,6 +161,14 @@ func (b *board) layout(ctx context.Context) (l *layout, err error) {
 	return l, err
 }
 
+func (b *board) States(ctx context.Context) ([]tracker.State, error) {
+	l, err := b.layout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return l.states, nil
+}
+
 func (l *layout) username(id string) string {
 	for _, m := range l.Members {
 		if m.ID == id {

@@ -31,7 +31,7 @@ func Verify(secret, callbackURL string, header http.Header, body []byte) (tracke
 }
 
 type hookable struct {
-	tracker.Tracker
+	tracker.Board
 	board *board
 }
 
