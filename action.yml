@@ -23,11 +23,14 @@ inputs:
     description: true or false. Whether a schedule deploys a tip whose apply never ran to its end.
     default: "false"
   work:
-    description: For the agents' work on pull requests. forward in a work repo; look and then run in the fleet repo.
+    description: For the agents' work. forward in a work repo; look and then run, or tickets, in the fleet repo.
+  stay:
+    description: With tickets, how long to go on, and to wait for each run. A longer run outlives the job.
+    default: 10m
   fleet:
     description: With forward, the fleet repo as owner/name.
   app-id:
-    description: With look and run, the id of the GitHub App that acts on the work repos.
+    description: With look, run and tickets, the id of the GitHub App that acts on the work repos.
   app-key:
     description: That App's private key. Give it only to jobs that run the default branch's workflow.
   binary:
@@ -105,6 +108,7 @@ runs:
         INPUT_CONFIRM: ${{ inputs.confirm }}
         INPUT_CATCH_UP: ${{ inputs.catch-up }}
         INPUT_WORK: ${{ inputs.work }}
+        INPUT_STAY: ${{ inputs.stay }}
         INPUT_FLEET: ${{ inputs.fleet }}
         INPUT_APP_ID: ${{ inputs.app-id }}
         INPUT_APP_KEY: ${{ inputs.app-key }}

@@ -11,6 +11,7 @@ import (
 const Action = "clawup/clawup@v0.1.0"
 
 // The two for work repos are left out: they take an App and a token, and change what a dispatch may do.
+// So is the one for tickets, whose schedule costs minutes.
 //
 //go:embed clawup-command.yml clawup-deploy.yml clawup-plan.yml
 var examples embed.FS

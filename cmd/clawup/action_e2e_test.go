@@ -34,7 +34,7 @@ func TestWorkflowsPassActionlint(t *testing.T) {
 	require.NoError(t, os.CopyFS(dir, fitted.FS()))
 	files, err := filepath.Glob(exampleWorkflows + "/*.yml")
 	require.NoError(t, err)
-	require.Len(t, files, len(fitted)+2, "and the two for work repos")
+	require.Len(t, files, len(fitted)+3, "and those for work repos and tickets")
 	for path, text := range fitted {
 		assert.NotRegexp(t, `clawup/clawup|\[main\]`, text)
 		files = append(files, filepath.Join(dir, path))

@@ -68,7 +68,7 @@ func (r *run) handle(ctx context.Context) error {
 	jobs, err := r.jobs()
 	if err != nil {
 		return err
-	} else if len(jobs) == 0 && r.event != scheduled && r.event != dispatched {
+	} else if len(jobs) == 0 && r.event != scheduled && r.event != dispatched && r.part != ticketsPart {
 		r.log.Info("this event leads to nothing")
 		return nil
 	}
@@ -85,7 +85,9 @@ func (r *run) handle(ctx context.Context) error {
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
-	if r.part != "" {
+	if r.part == ticketsPart {
+		return r.workTickets(ctx)
+	} else if r.part != "" {
 		return r.takeForward(ctx)
 	}
 	if jobs, err = r.guard(ctx, jobs); err != nil {
@@ -104,7 +106,8 @@ func (r *run) handle(ctx context.Context) error {
 
 func (r *run) connect(cache string) {
 	r.gh, r.controller.Log = github.NewClient(r.github, r.repo, r.token, r.login), r.log
-	r.flows = dispatch.New(dispatch.Config{Tip: r.tip, Config: gitops.Config{
+	r.drift = &drift.Flow{}
+	r.flows = dispatch.New(dispatch.Config{Tip: r.tip, Reach: r.reach, Tell: r.drift.Tell, Stay: r.stay, Config: gitops.Config{
 		CacheDir: cache, Controller: r.controller, Log: r.log, InWorkflow: true,
 		Planned: r.hearPlan, Applied: r.hearApply,
 		// A workflow serves one repo. But the fleet that was just opened may be a later commit's, with other secrets.
@@ -113,10 +116,10 @@ func (r *run) connect(cache string) {
 		},
 	}})
 	r.memory = &memory{run: r}
-	r.drift = &drift.Flow{Config: drift.Config{
+	r.drift.Config = drift.Config{
 		Client: func(context.Context, string) (*github.Client, error) { return r.gh, nil },
 		Open:   r.flows.Gitops.OpenTip, Update: r.memory.update, Getenv: r.env.get, Log: r.log,
-	}}
+	}
 }
 
 // prepare asks GitHub and not the event, which a re-run brings back from when the repo may have been private.

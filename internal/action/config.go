@@ -87,9 +87,10 @@ type step struct {
 	token, login string
 	confirm      string
 	catchUp      bool
-	part         string      // of the work on a work repo's pull request, or empty
-	fleet        string      // where to forward to
-	app          *github.App // that acts on work repos
+	part         string        // of the agents' work, or empty
+	stay         time.Duration // how long a pass over the tickets goes on
+	fleet        string        // where to forward to
+	app          *github.App   // that acts on work repos
 	controller   controller.Config
 }
 
@@ -117,7 +118,10 @@ func readStep(env environment) (step, error) {
 	check(s.catchUp || catchUp == "false", "the input catch-up is neither true nor false")
 
 	s.part, s.fleet = strings.ToLower(input("WORK", "")), input("FLEET", "")
-	check(slices.Contains([]string{"", forwardPart, lookPart, runPart}, s.part), "the input work is not forward, look or run")
+	check(slices.Contains([]string{"", forwardPart, lookPart, runPart, ticketsPart}, s.part), "the input work is not forward, look, run or tickets")
+	check(s.part != ticketsPart || slices.Contains(ticketEvents, s.event), "the input work is tickets, which is only for "+strings.Join(ticketEvents, ", "))
+	s.stay, _ = time.ParseDuration(input("STAY", "10m"))
+	check(s.stay > 0 && s.stay <= longestStay, "the input stay is not a time of up to two hours: write it as 30s or 10m")
 	check(s.part != forwardPart || github.IsRepoName(s.fleet), "the input fleet is not a repo's name: write the fleet repo as owner/name")
 
 	var payloadErr, appErr, controllerErr error
@@ -127,11 +131,12 @@ func readStep(env environment) (step, error) {
 	s.github, _ = github.NewEndpoints(env["GITHUB_API_URL"], env["GITHUB_SERVER_URL"]) // controller.FromEnv names the fault
 	s.controller, controllerErr = controller.FromEnv(env.get)
 	s.controller.Fallback = withhold(s.token, s.controller.Fallback)
-	if s.part == lookPart || s.part == runPart {
+	onPull := s.part == lookPart || s.part == runPart
+	check(!onPull || s.event == dispatched, "the input work is "+s.part+", which is for workflow_dispatch alone")
+	check(!onPull && s.part != ticketsPart || s.controller.Key != nil || controllerErr != nil, "an agent's work takes the fleet key: set the input key")
+	if onPull || s.part == ticketsPart && input("APP_ID", "")+env[appKeyVariable] != "" {
 		id, _ := strconv.ParseInt(input("APP_ID", ""), 10, 64)
 		check(id > 0, "the input app-id is not a number: give the App ID on the App's settings page, not the Client ID")
-		check(s.event == dispatched, "the input work is "+s.part+", which is for workflow_dispatch alone")
-		check(s.controller.Key != nil || controllerErr != nil, "an agent's work takes the fleet key: set the input key")
 		if s.app, appErr = github.NewApp(s.github, id, []byte(env[appKeyVariable])); appErr != nil {
 			appErr = fmt.Errorf("the input app-key is %w: give it the App's whole .pem file", appErr)
 		}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/dispatch"
 	agentrun "github.com/clawup/clawup/internal/run"
 )
 
@@ -15,7 +15,9 @@ func (r *run) discreet(err error) error {
 		return err
 	} else if errors.Is(err, context.Canceled) {
 		return context.Canceled
-	} else if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
+	} else if errors.Is(err, errNoApp) {
+		return errNoApp
+	} else if _, limit := dispatch.Limited(err); limit != nil {
 		return limit
 	}
 	what := "a job could not be finished"

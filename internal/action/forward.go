@@ -2,6 +2,7 @@ package action
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -10,13 +11,15 @@ import (
 	"github.com/clawup/clawup/internal/github"
 )
 
-// The values of the input work. The first runs in a work repo, and the others in the fleet repo's workWorkflow.
+// The values of the input work. The first runs in a work repo, the next two in the fleet repo's workWorkflow, and the last in its ticketsWorkflow.
 const (
 	forwardPart = "forward"
 	lookPart    = "look"
 	runPart     = "run"
+	ticketsPart = "tickets"
 
-	workWorkflow = "clawup-work.yml"
+	workWorkflow    = "clawup-work.yml"
+	ticketsWorkflow = "clawup-tickets.yml"
 )
 
 // forward tells the fleet repo where to look.
@@ -28,11 +31,17 @@ func (r *run) forward(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	inputs := map[string]string{"repo": r.repo}
+	switch event, _ := github.Parse(r.event, r.payload); event.(type) {
+	case github.IssueChanged, github.Pushed:
+		return r.start(ctx, ticketsWorkflow, nil)
+	}
+	inputs, closed := map[string]string{"repo": r.repo}, false
 	for _, job := range jobs {
 		switch j := job.(type) {
 		case flow.Command:
 			inputs["number"], inputs["comment"] = strconv.Itoa(j.Number), strconv.FormatInt(j.Comment, 10)
+		case flow.Conclude:
+			closed = true
 		case flow.OnPull:
 			inputs["number"] = strconv.Itoa(j.Where().Number)
 		}
@@ -41,17 +50,29 @@ func (r *run) forward(ctx context.Context) error {
 		r.log.Info("this event leads to nothing")
 		return nil
 	}
+	if err := r.start(ctx, workWorkflow, inputs); err != nil || !closed {
+		return err
+	}
+	if err := r.start(ctx, ticketsWorkflow, inputs); !errors.Is(err, errRefused) { // the token works, so the fleet has no such workflow
+		return err
+	}
+	return nil
+}
+
+var errRefused = errors.New("the input token must have Actions: write there")
+
+func (r *run) start(ctx context.Context, workflow string, inputs map[string]string) error {
 	gh := github.NewClient(r.github, r.fleet, r.token, r.login)
-	err = r.retry(ctx, func() error {
+	err := r.retry(ctx, func() error {
 		settings, err := gh.Settings(ctx)
 		if err != nil {
 			return err
 		}
-		return gh.StartWorkflow(ctx, workWorkflow, settings.DefaultBranch, inputs)
+		return gh.StartWorkflow(ctx, workflow, settings.DefaultBranch, inputs)
 	})
 	if github.IsRefusal(err) {
 		//nolint:errorlint // this mend takes the place of the one for a workflow's own token
-		return fmt.Errorf("%v\nThe fleet repo must have .github/workflows/%s on its default branch, and the input token must have Actions: write there", err, workWorkflow)
+		return fmt.Errorf("%v\nThe fleet repo must have .github/workflows/%s on its default branch, and %w", err, workflow, errRefused)
 	} else if err == nil {
 		r.log.Info("forwarded to the fleet repo")
 	}

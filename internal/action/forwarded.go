@@ -59,18 +59,8 @@ func (r *run) takeForward(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var names []string
-	if err := r.retry(ctx, func() error {
-		tip, err := r.tip(ctx, r.repo)
-		if err == nil {
-			names, _, err = r.flows.Gitops.WorkRepos(ctx, r.gh, tip.Commit)
-		}
+	if err := r.admitRepo(ctx, m.repo); err != nil {
 		return err
-	}); err != nil {
-		return err
-	}
-	if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, m.repo) }) {
-		return errors.New("the repo in the workflow's inputs is not under work.repos in the manifest: add it there, or take its workflow away")
 	}
 	if err := r.knowAgents(ctx); err != nil {
 		return err
@@ -94,6 +84,24 @@ func (r *run) takeForward(ctx context.Context) error {
 		f.start(ctx, job)
 	}
 	f.group.Wait()
+	return nil
+}
+
+// admitRepo refuses a forward from a repo that is no work repo.
+func (r *run) admitRepo(ctx context.Context, repo string) error {
+	var names []string
+	if err := r.retry(ctx, func() error {
+		tip, err := r.tip(ctx, r.repo)
+		if err == nil {
+			names, _, err = r.flows.Gitops.WorkRepos(ctx, r.gh, tip.Commit)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, repo) }) {
+		return errors.New("the repo in the workflow's inputs is not under work.repos in the manifest: add it there, or take its workflow away")
+	}
 	return nil
 }
 
@@ -157,9 +165,9 @@ func (f *forwarded) start(ctx context.Context, job flow.Job) {
 }
 
 // fitForLog is discreet for a call with the App's token, whose mend is not in the workflow.
-func (f *forwarded) fitForLog(err error) error {
+func (r *run) fitForLog(err error) error {
 	if errors.Is(err, github.ErrNotInstalled) || github.LacksPermission(err) {
 		return errors.New("the App is not installed on the work repo, or lacks a permission there: compare its settings with docs/work-repos.md")
 	}
-	return f.discreet(err)
+	return r.discreet(err)
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/clawup/clawup/internal/dispatch"
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 )
@@ -61,14 +63,17 @@ func (r *run) do(ctx context.Context, gh *github.Client, job flow.Job) (next []f
 		return nil, err
 	}
 	r.log.Info("job done", "job", job.Kind(), "took", time.Since(began).Round(time.Millisecond))
+	if r.part != ticketsPart { // only the tickets' workflow has their concurrency group
+		next = slices.DeleteFunc(next, isOfPass)
+	}
 	return next, nil
 }
 
 func (r *run) retry(ctx context.Context, do func() error) error {
 	for try, pause := 1, r.pause; ; try, pause = try+1, 4*pause {
 		err, wait := do(), pause
-		if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
-			wait = time.Until(limit.Until)
+		if until, limit := dispatch.Limited(err); limit != nil {
+			wait = time.Until(until)
 		}
 		if err == nil || try == maxTries || wait > longestWait || github.IsForbidden(err) || ctx.Err() != nil {
 			return err

@@ -5,11 +5,14 @@ package dispatch
 import (
 	"context"
 	"slices"
+	"time"
 
+	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/flow/command"
 	"github.com/clawup/clawup/internal/flow/gitops"
 	"github.com/clawup/clawup/internal/flow/review"
+	"github.com/clawup/clawup/internal/flow/ticket"
 	"github.com/clawup/clawup/internal/github"
 )
 
@@ -18,6 +21,12 @@ type Config struct {
 	gitops.Config
 	// Tip says where a fleet repo stands. Each job of a work repo asks, so it should be quick.
 	Tip func(ctx context.Context, fleetRepo string) (Tip, error)
+	// Reach returns the client of a work repo, or of another repo that holds the tickets, if the fleet may work there.
+	Reach func(ctx context.Context, fleetRepo, repo string) (*github.Client, error)
+	// Tell sends an alert.
+	Tell func(ctx context.Context, fleetRepo string, to fleet.Notify, text string) error
+	// Stay is how long a ticket's job waits for an agent's run.
+	Stay time.Duration
 }
 
 // Flows does the jobs. Keep one: it caches.
@@ -25,12 +34,14 @@ type Flows struct {
 	Gitops   *gitops.Flow
 	commands *command.Flow
 	reviews  *review.Flow
+	tickets  *ticket.Flow
 	tip      func(context.Context, string) (Tip, error)
 }
 
 // New returns the flows.
 func New(config Config) *Flows {
 	f := &Flows{Gitops: gitops.New(config.Config), tip: config.Tip}
+	f.tickets = f.newTickets(config)
 	f.commands = command.New(command.Config{Repos: f.Gitops, Logins: f.logins, Controller: config.Controller, Log: config.Log})
 	f.reviews = &review.Flow{Config: review.Config{Open: f.open, Logins: f.loginsByAgent, Log: config.Log}}
 	return f
@@ -66,6 +77,8 @@ func (f *Flows) Do(ctx context.Context, gh *github.Client, job flow.Job) ([]flow
 		return f.commands.Do(ctx, gh, j)
 	case flow.Retest:
 		return f.retest(ctx, gh, j)
+	case flow.Route, flow.Work, flow.Resume, flow.Conclude:
+		return f.tickets.Do(ctx, job)
 	case flow.OnPull:
 		return f.reviews.Do(ctx, gh, job)
 	}

@@ -20,6 +20,8 @@ func workFor(event github.Event) []flow.Job {
 		return append(workFor(github.PullChanged(e)), workFor(github.Reviewed(e))...)
 	case github.PullWithdrawn:
 		return []flow.Job{flow.Stop{Pull: flow.Pull{Origin: e.Origin, Number: e.Number}}}
+	case github.PullClosed:
+		return append(workFor(github.PullWithdrawn(e)), flow.Conclude{Pull: flow.Pull{Origin: e.Origin, Number: e.Number}})
 	case github.Reviewed:
 		return []flow.Job{flow.Triage{Pull: flow.Pull{Origin: e.Origin, Number: e.Number}}}
 	case github.Labelled:

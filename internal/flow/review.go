@@ -102,6 +102,9 @@ func ForFleet(job Job, fleetRepo string) (_ Job, ok bool) {
 	case Resolve:
 		j.Fleet = fleetRepo
 		return j, true
+	case Conclude:
+		j.Fleet = fleetRepo
+		return j, true
 	case Retest:
 		j.Fleet = fleetRepo
 		return j, true

@@ -25,7 +25,7 @@ var Needs = []Need{
 	{Name: "metadata", Title: "Metadata", Level: "read", For: "the default branch, and who has write access"},
 	{
 		Name: "contents", Title: "Contents", Level: "write", Events: []Subscription{{"push", "Push"}},
-		For: "fetching commits, the resolver's fixes, and the branches of `rollback`, `adopt` and `lock`",
+		For: "fetching commits, the agents' commits, tickets in files, and the branches of `rollback`, `adopt` and `lock`",
 	},
 	{
 		Name: "pull_requests", Title: "Pull requests", Level: "write", Events: []Subscription{
@@ -39,8 +39,8 @@ var Needs = []Need{
 	},
 	{Name: "deployments", Title: "Deployments", Level: "write", For: "the `clawup` environment"},
 	{
-		Name: "issues", Title: "Issues", Level: "write", Events: []Subscription{{"issue_comment", "Issue comment"}},
-		For: "commands, the issues that a tester reads, and alerts in a private repo with no `notify`",
+		Name: "issues", Title: "Issues", Level: "write", Events: []Subscription{{"issue_comment", "Issue comment"}, {"issues", "Issues"}},
+		For: "commands, tickets, the issues that a tester reads, and alerts in a private repo with no `notify`",
 	},
 	{
 		Name: "merge_queues", Title: "Merge queues", Level: "read", Events: []Subscription{{"merge_group", "Merge group"}},

@@ -78,8 +78,14 @@ type PullReady PullChanged
 // PullReopened means that a closed pull request is open again.
 type PullReopened PullChanged
 
-// PullWithdrawn means that a pull request was closed or merged, or is a draft again.
+// PullWithdrawn means that a pull request is a draft again.
 type PullWithdrawn PullChanged
+
+// PullClosed means that a pull request was closed or merged.
+type PullClosed PullChanged
+
+// IssueChanged means that something happened to an issue or its comments, whoever did it.
+type IssueChanged PullChanged
 
 // Reviewed means that a pull request has a new review or review comment, which has no marker of clawup's.
 type Reviewed PullChanged
@@ -188,7 +194,12 @@ func Parse(name string, data []byte) (Event, error) {
 func (p payload) event(name string) Event {
 	const heads = "refs/heads/"
 	origin := Origin{Repo: p.Repository.FullName, Installation: p.Installation.ID, DefaultBranch: p.Repository.DefaultBranch}
+	if p.Issue.Number > 0 && p.Issue.Pull == nil {
+		p.Action = "on an issue" // any action may change a ticket
+	}
 	switch name + "." + p.Action {
+	case "issues.on an issue", "issue_comment.on an issue":
+		return IssueChanged{origin, p.Issue.Number}
 	case "pull_request.opened", "pull_request.synchronize":
 		return PullChanged{origin, p.Number}
 	case "pull_request.reopened":
@@ -199,7 +210,9 @@ func (p payload) event(name string) Event {
 		}
 	case "pull_request.ready_for_review":
 		return PullReady{origin, p.Number}
-	case "pull_request.closed", "pull_request.converted_to_draft":
+	case "pull_request.closed":
+		return PullClosed{origin, p.Number}
+	case "pull_request.converted_to_draft":
 		return PullWithdrawn{origin, p.Number}
 	case "pull_request.labeled":
 		return Labelled{origin, p.Number, p.Label.Name}

@@ -1,11 +1,13 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/clawup/clawup/internal/dispatch"
+	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/store"
 )
@@ -20,12 +22,14 @@ type reply struct {
 	text   string
 }
 
-func (s *server) hook(w http.ResponseWriter, r *http.Request) {
-	answer := s.receive(r)
-	s.metrics.webhooks.WithLabelValues(answer.result).Inc()
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.WriteHeader(answer.status)
-	fmt.Fprintln(w, answer.text)
+func (s *server) answer(receive func(*http.Request) reply) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		answer := receive(r)
+		s.metrics.webhooks.WithLabelValues(answer.result).Inc()
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.WriteHeader(answer.status)
+		fmt.Fprintln(w, answer.text)
+	}
 }
 
 func (s *server) receive(r *http.Request) reply {
@@ -51,27 +55,30 @@ func (s *server) receive(r *http.Request) reply {
 	if err != nil && !errors.Is(err, github.ErrIgnored) {
 		return reply{http.StatusBadRequest, "malformed", err.Error()}
 	}
-	jobs := dispatch.JobsFor(event)
+	jobs, routes := dispatch.JobsFor(event), s.routesFor(r.Context(), event)
 	if len(jobs) > 0 {
 		jobs = s.jobsFor(r.Context(), event, jobs)
-		if repo := event.From().Repo; len(jobs) == 0 && !s.serves(repo) {
+		if repo := event.From().Repo; len(jobs)+len(routes) == 0 && !s.serves(repo) {
 			// The App is also installed where identities live, so this is no fault of the sender's.
 			s.Log.Info("ignored an event of a repo that is not in CLAWUP_REPOS, and has no work for an agent", "repo", repo)
 			return reply{http.StatusOK, "foreign_repo", "ignored: this repo is not in CLAWUP_REPOS, and the event is no work for an agent"}
 		}
 	}
-	switch {
+	switch jobs = append(jobs, routes...); {
 	case len(jobs) == 0:
 		return reply{http.StatusOK, "ignored", github.ErrIgnored.Error()}
 	case event.From().Installation == 0:
 		return reply{http.StatusBadRequest, "malformed", "this webhook is not the App's: set the URL in the App's settings, not the repo's"}
 	}
+	return s.deliver(r.Context(), delivery.ID, jobs...)
+}
 
-	switch err := s.store.Deliver(r.Context(), delivery.ID, entries(jobs)...); {
+func (s *server) deliver(ctx context.Context, id string, jobs ...flow.Job) reply {
+	switch err := s.store.Deliver(ctx, id, entries(jobs)...); {
 	case errors.Is(err, store.ErrDuplicate):
 		return reply{http.StatusOK, "duplicate", err.Error()}
 	case err != nil:
-		s.Log.Error("could not store a webhook", "delivery", delivery.ID, "error", err)
+		s.Log.Error("could not store a webhook", "delivery", id, "error", err)
 		return reply{http.StatusServiceUnavailable, "error", "could not store the job: see the App's log, then redeliver"}
 	}
 	return reply{http.StatusAccepted, "queued", "queued"}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -28,6 +29,9 @@ const alertQueue = "alert"
 // A run's worker only waits for a host, so there are many. What starts and cancels runs never waits behind one.
 const reviewQueue, runQueue, tipQueue = "review", "run", "tip"
 
+// routeQueue has a worker for each repo, so no fleet's tickets wait for another's board.
+const routeQueue = "route"
+
 // key names a thing in a repo that one job at a time may work on.
 func key(thing, repo string, id any) string {
 	return fmt.Sprintf("%s %s %v", thing, strings.ToLower(repo), id)
@@ -49,6 +53,14 @@ func entry(job flow.Job) store.Entry {
 	case flow.Test, flow.Resolve:
 		pull := job.(flow.OnPull).Where()
 		return store.Entry{Job: job, Queue: runQueue, Key: key(job.Kind(), pull.Repo, pull.Number)}
+	case flow.Route:
+		return store.Entry{Job: job, Queue: routeQueue, Key: routeKey(j.Repo), Overtakes: j.Ticket != ""}
+	case flow.Work:
+		return store.Entry{Job: job, Queue: runQueue, Key: key("work", j.Repo, j.Agent+" "+j.Item)}
+	case flow.Resume:
+		return store.Entry{Job: job, Queue: reviewQueue, Key: key("resume", j.Repo, "")}
+	case flow.Conclude:
+		return store.Entry{Job: job, Queue: reviewQueue, Key: key("conclude", j.Repo, j.Number)}
 	case flow.OnPull:
 		return store.Entry{Job: job, Queue: reviewQueue, Key: key("review", j.Where().Repo, j.Where().Number)}
 	case flow.Retest:
@@ -87,11 +99,15 @@ func (s *server) startJobs(ctx context.Context) error {
 	handle[flow.Retest](s)
 	handle[flow.Test](s)
 	handle[flow.Resolve](s)
+	handle[flow.Route](s)
+	handle[flow.Work](s)
+	handle[flow.Resume](s)
+	handle[flow.Conclude](s)
 	handle[readTip](s)
 	s.handleWatch()
 	queues := map[string]int{planQueue: 8, commandQueue: 8, workCommandQueue: 8, refreshQueue: 1, alertQueue: 1, fleetQueue: len(s.Repos)}
 	if s.works() {
-		queues[reviewQueue], queues[runQueue], queues[tipQueue] = 32, 256, 4
+		queues[reviewQueue], queues[runQueue], queues[tipQueue], queues[routeQueue] = 32, 256, 4, len(s.Repos)
 	}
 	return s.store.Start(ctx, store.Options{Queues: queues, Grace: s.Grace})
 }
@@ -112,10 +128,13 @@ func (s *server) do(ctx context.Context, job flow.Job) ([]flow.Job, error) {
 	if !admitted {
 		return nil, errLeftOut
 	}
+	if fleetRepo, ok := dispatch.FleetOfTicket(job); ok {
+		return s.doTicket(ctx, fleetRepo, job)
+	}
 	from := job.From()
 	switch j := job.(type) {
 	case readTip:
-		return nil, s.readTip(ctx, j)
+		return s.readTip(ctx, j)
 	case flow.PlanPull:
 		s.loadLive(ctx, from.Repo)
 		ctx = gitops.GiveWayAt(ctx, s.store.Overtaken(ctx).Done())
@@ -154,10 +173,16 @@ func (s *server) work(ctx context.Context, job flow.Job) error {
 		log = log.With("pull", plan.Number)
 	} else if j, ok := job.(flow.OnPull); ok {
 		log = log.With("pull", j.Where().Number)
+	} else if j, ok := job.(flow.Work); ok {
+		log = log.With("agent", j.Agent, "item", j.Item)
 	}
 	switch {
 	case err == nil:
-		log.Info("job done", "took", time.Since(began).Round(time.Millisecond))
+		level := slog.LevelInfo
+		if _, routine := job.(flow.Route); routine {
+			level = slog.LevelDebug
+		}
+		log.Log(ctx, level, "job done", "took", time.Since(began).Round(time.Millisecond))
 		return nil
 	case errors.Is(ctx.Err(), context.Canceled):
 		log.Info("job interrupted; it will be resumed")
@@ -165,8 +190,8 @@ func (s *server) work(ctx context.Context, job flow.Job) error {
 	}
 	clean := errors.New(s.redactor.Redact(err.Error())) // the store keeps the text
 	log.Warn("job failed; it will be tried again", "error", clean)
-	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
-		return store.Later(time.Until(limit.Until))
+	if until, limit := dispatch.Limited(err); limit != nil {
+		return store.Later(time.Until(until))
 	}
-	return clean
+	return retry(ctx, job, clean)
 }

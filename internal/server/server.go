@@ -38,7 +38,8 @@ type server struct {
 	drift    *drift.Flow
 	metrics  *metrics
 	redactor secret.Redactor
-	entitled sync.Map      // by fleet repo and work repo: until when their writers need no new comparison
+	entitled sync.Map // by fleet repo and work repo: an entitlement
+	boards   boards
 	large    chan struct{} // a place for each large payload that is being read
 }
 
@@ -51,6 +52,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return errors.New("the App needs a webhook secret and at least one repo")
 	}
 	s := &server{Config: config, redactor: secret.NewRedactor(config.WebhookSecret, config.Controller.HetznerToken), large: make(chan struct{}, 2)}
+	s.boards.changed = make(chan struct{}, 1)
 	s.Log, s.Grace = cmp.Or(s.Log, slog.Default()), cmp.Or(s.Grace, defaultGrace)
 	if s.GitHub, err = github.NewEndpoints(s.GitHub.API, s.GitHub.Server); err != nil {
 		return err
@@ -82,13 +84,14 @@ func Run(ctx context.Context, config Config) (err error) {
 }
 
 func (s *server) makeFlows() {
-	s.flows = dispatch.New(dispatch.Config{Tip: s.currentTip, Config: gitops.Config{
+	s.drift = &drift.Flow{}
+	s.flows = dispatch.New(dispatch.Config{Tip: s.currentTip, Reach: s.reach, Tell: s.drift.Tell, Stay: stay, Config: gitops.Config{
 		CacheDir: filepath.Join(s.DataDir, "cache"), Controller: s.Controller, Log: s.Log, Claim: s.claim, Applied: s.applied,
 	}})
-	s.drift = &drift.Flow{Config: drift.Config{
+	s.drift.Config = drift.Config{
 		Client: s.app.ClientFor, Open: s.flows.Gitops.OpenTip, Update: s.store.UpdateWatch,
 		Getenv: s.Controller.Getenv, Redactor: s.redactor, Backups: s.Backups, Log: s.Log,
-	}}
+	}
 	if s.drift.Getenv == nil {
 		s.drift.Getenv = func(string) string { return "" }
 	}
@@ -99,7 +102,11 @@ func (s *server) makeFlows() {
 
 func (s *server) serve(ctx context.Context) error {
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST "+HookPath, s.hook)
+	mux.HandleFunc("POST "+HookPath, s.answer(s.receive))
+	mux.HandleFunc("POST "+LinearPath, s.answer(s.fromLinear))
+	mux.HandleFunc("POST "+originalLinearPath, s.answer(s.fromLinear))
+	mux.HandleFunc("POST "+TrelloPath, s.answer(s.fromTrello))
+	mux.HandleFunc("HEAD "+TrelloPath, func(http.ResponseWriter, *http.Request) {}) // Trello tries the address before it takes it
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.Handle("GET /metrics", s.metrics.handler)
 	web := &http.Server{
@@ -119,6 +126,7 @@ func (s *server) serve(ctx context.Context) error {
 	var watcher sync.WaitGroup
 	watcher.Go(func() { s.watch(watching) })
 	watcher.Go(func() { s.catchUp(watching) })
+	watcher.Go(func() { s.poll(watching) })
 
 	var err error
 	select {

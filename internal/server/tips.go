@@ -19,6 +19,9 @@ type tip struct {
 	Settings github.Settings `json:"settings"`
 	Commit   string          `json:"commit"`
 	Work     []string        `json:"work"` // the repos that its manifest names
+	Board    dispatch.Board  `json:"board,omitzero"`
+	// Broken says that the commit did not load, so that Board is an earlier one's. An outage of a remote identity can be why.
+	Broken bool `json:"broken,omitempty"`
 
 	stale bool // a readTip is on its way
 }
@@ -26,6 +29,8 @@ type tip struct {
 func (t tip) names(repo string) bool {
 	return slices.ContainsFunc(t.Work, func(name string) bool { return strings.EqualFold(name, repo) })
 }
+
+func (t tip) hasBoard() bool { return t.Board.System != "" }
 
 // readTip brings a tip up to date, and is the only job that writes one. It is stored with the webhook of each push,
 // so from then on every replica can tell that the tip is stale.
@@ -89,16 +94,25 @@ func (s *server) knownTip(ctx context.Context, repo string) (tip, error) {
 	return tip{}, cmp.Or(err, errors.New(repo+" is not in CLAWUP_REPOS"))
 }
 
-// currentTip is how the flows find a fleet.
-func (s *server) currentTip(ctx context.Context, repo string) (dispatch.Tip, error) {
+func (s *server) freshTip(ctx context.Context, repo string) (tip, error) {
 	t, err := s.knownTip(ctx, repo)
 	if err == nil && t.stale {
-		t, err = s.askForTip(ctx, t)
+		return s.askForTip(ctx, t)
 	}
-	return dispatch.Tip{Client: s.app.Client(t.Installation, t.Repo), Settings: t.Settings, Commit: t.Commit}, err
+	return t, err
 }
 
-// askForTip reads from GitHub. While no recent manifest can be read, the work repos stay as they were.
+// currentTip is how the flows find a fleet.
+func (s *server) currentTip(ctx context.Context, repo string) (dispatch.Tip, error) {
+	t, err := s.freshTip(ctx, repo)
+	return s.forFlows(t), err
+}
+
+func (s *server) forFlows(t tip) dispatch.Tip {
+	return dispatch.Tip{Client: s.app.Client(t.Installation, t.Repo), Settings: t.Settings, Commit: t.Commit}
+}
+
+// askForTip reads from GitHub. While no recent manifest can be read, the work repos and the board stay as they were.
 func (s *server) askForTip(ctx context.Context, old tip) (tip, error) {
 	t := tip{Origin: github.Origin{Repo: old.Repo}}
 	gh, err := s.app.ClientFor(ctx, old.Repo)
@@ -115,32 +129,52 @@ func (s *server) askForTip(ctx context.Context, old tip) (tip, error) {
 		return old, err
 	}
 	var found bool
+	var from string
 	if t.Work, found, err = s.flows.Gitops.WorkRepos(ctx, gh, t.Commit); !found {
 		t.Work = old.Work
+	}
+	if err == nil {
+		t.Board, from, err = s.flows.BoardAt(ctx, s.forFlows(t))
+	}
+	if t.Broken = from != t.Commit; from == "" {
+		t.Board = old.Board
 	}
 	return t, err
 }
 
-func (s *server) readTip(ctx context.Context, job readTip) error {
+// readTip leads to a look at the board, whose settings or files the push may have changed.
+func (s *server) readTip(ctx context.Context, job readTip) ([]flow.Job, error) {
 	t, err := s.knownTip(ctx, job.Repo)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if len(t.Work) == 0 && job.Pushed != "" && s.namesNoWork(ctx, job) {
-		t.Origin, t.Commit = job.Origin, job.Pushed
+	if len(t.Work) == 0 && !t.hasBoard() && job.Pushed != "" && s.namesNoWork(ctx, job) {
+		t.Origin, t.Commit, t.Broken = job.Origin, job.Pushed, false
 	} else if t, err = s.askForTip(ctx, t); err != nil {
-		return err
+		return nil, err
 	}
 	state, err := json.Marshal(t)
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.store.UpdateWatch(ctx, tipKey(job.Repo), func(string) (string, error) { return string(state), nil })
 	}
-	return s.store.UpdateWatch(ctx, tipKey(job.Repo), func(string) (string, error) { return string(state), nil })
+	if err != nil {
+		return nil, err
+	}
+	s.learnSigners(ctx, t)
+	if !t.hasBoard() {
+		return nil, nil
+	}
+	s.boards.wake()
+	return []flow.Job{flow.Route{Origin: t.Origin}}, nil
 }
 
-// namesNoWork spares a fleet without work repos all calls: the apply fetches this commit anyway.
-// The order of pushes does not matter, since the one that adds a work repo has a job of its own.
+// namesNoWork spares a fleet without work repos and tickets all calls: the apply fetches this commit anyway.
+// The order of pushes does not matter, since the one that adds either has a job of its own.
 func (s *server) namesNoWork(ctx context.Context, job readTip) bool {
-	names, _, err := s.flows.Gitops.WorkRepos(ctx, s.app.Client(job.Installation, job.Repo), job.Pushed)
-	return err == nil && len(names) == 0
+	gh := s.app.Client(job.Installation, job.Repo)
+	if names, _, err := s.flows.Gitops.WorkRepos(ctx, gh, job.Pushed); err != nil || len(names) > 0 {
+		return false
+	}
+	board, from, err := s.flows.BoardAt(ctx, dispatch.Tip{Client: gh, Commit: job.Pushed})
+	return err == nil && from == job.Pushed && board.System == ""
 }

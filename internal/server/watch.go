@@ -122,4 +122,5 @@ func (s *server) applied(ctx context.Context, repo string, applied controller.Ap
 		s.Log.Error("could not note an apply's outcome for alerts", "repo", repo, "error", err)
 	}
 	s.enqueueDue(ctx, repo, false)
+	s.routeAfter(ctx, repo, applied)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -73,8 +74,8 @@ func (s *server) standingFor(ctx context.Context, job flow.Job) (dispatch.Standi
 		} else if !t.names(from.Repo) {
 			continue
 		}
-		if until, ok := s.entitled.Load(pairOf(t, from.Repo)); err == nil && (!ok || time.Now().After(until.(time.Time))) {
-			err = s.entitle(ctx, t, s.app.Client(from.Installation, from.Repo))
+		if err == nil {
+			_, err = s.entitledTo(ctx, t, from)
 		}
 		if !errors.Is(err, github.ErrNotEntitled) {
 			standing.WorkedBy = t.Repo
@@ -88,11 +89,52 @@ func (s *server) standingFor(ctx context.Context, job flow.Job) (dispatch.Standi
 
 func pairOf(t tip, repo string) [2]string { return [2]string{tipKey(t.Repo), strings.ToLower(repo)} }
 
+// entitlement lets a fleet work on a repo with no new comparison of their writers.
+type entitlement struct {
+	client *github.Client
+	until  time.Time
+}
+
+// entitledTo returns the client of a repo, if the fleet is entitled to it. The installation may be zero.
+func (s *server) entitledTo(ctx context.Context, t tip, repo github.Origin) (gh *github.Client, err error) {
+	if known, ok := s.entitled.Load(pairOf(t, repo.Repo)); ok && time.Now().Before(known.(entitlement).until) {
+		return known.(entitlement).client, nil
+	}
+	if repo.Installation != 0 {
+		gh = s.app.Client(repo.Installation, repo.Repo)
+	} else if gh, err = s.app.ClientFor(ctx, repo.Repo); err != nil {
+		return nil, err
+	}
+	return gh, s.entitle(ctx, t, gh)
+}
+
+// reach is how a ticket's job gets to a repo. Only the fleet that works on a work repo gets there, but fleets can share a board.
+func (s *server) reach(ctx context.Context, fleetRepo, repo string) (*github.Client, error) {
+	t, err := s.freshTip(ctx, fleetRepo)
+	if err != nil {
+		return nil, err
+	} else if strings.EqualFold(repo, fleetRepo) {
+		return s.forFlows(t).Client, nil
+	} else if !s.mayName(t, repo) {
+		return nil, fmt.Errorf("%w, since %s is another fleet's own repo", github.ErrNotEntitled, repo)
+	}
+	origin := github.Origin{Repo: repo}
+	if !strings.EqualFold(repo, t.Board.Repo) || t.names(repo) {
+		standing, err := s.standingFor(ctx, flow.Conclude{Pull: flow.Pull{Origin: origin}})
+		if err != nil {
+			return nil, err
+		} else if !strings.EqualFold(standing.WorkedBy, fleetRepo) {
+			return nil, fmt.Errorf("%w, since %s is not under work.repos, or an earlier fleet in CLAWUP_REPOS works on it", github.ErrNotEntitled, repo)
+		}
+	}
+	return s.entitledTo(ctx, t, origin)
+}
+
 // entitle compares the writers of a fleet repo and a work repo, and notes the result.
 func (s *server) entitle(ctx context.Context, t tip, work *github.Client) error {
 	err := s.app.Client(t.Installation, t.Repo).MayWorkOn(ctx, work)
 	if err == nil {
-		s.entitled.Store(pairOf(t, work.Repo()), time.Now().Add(entitledFor))
+		s.entitled.Store(pairOf(t, work.Repo()), entitlement{work, time.Now().Add(entitledFor)})
 	} else if errors.Is(err, github.ErrNotEntitled) {
 		s.entitled.Delete(pairOf(t, work.Repo()))
 	}

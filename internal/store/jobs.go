@@ -74,6 +74,12 @@ func Handle[T Job](s *Store, work func(context.Context, T) error) {
 // Later is the error with which a job asks to run again after a wait, without using up an attempt.
 func Later(wait time.Duration) error { return river.JobSnooze(max(wait, 0)) }
 
+// Tries tells the job with this context which attempt this is, and how long ago the job was stored.
+func Tries(ctx context.Context) (attempt int, age time.Duration) {
+	row := ctx.Value(rowKey{}).(*rivertype.JobRow)
+	return row.Attempt, time.Since(row.CreatedAt)
+}
+
 // Pass is what the job with this context returns if this replica is not set up for it.
 // The job is offered to the others for a while, and then dropped.
 func (s *Store) Pass(ctx context.Context) error {

@@ -106,6 +106,7 @@ func (is *Issues) open(r *Repo, author, title, body string, labels []string) *Is
 	i := &Issue{Title: title, Texts: []string{body}, repo: r, number: s.nextID(), id: s.nextID(), author: author, labels: slices.Clone(labels), created: s.now(), updated: s.now()}
 	is.all = append(is.all, i)
 	is.route(i)
+	i.raise("opened", author, nil)
 	return i
 }
 
@@ -136,6 +137,21 @@ func (i *Issue) state() string {
 func (i *Issue) comment(author, body string) {
 	s := i.repo.server
 	i.Texts, i.comments, i.updated = append(i.Texts, body), append(i.comments, Comment{ID: s.nextID(), Author: author, Body: body}), s.now()
+	i.raise("created", author, &commentJSON{ID: i.comments[len(i.comments)-1].ID, Body: body, User: s.userJSON(author)})
+}
+
+// raise sends the event issues, or with a comment issue_comment.
+func (i *Issue) raise(action, sender string, comment *commentJSON) {
+	event := "issues"
+	if comment != nil {
+		event = "issue_comment"
+	}
+	i.repo.raise(event, action, struct {
+		Action  string         `json:"action"`
+		Issue   wholeIssueJSON `json:"issue"`
+		Comment *commentJSON   `json:"comment,omitempty"`
+		envelope
+	}{action, i.json(), comment, i.repo.envelope(sender)})
 }
 
 func (i *Issue) json() wholeIssueJSON {

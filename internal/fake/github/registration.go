@@ -35,7 +35,7 @@ type registration struct {
 
 func newRegistration() registration {
 	rights := Rights{maps.Clone(appScopes), []string{
-		"check_run", "check_suite", "issue_comment", "merge_group", "pull_request", "pull_request_review", "pull_request_review_comment", "push",
+		"check_run", "check_suite", "issue_comment", "issues", "merge_group", "pull_request", "pull_request_review", "pull_request_review_comment", "push",
 	}}
 	rights.Permissions["merge_queues"] = Read
 	return registration{Settings: Settings{Asked: rights, Accepted: rights.clone()}, owner: Maintainer, orgs: map[string]bool{}, rules: map[string][]Rule{}}

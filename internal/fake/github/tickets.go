@@ -36,6 +36,7 @@ func (is *Issues) route(i *Issue) {
 				return invalid("Validation Failed")
 			}
 			i.updated = s.now()
+			i.raise("edited", q.token.user, nil) // GitHub has an action for each kind of change
 			return ok(i.json())
 		})
 	}

@@ -23,7 +23,7 @@ func all(job flow.Command) []command {
 	if job.Fleet != "" {
 		commands = append(commands, forAgents...)
 	}
-	return commands
+	return append(commands, resume)
 }
 
 // forAgents are those of a work repo.

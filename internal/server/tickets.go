@@ -1,0 +1,104 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clawup/clawup/internal/dispatch"
+	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/store"
+)
+
+const (
+	// A longer run is left to the next job, well before the store would end this one.
+	stay = store.JobTimeout / 2
+	// The store waits 1 and 16 seconds between these, and soon after for hours.
+	quickTries = 3
+	// A job that no poll brings back is then tried each minute, for this long.
+	owedFor = 12 * time.Hour
+)
+
+// boards is what this replica knows of the fleets' boards. Each map goes by routeKey.
+type boards struct {
+	changed chan struct{} // wakes the poll
+	signers sync.Map      // a signer
+	limited sync.Map      // the time until which the board takes no calls
+	gaveWay sync.Map      // has an entry while the last poll is one that a webhook cut short
+}
+
+func (b *boards) wake() {
+	select {
+	case b.changed <- struct{}{}:
+	default:
+	}
+}
+
+func routeKey(repo string) string { return key("route", repo, "") }
+
+func (s *server) doTicket(ctx context.Context, fleetRepo string, job flow.Job) ([]flow.Job, error) {
+	t, err := s.freshTip(ctx, fleetRepo)
+	if _, owesAnswer := job.(flow.Resume); err != nil || !t.hasBoard() && !owesAnswer {
+		return nil, err
+	}
+	// The flow keeps its board, and the right to it can end.
+	if t.Board.Repo != "" {
+		if _, err := s.reach(ctx, t.Repo, t.Board.Repo); err != nil {
+			return nil, err
+		}
+	}
+	var next []flow.Job
+	if route, ok := job.(flow.Route); ok {
+		next, err = s.route(ctx, route)
+	} else {
+		next, err = s.flows.Do(ctx, nil, job)
+	}
+	if err != nil || len(next) == 0 {
+		return nil, err
+	}
+	// The store takes a job that waits for a retry or a rate limit for no twin, so each poll would add one.
+	queued, err := s.store.Queued(ctx, flow.Work{}.Kind())
+	slices.Sort(queued)
+	return slices.DeleteFunc(next, func(job flow.Job) bool {
+		_, found := slices.BinarySearch(queued, entry(job).Key)
+		return found
+	}), err
+}
+
+// route lets a poll give way to a webhook's ticket, though not twice in a row.
+func (s *server) route(ctx context.Context, job flow.Route) ([]flow.Job, error) {
+	board := routeKey(job.Repo)
+	if until, ok := s.boards.limited.Load(board); ok && time.Now().Before(until.(time.Time)) {
+		return nil, nil // the first poll after the limit does this one's work
+	}
+	turn := ctx
+	if job.Ticket == "" {
+		if _, gaveWay := s.boards.gaveWay.LoadAndDelete(board); !gaveWay {
+			turn = s.store.Overtaken(ctx)
+		}
+	}
+	next, err := s.flows.Do(turn, nil, job)
+	if err != nil && turn.Err() != nil && ctx.Err() == nil {
+		s.boards.gaveWay.Store(board, true)
+		return []flow.Job{job}, nil
+	} else if until, limit := dispatch.Limited(err); limit != nil {
+		s.boards.limited.Store(board, until)
+	}
+	return next, err
+}
+
+// retry returns what tells the store when to try a failed job again. A ticket must not wait for hours after an outage.
+func retry(ctx context.Context, job flow.Job, err error) error {
+	attempt, age := store.Tries(ctx)
+	if _, onTicket := dispatch.FleetOfTicket(job); !onTicket || attempt < quickTries {
+		return err
+	}
+	switch job.(type) {
+	case flow.Resume, flow.Conclude:
+		if age < owedFor {
+			return store.Later(time.Minute)
+		}
+	}
+	return nil // the next poll brings it back
+}
