@@ -42,7 +42,7 @@ func (l *loading) settle(i int, src *source) *Agent {
 	a.Model = l.model(first(setting{e.Model, at.In("model")}, setting{id.Model, id.At.In("model")},
 		setting{l.DefaultModel, l.At.In("defaultModel")}, setting{value: registry.DefaultModel}))
 	a.BackupModel = l.model(first(setting{e.BackupModel, at.In("backupModel")}, setting{id.BackupModel, id.At.In("backupModel")}))
-	a.Schedule = l.schedule(e.Schedule, at.In("schedule"))
+	l.settleHeartbeat(a)
 	if !readable {
 		return nil
 	}
@@ -98,6 +98,9 @@ func (l *loading) identityOf(e *Entry, at yamlfile.Place, src *source) *identity
 	soul.Data += personality
 	return withFiles(id, soul)
 }
+
+// Models lists the models that the agent's gateway may call for it. Some are empty.
+func (a *Agent) Models() []string { return []string{a.Model, a.BackupModel, a.HeartbeatModel} }
 
 const soulFile = "SOUL.md"
 

@@ -42,6 +42,7 @@ type Host struct {
 	Mac      bool   // it is this computer, which runs macOS
 	VolumeGB int
 	Agents   []*Agent // sorted by name
+	Squad    Squad
 }
 
 // Local reports whether the host is the computer that clawup runs on.
@@ -56,6 +57,7 @@ type Agent struct {
 	Remote                  *Remote // nil unless the identity is in another repo
 
 	Model, BackupModel string
+	HeartbeatModel     string // empty if heartbeats use Model, or there are none
 	CodingAgent        string // empty for none
 	Login              *Login // nil if the coding agent gets no key
 	Enabled            bool

@@ -84,6 +84,7 @@ func (l *loading) load(ctx context.Context, cache *Cache) (sources []*source) {
 		l.settleBoard(agents)
 		l.settleResolved(agents)
 		l.Hosts = l.place(agents)
+		l.settleSquads()
 		l.checkMachines()
 		l.checkUnusedSecrets()
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/yamlfile"
 )
 
@@ -25,6 +26,20 @@ var (
 	cronParser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow)
 	zoneName   = regexp.MustCompile(`[A-Z][A-Za-z]+(/[A-Za-z0-9_+-]+)+|\bUTC$`)
 )
+
+// HeartbeatFile holds an identity's heartbeat checklist.
+const HeartbeatFile = "HEARTBEAT.md"
+
+func (l *loading) settleHeartbeat(a *Agent) {
+	e, id := a.entry, a.Identity
+	a.Schedule = l.schedule(e.Schedule, a.At.In("schedule"))
+	model := l.model(first(setting{e.HeartbeatModel, a.At.In("heartbeatModel")}, setting{id.HeartbeatModel, id.At.In("heartbeatModel")},
+		setting{l.HeartbeatModel, l.At.In("heartbeatModel")}))
+	// A host gets no key for a model that it never calls. A disabled agent keeps its own, so that enabling it asks for none.
+	if !a.Schedule.Off && slices.ContainsFunc(id.Files, func(f identity.File) bool { return f.Path == HeartbeatFile }) {
+		a.HeartbeatModel = model
+	}
+}
 
 func (l *loading) schedule(written string, at yamlfile.Place) Schedule {
 	fields := strings.Fields(lower(written))

@@ -168,7 +168,7 @@ func (s *secretSet) add(found Secret, inEnv bool) Secret {
 // settle adds all but the plugins' secrets, which must have been added first.
 func (s *secretSet) settle() {
 	a := s.agent
-	for _, model := range []string{a.Model, a.BackupModel} {
+	for _, model := range a.Models() {
 		if provider, _, ok := strings.Cut(model, "/"); ok {
 			s.add(s.find(registry.Secret{EnvVar: ModelKeyVariable(provider)}, a.At), false)
 		}

@@ -11,13 +11,16 @@ import (
 
 var jobsPerPage = 200 // the most that the gateway allows
 
-// Job is a message that an agent gets on a schedule, each time in a new session. Agent and Key identify it.
+// Job is a message that an agent gets on a schedule, in its main session. Agent and Key identify it.
 type Job struct {
 	Key      string
 	Agent    string
 	Cron     string
 	Timezone string // empty for the host's
 	Message  string
+	Model    string // empty for the agent's own
+	// Channel, if set, is where the answer is sent, unless it is a silent one.
+	Channel, Account, To string
 }
 
 // StoredJob is a job in the gateway, which also keeps some of its own.
@@ -41,10 +44,17 @@ type jobSpec struct {
 	Payload struct {
 		Kind    string `json:"kind"`
 		Message string `json:"message"`
+		Model   string `json:"model,omitempty"`
 	} `json:"payload"`
 	Delivery struct {
-		Mode string `json:"mode"`
+		Mode    string `json:"mode"`
+		Channel string `json:"channel,omitempty"`
+		Account string `json:"accountId,omitempty"`
+		To      string `json:"to,omitempty"`
+		// BestEffort keeps a chat that is down from counting as the job's failure, of which ten disable it.
+		BestEffort bool `json:"bestEffort,omitempty"`
 	} `json:"delivery"`
+	Session string `json:"sessionTarget"`
 }
 
 // spec is the job as the gateway will store it, so that the two compare equal.
@@ -52,7 +62,12 @@ func (j Job) spec() jobSpec {
 	s := jobSpec{Key: trim(j.Key), Agent: j.Agent, Enabled: true}
 	s.Schedule.Kind, s.Schedule.Cron, s.Schedule.Timezone = "cron", trim(j.Cron), trim(j.Timezone)
 	s.Payload.Kind, s.Payload.Message = "agentTurn", trim(j.Message)
+	// The target "main" would only queue an event there, and keep no answer in the job's history.
+	s.Session, s.Payload.Model = "session:agent:"+j.Agent+":main", j.Model
 	s.Delivery.Mode = "none"
+	if d := &s.Delivery; j.Channel != "" {
+		d.Mode, d.Channel, d.Account, d.To, d.BestEffort = "announce", j.Channel, j.Account, j.To, true
+	}
 	return s
 }
 
@@ -81,7 +96,7 @@ func (c *Client) Jobs(ctx context.Context) ([]StoredJob, error) {
 			return nil, err
 		}
 		for _, j := range page.Jobs {
-			job := Job{j.Key, j.Agent, j.Schedule.Cron, j.Schedule.Timezone, j.Payload.Message}
+			job := Job{j.Key, j.Agent, j.Schedule.Cron, j.Schedule.Timezone, j.Payload.Message, j.Payload.Model, j.Delivery.Channel, j.Delivery.Account, j.Delivery.To}
 			jobs = append(jobs, StoredJob{job, j.ID, j.Enabled, j.jobSpec})
 		}
 		if !page.HasMore || len(page.Jobs) == 0 {
@@ -95,10 +110,9 @@ func (c *Client) Jobs(ctx context.Context) ([]StoredJob, error) {
 func (c *Client) AddJob(ctx context.Context, job Job) error {
 	params := struct {
 		jobSpec
-		Name          string `json:"name"`
-		SessionTarget string `json:"sessionTarget"`
-		WakeMode      string `json:"wakeMode"`
-	}{job.spec(), job.Key, "isolated", "now"}
+		Name     string `json:"name"`
+		WakeMode string `json:"wakeMode"`
+	}{job.spec(), job.Key, "now"}
 	if err := c.write(ctx, "cron.add", params); err != nil {
 		return fmt.Errorf("scheduling %s: %w", job.Key, err)
 	}

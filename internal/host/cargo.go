@@ -38,6 +38,16 @@ type Cargo struct {
 	Ledgers map[string][]byte `json:"ledgers,omitempty"` // by agent
 }
 
+// Reach says how much goes with the agents.
+type Reach int
+
+// Each reach includes the one before.
+const (
+	OwnMemory    Reach = iota
+	SharedFolder       // the squad's
+	WholeHome
+)
+
 var homePaths = []string{"home", "saved"}
 
 func agentPaths(agents []string) (patterns []string) {
@@ -68,8 +78,8 @@ func (s *Session) Resume(ctx context.Context) error {
 	return s.Start(ctx)
 }
 
-// Pack writes the memory of these agents to w, or with home all that the volume's agents have. The gateway must be stopped.
-func (s *Session) Pack(ctx context.Context, state State, agents []string, home bool, w io.Writer) (Cargo, error) {
+// Pack writes the memory of these agents to w, and what else is in reach. The gateway must be stopped.
+func (s *Session) Pack(ctx context.Context, state State, agents []string, reach Reach, w io.Writer) (Cargo, error) {
 	cargo, err := s.describe(ctx, state, agents)
 	if err != nil {
 		return cargo, err
@@ -79,8 +89,10 @@ func (s *Session) Pack(ctx context.Context, state State, agents []string, home b
 		return cargo, err
 	}
 	patterns := agentPaths(agents)
-	if cargo.Home = home; home {
+	if cargo.Home = reach == WholeHome; cargo.Home {
 		patterns = homePaths
+	} else if reach == SharedFolder {
+		patterns = append(patterns, "home/"+release.SharedDir)
 	}
 	if cargo.Digest, err = s.digest(ctx, patterns); err != nil {
 		return cargo, err
@@ -136,15 +148,18 @@ func (s *Session) Unpack(ctx context.Context, archive io.Reader) (digest string,
 	return digest, err
 }
 
-// Place gives agents the memory that was unpacked, and with home takes the whole home folder.
+// Place gives agents the memory that was unpacked, and takes what else is in reach.
 // names maps an agent's name here to its name in the cargo. What is displaced goes to saved/.
-func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map[string]string, home bool) error {
+func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map[string]string, reach Reach) error {
 	id := time.Now().UTC().Format("20060102T150405Z-") + rand.Text()[:4] + "-displaced"
 	var calls [][]string
 	for to, from := range names {
 		calls = append(calls, []string{"place-agent", id, cmp.Or(cargo.Workspace, "home/"+release.WorkspaceDir(from)), from, to})
 	}
-	if home {
+	switch reach {
+	case SharedFolder:
+		calls = append(calls, []string{"place-shared", id, "home/" + release.SharedDir})
+	case WholeHome:
 		calls = [][]string{append([]string{"place-home", id}, slices.Collect(maps.Keys(names))...)}
 	}
 	for _, call := range append(calls, []string{"erase", "incoming/*"}) {
@@ -159,7 +174,7 @@ func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map
 	}
 
 	record := state.without(slices.Collect(maps.Keys(names)))
-	if home || state.Record == nil {
+	if reach == WholeHome || state.Record == nil {
 		record.Release.Runtime.OpenClawVersion = cargo.OpenClawVersion
 	}
 	for to, from := range names {

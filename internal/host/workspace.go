@@ -56,6 +56,9 @@ func workspacePlans(record *Record, sealed *release.Release) (first, last string
 	for _, agent := range sealed.Agents {
 		entries = append(entries, agentPlan(agent, held[agent.Name], seeded)...)
 	}
+	if len(sealed.Agents) > 1 {
+		entries = append(entries, entry{action: "workspace", path: release.SharedDir})
+	}
 	if len(sealed.Agents) == 1 {
 		target := strings.TrimPrefix(release.WorkspaceDir(sealed.Agents[0].Name), path.Dir(release.LoneWorkspace)+"/")
 		entries = append(entries, entry{action: "link", path: release.LoneWorkspace, new: target})

@@ -16,17 +16,21 @@ import (
 // introduction describes a new agent.
 func introduction(a placed) []string {
 	details := []string{fmt.Sprintf("%s (%s) on %s", a.DisplayName, a.Role, a.Model), words.Count(len(a.Files), "file")}
-	if a.Heartbeat != "" {
+	if a.Heartbeat != "" || a.NoChecklist {
 		details = append(details, heartbeat(a.Profile))
 	}
 	return details
 }
 
 func heartbeat(p release.Profile) string {
-	if p.Heartbeat == "" {
+	switch {
+	case p.NoChecklist:
+		return "no heartbeat until HEARTBEAT.md gives its schedule something to do"
+	case p.Heartbeat == "":
 		return "heartbeat off: no model calls while idle"
 	}
-	return fmt.Sprintf("heartbeat %s: %s a day or more", p.Heartbeat, words.Count(p.HeartbeatsPerDay, "model call"))
+	return fmt.Sprintf("heartbeat %s: %s a day, each at least one call to %s",
+		p.Heartbeat, words.Count(p.HeartbeatsPerDay, "wake-up"), cmp.Or(p.HeartbeatModel, p.Model))
 }
 
 type details []string
@@ -46,7 +50,7 @@ func settingChanges(old, now placed) (d details) {
 	if old.Disabled != now.Disabled {
 		d = append(d, map[bool]string{true: "disabled", false: "enabled"}[now.Disabled])
 	}
-	if old.Heartbeat != now.Heartbeat {
+	if old.Heartbeat != now.Heartbeat || old.HeartbeatModel != now.HeartbeatModel || old.NoChecklist != now.NoChecklist {
 		d = append(d, heartbeat(now.Profile))
 	}
 	return d

@@ -75,7 +75,7 @@ func (h *hostApply) backUp(ctx context.Context, keep Keep) error {
 	if err == nil {
 		h.step("copying memory")
 		err = keep(h.name, h.report.Agents, func(archive io.Writer) (host.Cargo, error) {
-			cargo, err := h.session.Pack(ctx, h.state, h.report.Agents, true, archive)
+			cargo, err := h.session.Pack(ctx, h.state, h.report.Agents, host.WholeHome, archive)
 			if err == nil {
 				// A copy of files that changed would not match its digest, which only a restore would find out.
 				err = h.session.CheckHome(ctx, cargo)

@@ -62,6 +62,18 @@ func (m *move) takesHome(ran []string) bool {
 	return !others && slices.Equal(ran, m.formerNames())
 }
 
+// reach adds the shared folder where it is a squad that moves: several agents together, or a host that keeps its name.
+// An agent that leaves alone takes only what is its own.
+func (m *move) reach(home bool) host.Reach {
+	switch {
+	case home:
+		return host.WholeHome
+	case m.from != m.to && (len(m.names) > 1 || m.from != nil && m.from.name == m.to.name):
+		return host.SharedFolder
+	}
+	return host.OwnMemory
+}
+
 // receive copies and verifies all that comes to the host, and puts it in place.
 func (h *hostApply) receive(ctx context.Context) error {
 	for _, m := range h.incoming {
@@ -83,7 +95,7 @@ func (m *move) copy(ctx context.Context) error {
 		if m.from == nil {
 			cargo, err = m.supply.Write(ctx, writer)
 		} else {
-			cargo, err = m.from.session.Pack(ctx, m.from.state, m.formerNames(), m.takesHome(m.from.state.Agents()), writer)
+			cargo, err = m.from.session.Pack(ctx, m.from.state, m.formerNames(), m.reach(m.takesHome(m.from.state.Agents())), writer)
 		}
 		writer.CloseWithError(err)
 		packed <- err
@@ -98,7 +110,7 @@ func (m *move) copy(ctx context.Context) error {
 	if digest == "" || digest != cargo.Digest {
 		return host.ErrDamagedCopy
 	}
-	if err := m.to.session.Place(ctx, m.to.state, cargo, m.names, cargo.Home && m.takesHome(cargo.Running)); err != nil {
+	if err := m.to.session.Place(ctx, m.to.state, cargo, m.names, m.reach(cargo.Home && m.takesHome(cargo.Running))); err != nil {
 		return err
 	}
 	m.to.state, err = m.to.session.Probe(ctx)

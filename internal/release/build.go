@@ -58,15 +58,20 @@ func (b *builder) release(h *fleet.Host) *Release {
 	r.Env = b.environment(h, r.Secrets)
 	config := newConfig(len(h.Agents))
 	config.use(r.Tools)
+	squad, minutes := newSquadPart(h), stagger{}
 	for _, a := range h.Agents {
-		ws := b.workspace(a)
-		beat := b.heartbeat(a, ws)
+		ws := b.workspace(a, squad)
+		beat := b.heartbeat(a, ws, minutes)
 		if beat.schedule != nil {
+			if beat.schedule.Channel != "" && h.IsSquad() {
+				beat.schedule.Account = a.Name // see addPlugin
+			}
 			r.Schedules = append(r.Schedules, *beat.schedule)
 		}
-		b.configure(config, a, ws, beat)
+		b.configure(config, a, ws)
 		r.Agents = append(r.Agents, Agent{Name: a.Name, Hooks: a.Hooks, RenamedFrom: a.RenamedFrom, Files: ws.files, Profile: b.profile(a, beat), At: a.At})
 	}
+	slices.SortFunc(r.Schedules, func(a, b Schedule) int { return strings.Compare(a.Key, b.Key) })
 	if h.Local() {
 		config.confine(f.StackName, h)
 	}

@@ -50,6 +50,7 @@ type config struct {
 			} `json:"search"`
 		} `json:"web,omitzero"`
 	} `json:"tools"`
+	MCP     *mcpConfig `json:"mcp,omitempty"`
 	Plugins struct {
 		Entries map[string]pluginEntry `json:"entries"`
 	} `json:"plugins"`
@@ -134,9 +135,7 @@ type agentConfig struct {
 }
 
 type heartbeatConfig struct {
-	Every  string `json:"every"`
-	Target string `json:"target,omitempty"`
-	Prompt string `json:"prompt,omitempty"`
+	Every string `json:"every"`
 }
 
 type binding struct {

@@ -13,7 +13,7 @@ import (
 )
 
 // configure adds one agent to its host's config.
-func (b *builder) configure(c *config, a *fleet.Agent, w *workspace, beat heartbeat) {
+func (b *builder) configure(c *config, a *fleet.Agent, w *workspace) {
 	entry := agentConfig{Workspace: "~/" + WorkspaceDir(a.Name), FileChars: w.fileChars, TotalChars: w.totalChars}
 	if c.lone {
 		entry.Workspace = "~/" + LoneWorkspace
@@ -23,10 +23,10 @@ func (b *builder) configure(c *config, a *fleet.Agent, w *workspace, beat heartb
 	if a.BackupModel != "" {
 		entry.Model.Fallbacks = []string{b.addModel(c, a, a.BackupModel)}
 	}
-	entry.Heartbeat.Every = neverInterval
-	if beat.prompt != "" {
-		entry.Heartbeat = heartbeatConfig{Every: defaultInterval, Target: "none", Prompt: verbatim(beat.prompt)}
+	if a.HeartbeatModel != "" {
+		b.addModel(c, a, a.HeartbeatModel)
 	}
+	entry.Heartbeat.Every = neverInterval
 	c.Agents.Entries[a.Name] = entry
 	c.Skills.Limits.fit(a.Identity.Bundled)
 

@@ -30,12 +30,18 @@ var harmlessTools = []string{"group:fs", "group:memory", "heartbeat_respond", "m
 func (c *config) confine(stack string, h *fleet.Host) {
 	c.Gateway.Port = LocalPort(stack, h.Name)
 	c.Gateway.Terminal = &toggle{}
+	if needsSharedServer(h) {
+		c.MCP = sharedServerConfig()
+	}
 	for _, a := range h.Agents {
 		tools := &agentTools{}
 		tools.FS.WorkspaceOnly = !slices.Contains(a.Allow, registry.AllowFiles)
 		if !slices.Contains(a.Allow, registry.AllowShell) {
 			tools.Exec.Security = "deny"
 			tools.Allow = slices.Clone(harmlessTools)
+			if c.MCP != nil {
+				tools.Allow = append(tools.Allow, sharedServer+"__*")
+			}
 			for _, p := range a.Plugins {
 				if !p.ControllerOnly && p.ConfigPath == registry.InPlugins {
 					tools.Allow = append(tools.Allow, p.Name)

@@ -32,7 +32,10 @@ const (
 func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 	p := Profile{
 		DisplayName: a.DisplayName, Role: a.Role, Model: a.Model, BackupModel: a.BackupModel, CodingAgent: a.CodingAgent,
-		Disabled: !a.Enabled, Heartbeat: beat.when, HeartbeatsPerDay: beat.perDay,
+		Disabled: !a.Enabled, Heartbeat: beat.when, HeartbeatsPerDay: beat.perDay, NoChecklist: beat.noChecklist,
+	}
+	if beat.schedule != nil {
+		p.HeartbeatModel = beat.schedule.Model
 	}
 	grant := func(kind, name, content string) {
 		if g := (Grant{kind, name, digest(content)}); name != "" && !slices.Contains(p.Grants, g) {
@@ -75,7 +78,7 @@ func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 			p.UnpinnedTools = append(p.UnpinnedTools, UnpinnedSkill+name)
 		}
 	}
-	for _, model := range []string{a.Model, a.BackupModel} {
+	for _, model := range a.Models() {
 		provider, _, _ := strings.Cut(model, "/")
 		grant(GrantEndpoint, b.fleet.ModelProviders[provider].BaseURL, "")
 	}

@@ -106,13 +106,18 @@ type Secret struct {
 // SchedulePrefix starts the key of each cron job that clawup owns in a gateway.
 const SchedulePrefix = "clawup:"
 
-// Schedule is a cron job of the gateway.
+// Schedule is a cron job of the gateway, which runs in its agent's main session.
 type Schedule struct {
 	Key      string `json:"key"`
 	Agent    string `json:"agent"`
 	Cron     string `json:"cron"`
 	Timezone string `json:"timezone"`
 	Message  string `json:"message"`
+	Model    string `json:"model,omitempty"` // empty for the agent's own
+	// Channel, if set, is where an answer other than HeartbeatOK is sent.
+	Channel string `json:"channel,omitempty"`
+	Account string `json:"account,omitempty"`
+	To      string `json:"to,omitempty"`
 }
 
 // Agent is one agent's part of a release. Its name is also its id in the gateway.
@@ -137,6 +142,8 @@ type Profile struct {
 
 	Heartbeat        string `json:"heartbeat,omitempty"` // when, in words; empty for never
 	HeartbeatsPerDay int    `json:"heartbeatsPerDay,omitempty"`
+	HeartbeatModel   string `json:"heartbeatModel,omitempty"`
+	NoChecklist      bool   `json:"noChecklist,omitempty"` // it has a schedule, and nothing to run on it
 
 	Grants []Grant `json:"grants,omitempty"`
 	// Unpinned names the agent's remote identity if that can change with no change to the fleet repo.

@@ -42,40 +42,50 @@ func (w *workspace) text(path string) string {
 	return ""
 }
 
-func (b *builder) workspace(a *fleet.Agent) *workspace {
+// admit counts a file towards the limits, and reports whether it is within them.
+func (b *builder) admit(origin string, size int) bool {
+	if size > identity.MaxFileSize {
+		at := problem.Start(cmp.Or(origin, b.fleet.At.Position().File))
+		b.problems.Errorf(at, "the file passes the limit of %d MiB once its variables are filled in; shorten them", identity.MaxFileSize>>20)
+		return false
+	}
+	if b.size <= fleet.MaxSize && b.size+size > fleet.MaxSize {
+		b.problems.Errorf(b.fleet.At.In("agents").Position(), "the agents' files pass the limit of %d MiB in all; have agents download large files instead", fleet.MaxSize>>20)
+	}
+	b.size += size
+	return b.size <= fleet.MaxSize
+}
+
+func (b *builder) workspace(a *fleet.Agent, squad *squadPart) *workspace {
 	w := &workspace{files: make([]File, 0, len(a.Identity.Files)+1), origins: map[string]string{}}
 	for _, f := range a.Identity.Files {
-		size := f.FilledSize(a.Vars)
-		if size > identity.MaxFileSize {
-			b.problems.Errorf(problem.Start(f.Origin), "the file passes the limit of %d MiB once its variables are filled in; shorten them", identity.MaxFileSize>>20)
+		if !b.admit(f.Origin, f.FilledSize(a.Vars)) {
 			continue
-		}
-		if b.size += size; b.size > fleet.MaxSize {
-			b.problems.Errorf(b.fleet.At.In("agents").Position(), "the agents' files pass the limit of %d MiB in all; have agents download large files instead", fleet.MaxSize>>20)
-			break
 		}
 		w.files = append(w.files, File{Path: f.Path, Data: f.Fill(a.Vars), Executable: f.Executable})
 		if !strings.Contains(f.Path, "/") {
 			w.origins[f.Path] = f.Origin
 		}
 	}
-	w.foldTools()
+	// OpenClaw no longer reads TOOLS.md. The file itself stays, since skills refer to it.
+	w.addRules("<!-- From TOOLS.md -->", w.text("TOOLS.md"))
+	b.addSquad(w, a, squad)
+	if w.origins["AGENTS.md"] == "" {
+		w.origins["AGENTS.md"] = cmp.Or(w.origins["TOOLS.md"], a.At.Position().File)
+	}
 	w.fitLimits(&b.problems)
 	return w
 }
 
-// foldTools copies TOOLS.md, which OpenClaw no longer reads, to the end of AGENTS.md.
-// The file itself stays, since skills refer to it.
-func (w *workspace) foldTools() {
-	tools := w.text("TOOLS.md")
-	if strings.TrimSpace(tools) == "" {
+// addRules puts text at the end of AGENTS.md.
+func (w *workspace) addRules(heading, text string) {
+	if strings.TrimSpace(text) == "" {
 		return
 	}
-	const heading = "<!-- From TOOLS.md -->\n\n"
 	if i, ok := w.find("AGENTS.md"); ok {
-		w.files[i].Data = strings.TrimRight(w.files[i].Data, "\n") + "\n\n" + heading + tools
+		w.files[i].Data = strings.TrimRight(w.files[i].Data, "\n") + "\n\n" + heading + "\n\n" + text
 	} else {
-		w.files = slices.Insert(w.files, i, File{Path: "AGENTS.md", Data: heading + tools})
+		w.files = slices.Insert(w.files, i, File{Path: "AGENTS.md", Data: heading + "\n\n" + text})
 	}
 }
 
@@ -83,7 +93,7 @@ func (w *workspace) fitLimits(problems *problem.List) {
 	longest, total := 0, 0
 	for _, name := range promptFiles {
 		text := w.text(name)
-		at, chars := problem.Start(cmp.Or(w.origins[name], w.origins["TOOLS.md"])), length(text)
+		at, chars := problem.Start(w.origins[name]), length(text)
 		subject := name
 		if name == "AGENTS.md" && w.origins["TOOLS.md"] != "" {
 			subject = "AGENTS.md with TOOLS.md"

@@ -25,9 +25,14 @@ type job struct {
 	Payload       struct {
 		Kind    string `json:"kind"`
 		Message string `json:"message"`
+		Model   string `json:"model,omitempty"`
 	} `json:"payload"`
 	Delivery struct {
-		Mode string `json:"mode"`
+		Mode       string `json:"mode"`
+		Channel    string `json:"channel,omitempty"`
+		Account    string `json:"accountId,omitempty"`
+		To         string `json:"to,omitempty"`
+		BestEffort bool   `json:"bestEffort,omitempty"`
 	} `json:"delivery"`
 }
 

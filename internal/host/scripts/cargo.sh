@@ -53,6 +53,18 @@ move() {
 # keep_saved FROM TO leaves out a saved edit that came from this volume in the first place.
 keep_saved() { present "$2" || move "$1" "$2"; }
 
+# merge PATH SAVED lays incoming/PATH over PATH. What is in the way, and differs, goes below SAVED.
+merge() {
+  local path
+  if [[ -d incoming/$1 && ! -L incoming/$1 && -d $1 && ! -L $1 ]]; then
+    chmod u+rwx "$1" "incoming/$1"
+    for path in "incoming/$1"/*; do merge "${path#incoming/}" "$2"; done
+  elif [[ ! -f $1 || -L $1 || ! -f incoming/$1 || -L incoming/$1 ]] || ! cmp -s "$1" "incoming/$1"; then
+    move "$1" "$2/$1"
+    move "incoming/$1" "$1"
+  fi
+}
+
 case $verb in
 digest)
   expand "$@"
@@ -104,6 +116,9 @@ place-agent) # ID, the agent's workspace in the cargo, its name there, its name 
     folder=${path%/*}
     keep_saved "$path" "${folder#incoming/}/$4"
   done
+  ;;
+place-shared) # ID, the folder
+  [[ ! -d incoming/$2 || -L incoming/$2 ]] || merge "$2" "saved/$1"
   ;;
 erase)
   expand "$@"
