@@ -6,3 +6,10 @@ description: Matches pages to what people search for
 volumeSize: 20
 skills: [seo-queue-handler]
 templateVars: [OWNER_NAME]
+stateActions:
+  triage: remove
+  backlog: add
+  unstarted: add
+  started: add
+  completed: remove
+  cancelled: remove

@@ -6,3 +6,10 @@ description: Turns a brief and its research into a piece worth reading
 volumeSize: 20
 skills: [writer-queue-handler]
 templateVars: [OWNER_NAME]
+stateActions:
+  triage: remove
+  backlog: add
+  unstarted: add
+  started: add
+  completed: remove
+  cancelled: remove

@@ -56,6 +56,6 @@ func withRole(id *identity.Identity, role string) *identity.Identity {
 		return id
 	}
 	preset, changed := presets()[role], *id
-	changed.Skills, changed.Bundled = preset.Skills, preset.Bundled
+	changed.Skills, changed.Bundled, changed.StateActions = preset.Skills, preset.Bundled, preset.StateActions
 	return &changed
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -44,6 +45,9 @@ func (l *loading) readManual(squad string) *identity.File {
 	at := l.At.In("squads", squad, "manual")
 	found, err := identity.Resolve(l.tree.FS, l.dir, name)
 	l.paths = append(l.paths, found.Via...)
+	if !errors.Is(err, identity.ErrLeavesRepo) {
+		l.paths = append(l.paths, found.Path)
+	}
 	if err != nil {
 		l.errorf(at, "cannot read %q: %v; name a Markdown file of this repo", name, identity.Cause(err))
 		return nil
@@ -53,7 +57,6 @@ func (l *loading) readManual(squad string) *identity.File {
 		l.errorf(at, "%q is not a Markdown file; name one that ends in .md", name)
 		return nil
 	}
-	l.paths = append(l.paths, found.Path)
 	data, ok := l.readFile(name)
 	if !ok {
 		return nil

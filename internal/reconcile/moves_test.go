@@ -146,6 +146,31 @@ func TestAgentsChangeHostsWithTheirOwnMemoryOnly(t *testing.T) {
 	}
 }
 
+func TestSharedFolderMovesWithASquadWhoseMembersChange(t *testing.T) {
+	t.Parallel()
+	const shared = volumeDir + "home/" + release.SharedDir + "/"
+	f := newFleet(t)
+	eng, pm, qa := agent("eng", nil), agent("pm", nil), agent("qa", nil)
+	here := squad("studio", eng, pm)
+	f.apply(here)
+	old := f.hostOf(here)
+	require.DirExists(t, old.Path(shared))
+	put(t, old, shared+"t-1/draft.md", "first")
+	put(t, old, shared+"t-1/same.md", "same")
+
+	there := in("hel1", squad("studio", eng, pm, qa))
+	f.apply(there)
+	assert.Equal(t, "first", contentOf(t, f.hostOf(there).Path(shared+"t-1/draft.md")))
+
+	put(t, f.hostOf(there), shared+"t-1/draft.md", "second")
+	alone := lone("qa", nil)
+	f.apply(alone, here)
+	assert.Equal(t, "second", contentOf(t, old.Path(shared+"t-1/draft.md")))
+	assert.Equal(t, []string{"first"}, savedCopies(t, old, "draft.md"))
+	assert.Empty(t, savedCopies(t, old, "same.md"))
+	assert.NoDirExists(t, f.hostOf(alone).Path(shared), "an agent that leaves alone takes only its own")
+}
+
 // Field report 20.
 func TestRenameKeepsMemory(t *testing.T) {
 	t.Parallel()

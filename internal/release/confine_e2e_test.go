@@ -26,7 +26,7 @@ import (
 	"github.com/clawup/clawup/internal/release"
 )
 
-func TestLocal_TheRealOpenClawKeepsAnAgentInItsWorkspace(t *testing.T) {
+func TestLocal_TheRealOpenClawConfinesASquadAndRunsItsHeartbeat(t *testing.T) {
 	var beat atomic.Pointer[string] // the answer to the next heartbeat
 	// The model calls the tool that stands between § signs, and answers with the result.
 	scripted := model.New(func(r model.Request) model.Reply {
@@ -44,7 +44,7 @@ func TestLocal_TheRealOpenClawKeepsAnAgentInItsWorkspace(t *testing.T) {
 	telegram := chat.Start()
 	t.Cleanup(telegram.Close)
 	r, _ := render(t, local.With("eng/HEARTBEAT.md", "- Oil the hinges.\n").Append("clawup.yaml",
-		"    plugins: {telegram: {apiRoot: '"+telegram.Env()["TELEGRAM_API_URL"]+"', dmPolicy: allowlist, allowFrom: ['"+chat.TelegramChat+"']}}\n"+
+		"    plugins: {telegram: {apiRoot: '"+telegram.URL+"', dmPolicy: allowlist, allowFrom: ['"+chat.TelegramChat+"']}}\n"+
 			"  - {preset: pm, host: agent-eng, allow: [shell, files]}\n"+
 			"defaultModel: scripted/main\nheartbeatModel: kimi-code\nsquads: {agent-eng: {mission: Sell more hinges.}}\n"+
 			"modelProviders:\n  scripted: {baseUrl: "+endpoint.URL+"/v1}\n  kimi: {baseUrl: "+endpoint.URL+"/v1, api: openai-completions}\n"))
@@ -54,7 +54,7 @@ func TestLocal_TheRealOpenClawKeepsAnAgentInItsWorkspace(t *testing.T) {
 	for path, text := range map[string]string{
 		"diary.txt": "private words", "openclaw.json": string(r.Config),
 		release.SecretsFile: `{"gatewayToken": "token-for-tests", "SCRIPTED_API_KEY": "key", "KIMI_API_KEY": "cheap-key", "ENG_TELEGRAM_BOT_TOKEN": "` + chat.TelegramToken + `"}`,
-		"linked/AGENTS.md": file(r, "AGENTS.md").Data,
+		"linked/AGENTS.md":  file(r, "AGENTS.md").Data,
 		"linked/notes.md":   "its own notes", release.WorkspaceDir("agent-pm") + "/notes.md": "",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(home, path)), 0o700))
@@ -107,11 +107,10 @@ func TestLocal_TheRealOpenClawKeepsAnAgentInItsWorkspace(t *testing.T) {
 	shared := func(tool, arguments string) string {
 		answer, err := client.Ask(ctx, "agent-eng", "shared", `§tool_call§{"id": "shared__`+tool+`", "args": `+arguments+`}§`)
 		require.NoError(t, err)
-		t.Log(answer)
 		return answer
 	}
 	assert.Contains(t, scripted.Requests()[0].Text(), "Sell more hinges.")
-	t.Log(use("agent-eng", "tool_search", "query", "shared folder"))
+	assert.Contains(t, use("agent-eng", "tool_search", "query", "shared folder"), "shared__write")
 	assert.Contains(t, shared("write", `{"path": "t-1/research.md", "content": "three facts"}`), "Written")
 	assert.Contains(t, use("agent-pm", "read", "path", "~/shared/t-1/research.md"), "three facts")
 	use("agent-pm", "exec", "command", "echo first draft >~/shared/t-1/draft.md; ln -s ~ ~/shared/home")
@@ -148,5 +147,4 @@ func TestLocal_TheRealOpenClawKeepsAnAgentInItsWorkspace(t *testing.T) {
 	last := scripted.Requests()[len(scripted.Requests())-1]
 	assert.Equal(t, "main", last.Model, "the session does not keep the cheaper model")
 	assert.Contains(t, last.Text(), "The door squeaks.")
-	for _, b := range beats() { t.Log(b.Task()) }
 }

@@ -23,7 +23,8 @@ const (
 	neverInterval = "0m"
 
 	heartbeatPrompt = "This is your scheduled heartbeat. Work through the checklist below. If nothing needs attention, answer only " + HeartbeatOK +
-		". Otherwise answer with what your owner should know, and leave that word out. Do not repeat what an earlier heartbeat has reported.\n\n"
+		". Otherwise answer with what your owner should know, and leave that word out. Do not repeat what an earlier heartbeat has reported." +
+		" Never remove or change this job.\n\n"
 )
 
 // heartbeat is when an agent wakes by itself. The zero value is never.

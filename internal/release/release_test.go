@@ -33,7 +33,7 @@ func render(t *testing.T, repo fakefleet.Repo) (*release.Release, problem.List) 
 
 type entry struct {
 	Workspace              string
-	Heartbeat              struct{ Every, Prompt string }
+	Heartbeat              struct{ Every string }
 	BootstrapMaxChars      int
 	BootstrapTotalMaxChars int
 }
@@ -129,15 +129,16 @@ func TestHeartbeat_RunsOnlyForAChecklist(t *testing.T) {
 		"disabled":  small.With("eng/HEARTBEAT.md", checklist).Append("clawup.yaml", "    enabled: no\n"),
 		"only cron": small.Append("clawup.yaml", "    schedule: '* * * * *'\n"),
 	} {
-		r, _ := render(t, repo)
+		r, problems := render(t, repo)
+		assert.Equal(t, name == "a note", len(problems) > 0, name)
 		assert.Equal(t, "0m", entryOf(t, r, "agent-eng").Heartbeat.Every, name)
 		assert.Empty(t, r.Schedules, name)
 	}
 
 	r, _ := render(t, small.With("eng/HEARTBEAT.md", checklist))
-	beat := entryOf(t, r, "agent-eng").Heartbeat
-	assert.Equal(t, "30m", beat.Every)
-	assert.Contains(t, beat.Prompt, "Greet Owner with $${GITHUB_TOKEN}.", "unescaped, OpenClaw would put the token into the prompt")
+	require.Len(t, r.Schedules, 1)
+	assert.Regexp(t, `^\d+-59/15 \* \* \* \*$`, r.Schedules[0].Cron)
+	assert.Equal(t, 96, r.Agents[0].HeartbeatsPerDay)
 
 	r, _ = render(t, small.With("eng/HEARTBEAT.md", checklist).Append("clawup.yaml", "    schedule: 0 9 * * *\n"))
 	assert.Equal(t, "0m", entryOf(t, r, "agent-eng").Heartbeat.Every)
