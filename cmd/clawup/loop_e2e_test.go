@@ -123,7 +123,7 @@ func TestMainLoop(t *testing.T) {
 			"ops/identity.yaml": fakefleet.Identity("ops"),
 			"ops/HEARTBEAT.md":  "- [ ] Oil the hinges.\n",
 		})
-		assert.Contains(t, plan, "1440 model calls a day")
+		assert.Contains(t, plan, "1440 wake-ups a day")
 		require.Equal(t, "success", outcome.Conclusion, outcome.Summary)
 		w.expectPrompt("agent-eng", []string{"You are back.", "The river floods in May."})
 		w.waitForTask("Oil the hinges.")

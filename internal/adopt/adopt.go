@@ -89,7 +89,10 @@ func (r *adoption) adopt(e Edit) error {
 	if folded {
 		now = fold(now, toolsNow)
 	}
+	e, err := r.withoutAdded(e, now)
 	switch {
+	case err != nil:
+		return err
 	case e.Deleted && exists && now != e.Deployed:
 		return fmt.Errorf("the agent deleted it, and %w; delete it by hand if you agree", ErrConflict)
 	case e.Deleted && exists:

@@ -159,3 +159,21 @@ func TestAdopt_RefusesWhatItCannotCarryBack(t *testing.T) {
 		assert.Equal(t, c.repo, repo)
 	}
 }
+
+func TestAdopt_LeavesOutWhatASquadOrAPersonalityAdds(t *testing.T) {
+	squad := small.Append(manifest, "    personality: creative\n  - {preset: pm, host: agent-eng}\n").With(agents, "Rules\n").With(soul, "Soul\n")
+	for name, template := range map[string]string{"AGENTS.md": agents, "SOUL.md": soul} {
+		_, now := render(t, squad, name)
+		repo, _, err := adopted(t, squad, adopt.Edit{Path: name, Edited: "First\n" + now + "Last\n"})
+		require.NoError(t, err)
+		assert.Equal(t, "First\n"+squad[template]+"Last\n", repo[template])
+
+		_, _, err = adopted(t, squad, adopt.Edit{Path: name, Edited: now[:len(now)-10]})
+		require.ErrorContains(t, err, "the agent changed the end of the file")
+	}
+	both := squad.With(tools, "jq\n")
+	_, now := render(t, both, "AGENTS.md")
+	repo, _, err := adopted(t, both, adopt.Edit{Path: "AGENTS.md", Edited: "First\n" + now})
+	require.NoError(t, err)
+	assert.Equal(t, both.With(agents, "First\nRules\n"), repo)
+}

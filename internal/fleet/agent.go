@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/clawup/clawup/identities"
@@ -43,6 +42,7 @@ func (l *loading) settle(i int, src *source) *Agent {
 		setting{l.DefaultModel, l.At.In("defaultModel")}, setting{value: registry.DefaultModel}))
 	a.BackupModel = l.model(first(setting{e.BackupModel, at.In("backupModel")}, setting{id.BackupModel, id.At.In("backupModel")}))
 	l.settleHeartbeat(a)
+	a.Personality = l.personality(e.Personality, at.In("personality"))
 	if !readable {
 		return nil
 	}
@@ -70,10 +70,6 @@ func (l *loading) identityOf(e *Entry, at yamlfile.Place, src *source) *identity
 	case src.err != nil:
 		l.errorf(at.In("preset"), "%v", src.err)
 	}
-	personality, known := identities.Personality(e.Personality)
-	if !known && e.Personality != "" {
-		l.errorf(at.In("personality"), "unknown personality %q; %s", e.Personality, problem.Suggest(lower(e.Personality), identities.Personalities))
-	}
 	id := src.identity
 	if id == nil {
 		return nil
@@ -82,37 +78,29 @@ func (l *loading) identityOf(e *Entry, at yamlfile.Place, src *source) *identity
 		id = withRole(id, lower(e.Role))
 	}
 	var written []identity.File
-	for name, text := range map[string]string{soulFile: e.SoulContent, "IDENTITY.md": e.IdentityContent} {
+	for name, text := range map[string]string{"SOUL.md": e.SoulContent, "IDENTITY.md": e.IdentityContent} {
 		if text != "" {
 			written = append(written, identity.File{Path: name, Origin: at.Position().File, Data: text})
 		}
 	}
-	if id = withFiles(id, written...); !known {
+	if written == nil {
 		return id
 	}
-	soul := identity.File{Path: soulFile, Origin: at.Position().File}
-	if i := slices.IndexFunc(id.Files, func(f identity.File) bool { return f.Path == soulFile }); i >= 0 {
-		soul = id.Files[i]
-		soul.Data = strings.TrimRight(soul.Data, "\n") + "\n\n"
+	changed := *id
+	changed.Files = written
+	return changed.Over(id.Files)
+}
+
+func (l *loading) personality(written string, at yamlfile.Place) string {
+	text, known := identities.Personality(written)
+	if !known && written != "" {
+		l.errorf(at, "unknown personality %q; %s", written, problem.Suggest(lower(written), identities.Personalities))
 	}
-	soul.Data += personality
-	return withFiles(id, soul)
+	return text
 }
 
 // Models lists the models that the agent's gateway may call for it. Some are empty.
 func (a *Agent) Models() []string { return []string{a.Model, a.BackupModel, a.HeartbeatModel} }
-
-const soulFile = "SOUL.md"
-
-// withFiles returns the identity with these files in the place of its own.
-func withFiles(id *identity.Identity, files ...identity.File) *identity.Identity {
-	if len(files) == 0 {
-		return id
-	}
-	changed := *id
-	changed.Files = files
-	return changed.Over(id.Files)
-}
 
 func (l *loading) settleHooks(a *Agent) {
 	add := func(owner string, hooks registry.Hooks, vars map[string]string) {

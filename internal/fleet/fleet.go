@@ -53,6 +53,7 @@ type Agent struct {
 	Name, DisplayName, Role string
 	At                      yamlfile.Place
 	Identity                *identity.Identity
+	Personality             string // the text that ends its SOUL.md; may be empty
 	RenamedFrom             string
 	Remote                  *Remote // nil unless the identity is in another repo
 

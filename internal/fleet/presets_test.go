@@ -66,15 +66,3 @@ func TestPresets_TheTeamHasAllEightSkillsAndEachItsOwnJob(t *testing.T) {
 		}
 	}
 }
-
-func TestPersonality_EndsTheSoulOfItsAgentOnly(t *testing.T) {
-	for _, name := range identities.Personalities {
-		text, ok := identities.Personality(name)
-		require.True(t, ok)
-		_, plain := agentOf(t, fakefleet.Repo{}, "{preset: writer}")
-		_, files := agentOf(t, fakefleet.Repo{}, "{preset: writer, personality: "+strings.ToUpper(name)+"}")
-		assert.Equal(t, plain["SOUL.md"]+"\n"+text, files["SOUL.md"])
-	}
-	_, problems := load(t, fakefleet.Repo{manifest: fakefleet.Header + "agents: [{preset: seo, personality: sceptical}]\n"})
-	require.ErrorContains(t, problems.Err(), `did you mean "skeptical"?`)
-}

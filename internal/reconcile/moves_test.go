@@ -147,7 +147,6 @@ func TestAgentsChangeHostsWithTheirOwnMemoryOnly(t *testing.T) {
 }
 
 func TestSharedFolderMovesWithASquadWhoseMembersChange(t *testing.T) {
-	t.Parallel()
 	const shared = volumeDir + "home/" + release.SharedDir + "/"
 	f := newFleet(t)
 	eng, pm, qa := agent("eng", nil), agent("pm", nil), agent("qa", nil)

@@ -60,12 +60,22 @@ func fileSecretOf(a *fleet.Agent, variable string) secretRef {
 	return secretRef{} // only in a fleet that failed to load
 }
 
+// gatewayModel is a model's name in the gateway. A provider that has a plugin goes by another name there,
+// since at its own OpenClaw would download the plugin's latest version as it starts.
+func gatewayModel(model string) string {
+	if provider, _, _ := strings.Cut(model, "/"); registry.ModelProviders[provider].BaseURL != "" {
+		return "clawup-" + model
+	}
+	return model
+}
+
 // addModel describes the model's provider, and returns the model's name for the config.
 func (b *builder) addModel(c *config, a *fleet.Agent, model string) string {
-	model = verbatim(model)
-	name, id, _ := strings.Cut(model, "/")
+	name, id, _ := strings.Cut(verbatim(model), "/")
+	model = verbatim(gatewayModel(model))
+	provider, _, _ := strings.Cut(model, "/")
 	known, builtIn := registry.ModelProviders[name]
-	p := c.Models.Providers[name]
+	p := c.Models.Providers[provider]
 	if p == nil {
 		p = &modelProvider{APIKey: fileSecretOf(a, fleet.ModelKeyVariable(name))}
 		if endpoint := b.fleet.ModelProviders[name]; endpoint.BaseURL != "" || known.BaseURL != "" {
@@ -74,7 +84,7 @@ func (b *builder) addModel(c *config, a *fleet.Agent, model string) string {
 		if known.OwnRuntime {
 			p.AgentRuntime.ID = "openclaw"
 		}
-		c.Models.Providers[name] = p
+		c.Models.Providers[provider] = p
 	}
 	if entry := (modelEntry{ID: id, Name: id}); (!builtIn || known.BaseURL != "") && !slices.Contains(p.Models, entry) {
 		p.API = cmp.Or(p.API, registry.ModelAPIs[0])

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -49,6 +50,11 @@ func TestLocal_TheRealOpenClawConfinesASquadAndRunsItsHeartbeat(t *testing.T) {
 			"defaultModel: scripted/main\nheartbeatModel: kimi-code\nsquads: {agent-eng: {mission: Sell more hinges.}}\n"+
 			"modelProviders:\n  scripted: {baseUrl: "+endpoint.URL+"/v1}\n  kimi: {baseUrl: "+endpoint.URL+"/v1, api: openai-completions}\n"))
 
+	npm := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("the gateway tries to install %s by itself", r.URL.Path)
+		http.NotFound(w, r)
+	}))
+	t.Cleanup(npm.Close)
 	home := t.TempDir()
 	diary := filepath.Join(home, "diary.txt")
 	for path, text := range map[string]string{
@@ -64,7 +70,7 @@ func TestLocal_TheRealOpenClawConfinesASquadAndRunsItsHeartbeat(t *testing.T) {
 	require.NoError(t, os.Symlink(filepath.Join(home, "linked"), filepath.Join(home, release.WorkspaceDir("agent-eng"))))
 	cmd := exec.Command("openclaw", "gateway", "run")
 	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
+		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "npm_config_registry=" + npm.URL,
 		"OPENCLAW_CONFIG_PATH=" + filepath.Join(home, "openclaw.json"), "OPENCLAW_CONFIG_READONLY=1", "OPENCLAW_SUPERVISOR_MODE=external",
 	}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = t.Output(), t.Output(), time.Second, &syscall.SysProcAttr{Setpgid: true}

@@ -65,7 +65,7 @@ func (b *builder) heartbeat(a *fleet.Agent, w *workspace, minutes stagger) heart
 	}
 	job := &Schedule{
 		Key: HeartbeatKey(a.Name), Agent: a.Name, Cron: schedule.Cron, Timezone: schedule.Timezone,
-		Message: heartbeatPrompt + strings.TrimSpace(checklist), Model: a.HeartbeatModel,
+		Message: heartbeatPrompt + strings.TrimSpace(checklist), Model: gatewayModel(a.HeartbeatModel),
 	}
 	job.Channel, job.To = ownersChat(a)
 	return heartbeat{when: when, perDay: schedule.PerDay, schedule: job}

@@ -35,7 +35,7 @@ func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 		Disabled: !a.Enabled, Heartbeat: beat.when, HeartbeatsPerDay: beat.perDay, NoChecklist: beat.noChecklist,
 	}
 	if beat.schedule != nil {
-		p.HeartbeatModel = beat.schedule.Model
+		p.HeartbeatModel = a.HeartbeatModel
 	}
 	grant := func(kind, name, content string) {
 		if g := (Grant{kind, name, digest(content)}); name != "" && !slices.Contains(p.Grants, g) {

@@ -17,6 +17,9 @@ import (
 // It lies outside StateDir, which a rollback rewinds.
 const SharedDir = "shared"
 
+// SquadMarker is the line of AGENTS.md below which all is the squad's.
+const SquadMarker = "<!-- For the whole squad -->"
+
 // sharedServer names the MCP server for SharedDir, and starts the names of its tools.
 const sharedServer = "shared"
 
@@ -67,7 +70,7 @@ func oneLine(text string) string { return strings.Join(strings.Fields(text), " "
 // addSquad adds the squad's part to AGENTS.md, unless that would pass a limit.
 func (b *builder) addSquad(w *workspace, a *fleet.Agent, squad *squadPart) {
 	if squad != nil && b.admit(squad.manual.Origin, len(squad.facts)+squad.manual.FilledSize(a.Vars)) {
-		w.addRules("<!-- For the whole squad -->", squad.facts+squad.manual.Fill(a.Vars))
+		w.extend("AGENTS.md", SquadMarker+"\n\n"+squad.facts+squad.manual.Fill(a.Vars), a.At.Position().File)
 	}
 }
 

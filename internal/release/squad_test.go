@@ -2,12 +2,14 @@ package release_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/clawup/clawup/identities"
 	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/release"
@@ -94,9 +96,9 @@ func TestHeartbeat_HasItsOwnModelAndReachesTheOwner(t *testing.T) {
 	cheap = cheap.With("eng/HEARTBEAT.md", "- Look.\n")
 	r, _ = render(t, cheap)
 	assert.Contains(t, r.Secrets, release.Secret{ID: "KIMI_API_KEY", Name: "KIMI_API_KEY"})
-	assert.Equal(t, "https://api.kimi.com/coding/", gjson.GetBytes(r.Config, "models.providers.kimi.baseUrl").Str)
+	assert.Equal(t, "https://api.kimi.com/coding/", gjson.GetBytes(r.Config, "models.providers.clawup-kimi.baseUrl").Str)
 	s := r.Schedules[0]
-	assert.Equal(t, []string{"kimi/kimi-for-coding", "telegram", "1234567890"}, []string{s.Model, s.Channel, s.To})
+	assert.Equal(t, []string{"clawup-kimi/kimi-for-coding", "telegram", "1234567890"}, []string{s.Model, s.Channel, s.To})
 
 	cheap = cheap.Append("eng/identity.yaml", "heartbeatModel: gpt-5-mini\n")
 	r, _ = render(t, cheap.Replace("clawup.yaml", "1234567890", `"*"`))
@@ -104,4 +106,16 @@ func TestHeartbeat_HasItsOwnModelAndReachesTheOwner(t *testing.T) {
 	assert.Empty(t, r.Schedules[0].Channel)
 	r, _ = render(t, cheap.Replace("clawup.yaml", "    plugins:", "    heartbeatModel: claude-haiku-4-5\n    plugins:"))
 	assert.Equal(t, "anthropic/claude-haiku-4-5", r.Schedules[0].Model)
+}
+
+func TestPersonality_EndsTheSoul(t *testing.T) {
+	plain, _ := render(t, small)
+	for _, name := range identities.Personalities {
+		text, ok := identities.Personality(name)
+		require.True(t, ok)
+		r, _ := render(t, small.Append("clawup.yaml", "    personality: "+strings.ToUpper(name)+"\n"))
+		assert.Equal(t, file(plain, "SOUL.md").Data+"\n"+text, file(r, "SOUL.md").Data)
+	}
+	_, _, problems := release.Load(t.Context(), fleet.Tree{FS: small.Append("clawup.yaml", "    personality: sceptical\n").FS()}, nil)
+	require.ErrorContains(t, problems.Err(), `did you mean "skeptical"?`)
 }

@@ -68,24 +68,23 @@ func (b *builder) workspace(a *fleet.Agent, squad *squadPart) *workspace {
 		}
 	}
 	// OpenClaw no longer reads TOOLS.md. The file itself stays, since skills refer to it.
-	w.addRules("<!-- From TOOLS.md -->", w.text("TOOLS.md"))
-	b.addSquad(w, a, squad)
-	if w.origins["AGENTS.md"] == "" {
-		w.origins["AGENTS.md"] = cmp.Or(w.origins["TOOLS.md"], a.At.Position().File)
+	if tools := w.text("TOOLS.md"); strings.TrimSpace(tools) != "" {
+		w.extend("AGENTS.md", "<!-- From TOOLS.md -->\n\n"+tools, w.origins["TOOLS.md"])
 	}
+	if a.Personality != "" {
+		w.extend("SOUL.md", a.Personality, a.At.Position().File)
+	}
+	b.addSquad(w, a, squad)
 	w.fitLimits(&b.problems)
 	return w
 }
 
-// addRules puts text at the end of AGENTS.md.
-func (w *workspace) addRules(heading, text string) {
-	if strings.TrimSpace(text) == "" {
-		return
-	}
-	if i, ok := w.find("AGENTS.md"); ok {
-		w.files[i].Data = strings.TrimRight(w.files[i].Data, "\n") + "\n\n" + heading + "\n\n" + text
+// extend puts text at the end of a file at the top. If there is none, it is made, and problems with it name origin.
+func (w *workspace) extend(name, text, origin string) {
+	if i, ok := w.find(name); ok {
+		w.files[i].Data = strings.TrimRight(w.files[i].Data, "\n") + "\n\n" + text
 	} else {
-		w.files = slices.Insert(w.files, i, File{Path: "AGENTS.md", Data: heading + "\n\n" + text})
+		w.files, w.origins[name] = slices.Insert(w.files, i, File{Path: name, Data: text}), origin
 	}
 }
 

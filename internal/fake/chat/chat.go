@@ -131,5 +131,5 @@ func (s *Server) telegram(w http.ResponseWriter, r *http.Request, m message) ans
 		return refuse(http.StatusBadRequest, "Bad Request: message is too long", nil)
 	}
 	s.messages[m.Chat] = append(s.messages[m.Chat], m.Text)
-	return answer{"ok": true}
+	return answer{"ok": true, "result": answer{"message_id": len(s.messages[m.Chat])}}
 }

@@ -59,7 +59,7 @@ merge() {
   if [[ -d incoming/$1 && ! -L incoming/$1 && -d $1 && ! -L $1 ]]; then
     chmod u+rwx "$1" "incoming/$1"
     for path in "incoming/$1"/*; do merge "${path#incoming/}" "$2"; done
-  elif [[ ! -f $1 || -L $1 || ! -f incoming/$1 || -L incoming/$1 ]] || ! cmp -s "$1" "incoming/$1"; then
+  elif [[ ! -f $1 || -L $1 || ! -f incoming/$1 || -L incoming/$1 ]] || [[ $(sha256sum <"$1") != "$(sha256sum <"incoming/$1")" ]]; then
     move "$1" "$2/$1"
     move "incoming/$1" "$1"
   fi
