@@ -18,6 +18,8 @@ const (
 	leastTurn = 5 * time.Minute
 	// How often a task is taken up again after a restart, or after commands in the background.
 	mostFollowUps = 3
+	// How often an agent may besides end its turn to wait for a command, as for one call of a coding agent after another.
+	mostWaits = 20
 )
 
 // outcome is the record of how a turn ended.
@@ -28,19 +30,20 @@ type outcome struct {
 	TimedOut    bool            `json:"timedOut,omitempty"`
 	Interrupted bool            `json:"interrupted,omitempty"`
 	Background  bool            `json:"background,omitempty"` // commands outlasted the turn
+	Awaited     bool            `json:"awaited,omitempty"`    // they ended in time, and the agent had given no result
 	Boot        string          `json:"boot,omitempty"`       // of the gateway
 }
 
 // Ask hands the agent a task, in its session for the run's subject, and returns the result. A malformed one gets one request
 // to correct it. The error is a TaskError if the agent gave no usable result; the Answer then still has the tokens.
 func (r *Run) Ask(ctx context.Context, t Task) (answer Answer, err error) {
-	task, err := r.message(t)
+	limit := cmp.Or(t.Limit, r.runner.Fleet.Work.TurnTimeout)
+	task, err := r.message(t, limit)
 	if err = cmp.Or(checkStep(t.Step), err); err != nil {
 		return answer, err
 	}
-	limit := cmp.Or(t.Limit, r.runner.Fleet.Work.TurnTimeout)
 	next := turn{message: task, least: min(limit, leastTurn), intent: intent{Deadline: time.Now().Add(limit)}}
-	corrected, revived, followUps := false, false, 0
+	corrected, revived, followUps, waits := false, false, 0, 0
 	for number := 1; ; number++ {
 		next.name = fmt.Sprint("turn.", t.Step, ".", number)
 		o, err := r.take(ctx, &next)
@@ -61,6 +64,8 @@ func (r *Run) Ask(ctx context.Context, t Task) (answer Answer, err error) {
 			}
 		case o.Failure != "":
 			return answer, &TaskError{Detail: o.Failure}
+		case o.Awaited && waits < mostWaits:
+			waits, next.message = waits+1, afterCommands
 		case (o.Interrupted || o.Background) && followUps == mostFollowUps:
 			return answer, &TaskError{Detail: "it was cut short, or left commands running, again and again"}
 		case o.Interrupted:

@@ -176,6 +176,7 @@ func (r *Run) conclude(ctx context.Context, c *gateway.Client, t *turn) (o outco
 	}
 	for attempt := 0; ; attempt++ {
 		if running, err := c.Background(ctx, r.session()); err != nil || !running {
+			o.Awaited = o.Background && o.Result == nil
 			return o, err
 		}
 		if o.Background = true; time.Now().After(until) {

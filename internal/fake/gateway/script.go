@@ -74,6 +74,13 @@ func (t Turn) Background() (end func()) {
 	}
 }
 
+// BackgroundUntilSeen stands for a command that ends once it has been listed as running.
+func (t Turn) BackgroundUntilSeen() {
+	t.server.mu.Lock()
+	defer t.server.mu.Unlock()
+	t.server.commands = append(t.server.commands, &command{session: t.SessionKey, status: "running", untilSeen: true})
+}
+
 // Result is an answer that ends with the value as a task's result.
 func Result(value any) string {
 	return "Here is my result.\n\n```json\n" + string(encode(value)) + "\n```"

@@ -8,7 +8,10 @@ import (
 )
 
 // command is one in the background of a session.
-type command struct{ session, status string }
+type command struct {
+	session, status string
+	untilSeen       bool
+}
 
 func (c *command) end(status string) {
 	if c.status == "running" {
@@ -28,14 +31,14 @@ func (s *Server) chatHistory(p historyParams) (object, *refusal) {
 	messages, info := []object{}, object{"hasActiveRun": false}
 	say := func(text, stopReason string, usage object) {
 		text = text[:min(len(text), cmp.Or(p.MaxChars, 4096))]
-		messages = append(messages, object{"role": "assistant", "content": []object{{"type": "text", "text": text}}, "stopReason": stopReason, "usage": usage})
+		messages = append(messages, object{"role": "assistant", "timestamp": len(messages), "content": []object{{"type": "text", "text": text}}, "stopReason": stopReason, "usage": usage})
 	}
 	turns := s.turnsOf(p.SessionKey)
 	for _, t := range turns {
 		if !t.delivered {
 			continue
 		}
-		asked := object{"role": "user", "content": t.Message, "idempotencyKey": t.key + ":user"}
+		asked := object{"role": "user", "timestamp": len(messages), "content": t.Message, "idempotencyKey": t.key + ":user"}
 		if t.Resumed {
 			asked["provenance"] = object{"kind": "internal_system", "sourceTool": "main_session_restart_recovery"}
 		}
@@ -120,6 +123,9 @@ func (s *Server) tasksList(p tasksParams) (object, *refusal) {
 	for i, c := range s.commands {
 		if c.session == strings.ToLower(p.SessionKey) {
 			tasks = append(tasks, object{"taskId": fmt.Sprint(i), "kind": "exec", "runId": fmt.Sprint("exec:", i), "status": c.status})
+			if c.untilSeen {
+				c.end("completed")
+			}
 		}
 	}
 	slices.Reverse(tasks)
