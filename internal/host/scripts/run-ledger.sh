@@ -71,7 +71,7 @@ swap) # the agent, the old hash, the new ledger's size and hash, and the mirror'
   fi
   settle "$2"
   # A backup counts on nothing changing in a workspace while the gateway is stopped.
-  if (($6 > 0)) && systemctl is-active --quiet "$GATEWAY"; then
+  if (($6 > 0)) && [[ $(systemctl show --property=ActiveState "$GATEWAY") == *ActiveState=active* ]]; then
     as agent 10 bash --norc -c "$(call show "$AGENT_HOME/.openclaw/workspaces/$2" "$6")" &>/dev/null 8<&- || true
   fi
   ;;
