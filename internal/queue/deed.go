@@ -37,6 +37,7 @@ type Deed struct {
 	// Of a Create, whose description is Text.
 	Name     string           `json:"name,omitempty"`
 	Title    string           `json:"title,omitempty"`
+	State    string           `json:"state,omitempty"`
 	Labels   []string         `json:"labels,omitempty"`
 	Priority tracker.Priority `json:"priority,omitempty"`
 }

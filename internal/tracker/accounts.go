@@ -79,6 +79,17 @@ func (u Users) Ours(user string) bool {
 	return ours
 }
 
+// Handles is for Thread.Handles.
+func (u Users) Handles(name func(user string) string) map[string]string {
+	handles := map[string]string{}
+	for user, agent := range u {
+		if agent != "" {
+			handles[name(user)] = agent
+		}
+	}
+	return handles
+}
+
 // Assignee tells who has a ticket. An agent's user counts before a label.
 func (u Users) Assignee(labels, assigned []string, name func(user string) string) Assignee {
 	to := Assignee{Agent: strings.ToLower(AgentLabel.Value(labels))}

@@ -71,6 +71,8 @@ type Changes struct {
 	Whole    bool         // Tickets are the open ones. Read one that is missing before giving it up: pages can shift
 	Problems problem.List // of tickets that cannot be read: keep what is known of those
 	Cursor   string
+	// Silent has the IDs of the Tickets that are known to have no comment.
+	Silent map[string]bool
 }
 
 // Ref names a ticket.
@@ -97,6 +99,9 @@ type Thread struct {
 	Parent    string    // an ID, or ""
 	BlockedBy []Ref     // closed ones too; one on another board cannot be read
 	Comments  []Comment // oldest first
+
+	States  []State           // to which it can be moved; nil for UsualStates
+	Handles map[string]string // the agents that have users of their own, by the name with which people mention those
 }
 
 // Comment is one comment on a ticket.

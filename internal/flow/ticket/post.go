@@ -1,25 +1,27 @@
 package ticket
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
 	"time"
 
-	"github.com/clawup/clawup/internal/controller"
+	"golang.org/x/sync/semaphore"
+
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/run"
 	"github.com/clawup/clawup/internal/tracker"
 )
 
-// post is one agent at work on one item, for the length of a job.
+// post is one agent and its ledger, for the length of a job.
 type post struct {
-	flow      *Flow
-	fleetRepo string
-	fleet     *controller.Fleet
-	runs      *run.Runner
-	board     tracker.Tracker
-	agent     *fleet.Agent
-	rules     queue.Rules
+	*office
+	agent *fleet.Agent
+	rules queue.Rules
+	seat  *seat
 }
 
 // builder is what an engineer's items need beyond other agents'.
@@ -30,4 +32,128 @@ type builder interface {
 	build(ctx context.Context, it *queue.Item, thread tracker.Thread) (queue.Event, error)
 	// concluded returns a queue.Concluded if the item's pull request is merged or closed, and else nil.
 	concluded(ctx context.Context, it *queue.Item, now time.Time) (queue.Event, error)
+}
+
+// seat is what the process remembers of one agent.
+type seat struct {
+	turn    *semaphore.Weighted // to read or write the ledger on the host
+	kept    atomic.Pointer[kept]
+	down    atomic.Bool // a Route could not reach the host, and no read has since
+	probing atomic.Bool
+	handed  atomic.Pointer[reading] // by the last Route to the Work that follows it
+
+	// Only a Route uses these.
+	mark  mark
+	asked time.Time // about its pull requests
+}
+
+// kept is a ledger as the host last had it. Nothing in it is ever changed.
+type kept struct {
+	data   []byte
+	ledger *queue.Ledger
+	loaded time.Time
+	epoch  int // counts the reads that found what this process had not written
+}
+
+func (o *office) post(agent *fleet.Agent) *post {
+	s, _ := o.desk.seats.LoadOrStore(agent.Name, &seat{turn: semaphore.NewWeighted(1)})
+	return &post{o, agent, queue.Rules{Tasks: o.tasks, Queue: agent.Queue, Agent: agent.Name, Places: o.places(agent)}, s.(*seat)}
+}
+
+func (o *office) posts() (all []*post) {
+	for _, agent := range o.team.agents {
+		all = append(all, o.post(agent))
+	}
+	return all
+}
+
+// places is how many items an agent may run at once. Whatever is to pause an agent makes it zero here:
+// the runs under way then end, and the queue keeps the rest.
+func (*office) places(agent *fleet.Agent) int {
+	if !agent.Enabled {
+		return 0
+	}
+	return agent.MaxRuns
+}
+
+// subject is what an item's runs are about. It has the ticket's id, since a key can change.
+func (*post) subject(it *queue.Item) string { return "ticket:" + it.Ticket }
+
+// ledger is the last one that was loaded or stored. Do not change it.
+func (p *post) ledger() *queue.Ledger { return p.seat.kept.Load().ledger }
+
+func (p *post) load(ctx context.Context) error {
+	if err := p.seat.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.seat.turn.Release(1)
+	return p.fetch(ctx)
+}
+
+func (p *post) fetch(ctx context.Context) error {
+	data, err := p.runs.Ledger(ctx, p.agent.Name)
+	if err != nil {
+		return err
+	}
+	next := kept{data: data, ledger: queue.New(p.boardID, time.Now()), loaded: time.Now(), epoch: 1}
+	if last := p.seat.kept.Load(); last != nil && bytes.Equal(last.data, data) {
+		next.ledger, next.epoch = last.ledger, last.epoch
+	} else {
+		if last != nil {
+			next.epoch += last.epoch
+		}
+		if data != nil {
+			if next.ledger, err = queue.Parse(data); err != nil {
+				return fmt.Errorf("%s: %w", p.agent.Name, err)
+			}
+		}
+	}
+	p.seat.kept.Store(&next)
+	p.seat.down.Store(false)
+	return nil
+}
+
+// update stores what change makes of a loaded ledger, and calls no host if that is nothing new. change may run more than once.
+func (p *post) update(ctx context.Context, change func(*queue.Ledger) error) error {
+	if err := p.seat.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.seat.turn.Release(1)
+	for fetched := false; ; fetched = true {
+		k := *p.seat.kept.Load()
+		before := k.ledger.Encode()
+		l, err := queue.Parse(before)
+		if err != nil {
+			return err
+		}
+		if err = change(l); err == nil {
+			if bytes.Equal(l.Encode(), before) {
+				return nil
+			}
+			l.Revision = k.ledger.Revision + 1
+			next := l.Encode()
+			if err = p.runs.SwapLedger(ctx, p.agent.Name, k.data, next, l.Mirror()); err == nil {
+				k.data, k.ledger = next, l
+				p.seat.kept.Store(&k)
+			}
+		}
+		if !errors.Is(err, run.ErrStale) && (fetched || !errors.Is(err, queue.ErrOutOfTurn)) {
+			return err
+		}
+		if err := p.fetch(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *post) apply(ctx context.Context, it *queue.Item, event queue.Event) error {
+	return p.update(ctx, func(l *queue.Ledger) error { return l.Apply(p.rules, it.Position(), event, time.Now()) })
+}
+
+// inTurn drops the error for an event that another has overtaken.
+func inTurn(err error) error {
+	if errors.Is(err, queue.ErrOutOfTurn) {
+		return nil
+	}
+	return err
 }

@@ -150,7 +150,7 @@ func (b board) Read(ctx context.Context, ticket string) (thread tracker.Thread, 
 	if err != nil {
 		return thread, err
 	}
-	thread.Ticket = r.ticket(i)
+	thread.Ticket, thread.Handles = r.ticket(i), r.users.Handles(func(login string) string { return login })
 	if thread.Author, err = r.author(ctx, i.Author, i.Body); err != nil {
 		return thread, err
 	}

@@ -61,9 +61,11 @@ func New(c Config) (tracker.Tracker, error) {
 	if c.Token != "" {
 		shared = client(c.Token)
 	}
+	names := &sync.Map{}
 	accounts, err := tracker.NewAccounts(shared, c.Agents, client, func(ctx context.Context, c *call.Client) (string, error) {
 		var data struct{ Viewer user }
-		_, err := ask(ctx, c, `query { viewer { id } }`, variables{}, &data)
+		_, err := ask(ctx, c, `query { viewer { id displayName } }`, variables{}, &data)
+		names.Store(data.Viewer.ID, data.Viewer.DisplayName)
 		return data.Viewer.ID, err
 	})
 	if err != nil {

@@ -183,7 +183,7 @@ func (b *board) Read(ctx context.Context, ticket string) (thread tracker.Thread,
 	if err != nil {
 		return thread, err
 	}
-	thread.Ticket = l.ticket(c)
+	thread.Ticket, thread.States, thread.Handles = l.ticket(c), l.states, l.users.Handles(l.username)
 	thread.Author = l.author(creator)
 	if thread.BlockedBy, err = b.linked(ctx, l, c, blockedBy); err != nil {
 		return thread, err

@@ -1,0 +1,127 @@
+package ticket
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/queue"
+	"github.com/clawup/clawup/internal/tracker"
+)
+
+// answered turns a checked result into deeds. Assignments come last, so that the next agent starts once, and sees all the rest.
+func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.Answered {
+	t := p.talkOf(thread)
+	to, _ := p.assignee(r.Assign, thread)
+	state, unmoved := stateOf(r.State, thread)
+	if r.State == "" || unmoved != nil {
+		state = tracker.State{}
+	}
+	mentioned := p.team.mentioned(r.Comment, thread.Handles)
+	wakes := slices.DeleteFunc(slices.Clone(mentioned), func(name string) bool { return name == p.agent.Name || name == theOwner })
+	text := safe(r.Comment, tracker.MaxText-roomForClawupsPart)
+
+	// An agent that takes the ticket on sees the comment anyway. One that has it already would notice nothing.
+	unvouched := to.Agent != "" && isOutside(thread.Ticket) && !t.vouches(to.Agent)
+	if next := p.team.byName[to.Agent]; next != nil && next != p.agent && !unvouched {
+		if p.addressee(thread.Ticket) == next.Name && thread.Assignee.Agent != "" {
+			wakes = append(wakes, next.Name)
+		} else if p.post(next).rules.Takes(cmp.Or(state, thread.State)) {
+			wakes = slices.DeleteFunc(wakes, func(name string) bool { return name == next.Name })
+		}
+	}
+	wakes = slices.Compact(slices.Sorted(slices.Values(wakes)))
+
+	waits := len(r.WaitFor) > 0 || r.WaitForSplit
+	passes := to.Agent != "" && (to.Agent != p.agent.Name || it.Mention)
+	handsOn := passes || waits || len(wakes) > 0 || len(r.Split) > 0
+	bound := handsOn && t.handOffs >= p.tasks.HandOffs
+
+	var deeds []queue.Deed
+	if strings.TrimSpace(r.Description) != "" {
+		deeds = append(deeds, queue.Deed{Act: queue.Describe, Text: safe(r.Description, tracker.MaxText)})
+	} else if more := safe(r.Append, tracker.MaxText-len(thread.Description)-2); more != "" {
+		deeds = append(deeds, queue.Deed{Act: queue.Describe, Text: strings.TrimLeft(thread.Description+"\n\n"+more, "\n")})
+	}
+	made, assigned := p.split(it, thread, r, t.handOffs+1, bound)
+	deeds = append(deeds, made...)
+	for _, key := range r.WaitFor {
+		deeds = append(deeds, queue.Deed{Act: queue.Block, Text: key})
+	}
+	if state.Name != "" {
+		deeds = append(deeds, queue.Deed{Act: queue.Move, Text: state.Name})
+	}
+	if unvouched && !bound {
+		text = strings.TrimLeft(text+"\n\n"+notYet(to.Agent), "\n")
+	}
+	if handsOn && !bound {
+		text = handOff(text, t.handOffs+1, wakes)
+	}
+	if text != "" {
+		deeds = append(deeds, queue.Deed{Act: queue.Comment, Text: text})
+	}
+	deeds = append(deeds, assigned...)
+	if to != (tracker.Assignee{}) && !(bound && passes) {
+		deeds = append(deeds, queue.Deed{Act: queue.Assign, Agent: to.Agent, Person: to.Person})
+	}
+	if bound {
+		deeds = append(deeds, p.ending(thread, t)...)
+	}
+	if slices.Contains(mentioned, theOwner) {
+		deeds = append(deeds, p.alert(thread, markdown.Printable(markdown.Cut(tracker.Tidy(r.Comment), mostAlert))))
+	}
+	return queue.Answered{Deeds: deeds, Waits: waits && !bound}
+}
+
+func notYet(agent string) string {
+	return "This ticket has words from somebody without write access, so " + markdown.Code(agent) + " starts on it only when a writer mentions it here."
+}
+
+// split returns the deeds that make the sub-tickets, and those that assign them. At the bound, no agent gets one.
+func (p *post) split(it *queue.Item, thread tracker.Thread, r result, handOffs int, bound bool) (made, assigned []queue.Deed) {
+	// A sub-ticket gets half of the hand-offs that are left, so splitting again and again soon ends.
+	handOffs = p.tasks.HandOffs - max(0, p.tasks.HandOffs-handOffs)/2
+	name := func(number int) string { return fmt.Sprint(madePrefix, it.Round, "-", number) }
+	var blocks, comments []queue.Deed
+	for i, sub := range r.Split {
+		create := queue.Deed{Act: queue.Create, Name: name(i + 1), Title: markdown.Line(sub.Title), Text: safe(sub.Description, tracker.MaxText), Priority: thread.Priority}
+		if priority, given := tracker.ParsePriority(sub.Priority); given {
+			create.Priority = priority
+		}
+		if state, err := stateOf(sub.State, thread); err == nil && sub.State != "" {
+			create.State = state.Name
+		}
+		for _, label := range sub.Labels {
+			create.Labels = append(create.Labels, markdown.Line(label))
+		}
+		if isOutside(thread.Ticket) {
+			create.Labels = append(create.Labels, outsideLabel)
+		}
+		made = append(made, create)
+
+		if sub.After == nil && i > 0 {
+			sub.After = []int{i}
+		}
+		for _, earlier := range slices.Compact(slices.Sorted(slices.Values(sub.After))) {
+			blocks = append(blocks, queue.Deed{Act: queue.Block, On: create.Name, Text: name(earlier)})
+		}
+		if r.WaitForSplit {
+			blocks = append(blocks, queue.Deed{Act: queue.Block, Text: create.Name})
+		}
+
+		to, known := p.assignee(sub.Assign, thread)
+		if !known || bound && to.Agent != "" {
+			continue
+		}
+		assigned = append(assigned, queue.Deed{Act: queue.Assign, On: create.Name, Agent: to.Agent, Person: to.Person})
+		if text := "Split from " + markdown.Code(thread.Key) + "."; to.Agent != "" {
+			if isOutside(thread.Ticket) {
+				text += " " + notYet(to.Agent)
+			}
+			comments = append(comments, queue.Deed{Act: queue.Comment, On: create.Name, Text: handOff(text, handOffs, nil)})
+		}
+	}
+	return slices.Concat(made, blocks, comments), assigned
+}

@@ -1,0 +1,253 @@
+package ticket
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/queue"
+	"github.com/clawup/clawup/internal/reconcile"
+)
+
+const (
+	// reloadEvery bounds how long another controller's write can go unnoticed.
+	reloadEvery = 5 * time.Minute
+	// keepCursorEvery bounds how much a new process lists again for an agent that no change has concerned.
+	keepCursorEvery = 10 * time.Minute
+	probePatience   = 2 * time.Minute
+)
+
+// hostPatience is how long a Route waits for a host, once. From then on it is tried in the background.
+var hostPatience = 15 * time.Second
+
+func (o *office) route(ctx context.Context, hint string) (jobs []flow.Job, err error) {
+	o.desk.routing.Lock()
+	defer o.desk.routing.Unlock()
+	o.desk.mu.Lock()
+	o.desk.origin = o.origin
+	o.desk.mu.Unlock()
+	if err := o.openBoard(ctx); err != nil {
+		return nil, err
+	}
+	posts := o.attend(ctx, hint == "")
+	if len(posts) == 0 {
+		return nil, ctx.Err()
+	}
+	if err = o.pass(ctx, posts, hint); ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if hint == "" {
+		o.tend(ctx, posts)
+	}
+	for _, p := range up(posts) {
+		for _, it := range p.ledger().Due(p.rules, time.Now()) {
+			if p.agent.Enabled || len(it.Owed) > 0 {
+				jobs = append(jobs, flow.Work{Origin: o.origin, Agent: p.agent.Name, Item: it.ID})
+			}
+		}
+	}
+	if err != nil && len(jobs) > 0 {
+		// The cursor has stayed, so the next poll makes up for it. The work that is known should not wait for that.
+		o.log.Warn("the board could not be read", "error", err)
+		return jobs, nil
+	}
+	return jobs, err
+}
+
+func up(posts []*post) []*post {
+	return slices.DeleteFunc(slices.Clone(posts), func(p *post) bool { return p.seat.down.Load() })
+}
+
+// visit does something for each agent, side by side, and counts the hosts that fail as down.
+func visit(ctx context.Context, posts []*post, do func(context.Context, *post) error) {
+	_ = each(posts, hostsAtOnce, func(p *post) error {
+		short, cancel := context.WithTimeout(ctx, hostPatience)
+		defer cancel()
+		if err := do(short, p); err != nil && ctx.Err() == nil {
+			if p.seat.down.Store(true); !errors.Is(err, reconcile.ErrNotDeployed) {
+				p.log.Warn("an agent's queue is out of reach, and waits", "agent", p.agent.Name, "error", err)
+			}
+		}
+		return nil
+	})
+}
+
+// attend returns the agents whose ledgers are at hand, and are of this board.
+func (o *office) attend(ctx context.Context, poll bool) []*post {
+	posts := o.posts()
+	if poll {
+		o.probe(ctx, posts)
+	}
+	visit(ctx, up(posts), func(ctx context.Context, p *post) error {
+		if k := p.seat.kept.Load(); k == nil || k.ledger.Board != o.boardID || poll && time.Since(k.loaded) > reloadEvery {
+			if err := p.load(ctx); err != nil {
+				return err
+			}
+		}
+		return p.changeBoard(ctx)
+	})
+	return slices.DeleteFunc(up(posts), func(p *post) bool { return p.seat.kept.Load() == nil || p.ledger().Board != o.boardID })
+}
+
+// probe tries the hosts that are down, and does not wait for them.
+func (o *office) probe(ctx context.Context, posts []*post) {
+	down := slices.DeleteFunc(slices.Clone(posts), func(p *post) bool { return !p.seat.down.Load() || !p.seat.probing.CompareAndSwap(false, true) })
+	if len(down) == 0 {
+		return
+	}
+	go func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probePatience)
+		defer cancel()
+		own, err := o.flow.open(ctx, o.origin)
+		if err == nil {
+			defer own.fleet.Close()
+		}
+		_ = each(down, hostsAtOnce, func(p *post) error {
+			defer p.seat.probing.Store(false)
+			if err != nil {
+				return err
+			}
+			return own.post(p.agent).load(ctx)
+		})
+	}()
+}
+
+// changeBoard ends the runs on another board's tickets, and begins the ledger anew.
+func (p *post) changeBoard(ctx context.Context) error {
+	if p.ledger().Board == p.boardID {
+		return nil
+	}
+	for _, it := range p.ledger().Items() {
+		if it.Active() || len(it.Owed) > 0 {
+			if _, err := p.runs.Cancel(ctx, p.subject(it), nil, p.agent.Name); err != nil {
+				return err
+			}
+		}
+	}
+	p.seat.mark = mark{}
+	return p.update(ctx, func(l *queue.Ledger) error {
+		if l.Board != p.boardID {
+			*l = *queue.New(p.boardID, time.Now())
+		}
+		return nil
+	})
+}
+
+// share is the part of the news that concerns one agent.
+type share struct {
+	tickets []*sighting
+	closed  map[string]bool // that its items wait for
+	asOf    int
+	mark    mark
+}
+
+// pass brings the ledgers up to date with the board.
+func (o *office) pass(ctx context.Context, posts []*post, hint string) error {
+	shares := map[string]*share{}
+	for _, p := range posts {
+		shares[p.agent.Name] = &share{closed: map[string]bool{}, asOf: p.ledger().Revision, mark: p.mark()}
+	}
+	n, err := o.gather(ctx, posts, hint)
+	o.deal(n, posts, shares)
+	visit(ctx, posts, func(ctx context.Context, p *post) error {
+		mine := shares[p.agent.Name]
+		if hint != "" && len(mine.tickets) > 0 {
+			return p.takeHint(ctx, n, mine)
+		} else if _, err := p.take(ctx, n, mine); err != nil {
+			return err
+		}
+		return p.cancelRuns(ctx)
+	})
+	return err
+}
+
+// deal takes time in proportion to the tickets and the items, however many agents there are.
+func (o *office) deal(n *news, posts []*post, shares map[string]*share) {
+	give := func(agent string, s *sighting) {
+		if to := shares[agent]; to != nil && (len(to.tickets) == 0 || to.tickets[len(to.tickets)-1] != s) {
+			to.tickets = append(to.tickets, s)
+		}
+	}
+	holders := map[string][]string{}
+	for _, p := range posts {
+		l := p.ledger()
+		for _, id := range l.Again {
+			holders[id] = append(holders[id], p.agent.Name)
+		}
+		for id, items := range l.Tickets {
+			if n.byID[id] != nil {
+				holders[id] = append(holders[id], p.agent.Name)
+			}
+			for _, it := range items {
+				for _, blocker := range it.Blockers {
+					if s := n.byID[blocker]; s != nil && (s.gone || s.State.Type.Closed()) {
+						shares[p.agent.Name].closed[blocker] = true
+					}
+				}
+			}
+		}
+	}
+	for _, s := range n.tickets {
+		give(o.addressee(s.Ticket), s)
+		for _, agent := range holders[s.ID] {
+			give(agent, s)
+		}
+		for _, r := range s.remarks {
+			give(r.by, s) // another controller may have run it, and so freed a place
+			for _, agent := range r.wakes {
+				give(agent, s)
+			}
+		}
+	}
+}
+
+// take stores an agent's share together with the cursor. It reports whether the ledger took in all of it.
+func (p *post) take(ctx context.Context, n *news, mine *share) (current bool, err error) {
+	m, now := mine.mark, time.Now()
+	keep := n.cursor != "" && (n.whole || n.moved && (!m.stored || n.at.Sub(p.ledger().Listed) > keepCursorEvery))
+	if keep || len(mine.tickets)+len(mine.closed) > 0 {
+		err = p.update(ctx, func(l *queue.Ledger) error {
+			if current = l.Board == p.boardID; !current {
+				return nil
+			}
+			before := l.Encode()
+			for _, s := range mine.tickets {
+				current = p.see(l, s, mine.asOf, now) && current
+			}
+			if l.Unblock(mine.closed); n.cursor == "" || !keep && bytes.Equal(before, l.Encode()) {
+				return nil
+			}
+			if l.Cursor, l.Listed, m.stored = n.cursor, n.at, true; n.whole {
+				l.Swept, l.Rules = n.at, p.rulesID()
+				l.Prune(now)
+			}
+			return nil
+		})
+	}
+	if err == nil && n.cursor != "" {
+		m.cursor, m.at = n.cursor, n.at
+		p.seat.mark = m
+	}
+	return current, err
+}
+
+// takeHint makes sure of the ledger, which another controller may have moved on, and leaves the ticket for the Work that follows.
+func (p *post) takeHint(ctx context.Context, n *news, mine *share) error {
+	current, err := p.take(ctx, n, mine)
+	if err == nil && p.ledger().Revision == mine.asOf {
+		if err = p.load(ctx); err == nil && p.ledger().Revision != mine.asOf {
+			current, err = p.take(ctx, n, mine)
+		}
+	}
+	if err == nil && current {
+		p.seat.handed.Store(&reading{mine.tickets[0], p.ledger().Revision, n.at})
+	} else if err == nil {
+		// A board that fails here leaves the ticket in Again.
+		_, _, _ = p.look(ctx, &queue.Item{Ticket: mine.tickets[0].ID})
+	}
+	return cmp.Or(err, p.cancelRuns(ctx))
+}

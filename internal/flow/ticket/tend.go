@@ -1,0 +1,112 @@
+package ticket
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/clawup/clawup/internal/queue"
+)
+
+// cancelRuns ends the runs of the tickets that have left. Their Works are busy waiting for those.
+func (p *post) cancelRuns(ctx context.Context) error {
+	for _, items := range p.ledger().Tickets {
+		for _, it := range items {
+			if len(it.Owed) > 0 && it.Owed[0].Act == queue.Cancel {
+				if err := p.pay(ctx, it); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// tend does what no change on the board calls for.
+func (o *office) tend(ctx context.Context, posts []*post) {
+	_ = each(up(posts), hostsAtOnce, func(p *post) error {
+		if err := errors.Join(p.watchRuns(ctx), p.askAboutPulls(ctx)); err != nil && ctx.Err() == nil {
+			o.log.Warn("an agent's work could not be looked at", "agent", p.agent.Name, "error", err)
+		}
+		return nil
+	})
+}
+
+func (p *post) itemsIn(phase queue.Phase) (found []*queue.Item) {
+	for _, items := range p.ledger().Tickets {
+		for _, it := range items {
+			if it.Phase == phase {
+				found = append(found, it)
+			}
+		}
+	}
+	return found
+}
+
+func (p *post) watchRuns(ctx context.Context) error {
+	running := p.itemsIn(queue.Running)
+	if len(running) == 0 || !p.agent.Enabled {
+		return nil
+	}
+	visit(ctx, []*post{p}, func(ctx context.Context, _ *post) error {
+		for _, it := range running {
+			if time.Since(it.Watch.At) < p.rules.CheckEvery {
+				continue
+			}
+			mark, err := p.runs.Progress(ctx, p.agent.Name, p.subject(it), it.Run())
+			if err == nil {
+				err = inTurn(p.apply(ctx, it, queue.Looked{Mark: mark}))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if p.seat.down.Load() {
+		return nil
+	}
+	for _, was := range running {
+		for it := p.ledger().Item(was.ID); it != nil && it.Phase == queue.Running && tells(it); it = p.ledger().Item(was.ID) {
+			if err := p.pay(ctx, it); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func tells(it *queue.Item) bool {
+	return len(it.Owed) > 0 && (it.Owed[0].Act == queue.Comment || it.Owed[0].Act == queue.Alert)
+}
+
+// askAboutPulls finds a merge whose event was missed.
+func (p *post) askAboutPulls(ctx context.Context) error {
+	if time.Since(p.seat.asked) < p.rules.CheckEvery || p.seat.down.Load() {
+		return nil
+	}
+	awaiting := p.itemsIn(queue.Awaiting)
+	if len(awaiting) > 0 {
+		p.seat.asked = time.Now()
+	}
+	return each(awaiting, readsAtOnce, func(it *queue.Item) error { return p.settle(ctx, it) })
+}
+
+// settle tells the ledger if an item's pull request is merged or closed.
+func (p *post) settle(ctx context.Context, was *queue.Item) error {
+	event, err := p.builder().concluded(ctx, was, time.Now())
+	if err != nil || event == nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hostPatience)
+	defer cancel()
+	return inTurn(p.update(ctx, func(l *queue.Ledger) error {
+		// It holds wherever the item has got to meanwhile.
+		at := slices.IndexFunc(l.Tickets[was.Ticket], func(it *queue.Item) bool { return it.ID == was.ID && it.Pull() == was.Pull() })
+		if at < 0 {
+			return queue.ErrOutOfTurn
+		}
+		return l.Apply(p.rules, l.Tickets[was.Ticket][at].Position(), event, time.Now())
+	}))
+}

@@ -1,0 +1,252 @@
+package ticket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/queue"
+	"github.com/clawup/clawup/internal/run"
+	"github.com/clawup/clawup/internal/tracker"
+)
+
+const (
+	// A ticket that a Route read no longer ago than this is not read again before its run.
+	handedFor = 3 * time.Second
+	// A Route cancels the run of a ticket that leaves, but finds none that is only about to be opened. So a Work looks too.
+	firstWatch, watchEvery = 3 * time.Second, time.Minute
+)
+
+var (
+	errStayOver = errors.New("the run goes on without this job")
+	errLeft     = errors.New("the ticket has left the queue")
+)
+
+func (o *office) work(ctx context.Context, job flow.Work) (jobs []flow.Job, err error) {
+	agent := o.team.byName[job.Agent]
+	if agent == nil {
+		return nil, nil
+	}
+	p, began := o.post(agent), time.Now()
+	if err := errors.Join(o.openBoard(ctx), p.load(ctx)); err != nil {
+		return nil, err
+	}
+	first := p.ledger()
+	it := first.Item(job.Item)
+	if it == nil || first.Board != o.boardID {
+		return nil, nil
+	}
+	changed := []string{it.Ticket}
+	var s *sighting // as it was read for the step that comes next
+	if len(it.Owed) == 0 && !it.Active() {
+		if s, err = p.start(ctx, it); err != nil {
+			return nil, err
+		}
+	}
+	for it = p.ledger().Item(job.Item); it != nil && err == nil; it = p.ledger().Item(job.Item) {
+		if len(it.Owed) > 0 {
+			if on := target(it, it.Owed[0].On); on != "" && !slices.Contains(changed, on) {
+				changed = append(changed, on)
+			}
+			err = p.pay(ctx, it)
+		} else if it.Active() && agent.Enabled {
+			err, s = p.step(ctx, it, s, began), nil
+		} else {
+			break
+		}
+	}
+	if errors.Is(err, errStayOver) || err == nil && p.ledger().Revision == first.Revision {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for _, ticket := range changed {
+		jobs = append(jobs, o.routeTo(ticket))
+	}
+	return jobs, nil
+}
+
+func (p *post) due(id string) *queue.Item {
+	for _, it := range p.ledger().Due(p.rules, time.Now()) {
+		if it.ID == id && len(it.Owed) == 0 && !it.Active() {
+			return it
+		}
+	}
+	return nil
+}
+
+// start begins an item's next round, if that is still its turn once the ticket has been read.
+func (p *post) start(ctx context.Context, it *queue.Item) (s *sighting, err error) {
+	current := false
+	if r := p.seat.handed.Swap(nil); r != nil && r.ID == it.Ticket && r.revision == p.ledger().Revision && time.Since(r.at) < handedFor {
+		s, current = r.sighting, true
+	}
+	for !current && p.ledger().Board == p.boardID && p.due(it.ID) != nil {
+		if s, current, err = p.look(ctx, it); errors.Is(err, tracker.ErrRefused) {
+			p.log.Warn("a ticket cannot be read, and lets the next go first", "agent", p.agent.Name, "ticket", it.Key, "error", err)
+			return nil, inTurn(p.apply(ctx, it, queue.Started{Later: true}))
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if it = p.due(it.ID); it == nil || !current {
+		return nil, nil
+	}
+	var begin queue.Started
+	deeds, spared := p.spared(it, s)
+	if p.rules.Builds && !it.Mention && !spared {
+		if begin, err = p.builder().beginBuild(ctx, it, s.Thread); err != nil {
+			return nil, err
+		}
+	}
+	return s, inTurn(p.update(ctx, func(l *queue.Ledger) error {
+		now := time.Now()
+		for _, r := range s.remarks {
+			// The turn shows these, so none of them is to wake the agent afterwards.
+			if !it.Mention && it.Pull() == 0 && !begin.Later && (r.by == "" || slices.Contains(r.wakes, p.agent.Name)) {
+				l.Hear(s.Ref, r.ID, r.Created, now)
+			}
+		}
+		if err := l.Apply(p.rules, it.Position(), begin, now); err != nil || !spared {
+			return err
+		}
+		return l.Apply(p.rules, l.Item(it.ID).Position(), queue.Answered{Deeds: deeds}, now)
+	}))
+}
+
+// spared reports whether a round needs no turn, and what it owes then.
+func (p *post) spared(it *queue.Item, s *sighting) ([]queue.Deed, bool) {
+	if it.Pull() != 0 {
+		return nil, false
+	} else if p.agent.IsTester() && !it.Mention && s.announced {
+		return nil, true // the review flow tests the pull request
+	}
+	calls, over := 0, 0
+	for _, r := range s.remarks {
+		if slices.ContainsFunc(p.ledger().Tickets[it.Ticket], func(waiting *queue.Item) bool { return slices.Contains(waiting.Comments, r.ID) }) {
+			if calls++; r.over {
+				over++
+			}
+		}
+	}
+	if over > 0 && over == calls && (it.Mention || it.Round > 0) {
+		return p.ending(s.Thread, s.talk), true
+	}
+	return nil, false
+}
+
+// step takes an active item one event further. s is nil if its ticket is yet to be read.
+func (p *post) step(ctx context.Context, it *queue.Item, s *sighting, began time.Time) (err error) {
+	if s == nil {
+		if s, _, err = p.look(ctx, it); err != nil || !p.stillRuns(it) {
+			return err
+		}
+	}
+	event, err := p.watched(ctx, it, began, func(ctx context.Context) (queue.Event, error) {
+		if it.Build != nil {
+			return p.builder().build(ctx, it, s.Thread)
+		}
+		return p.turn(ctx, it, s.Thread)
+	})
+	if errors.Is(err, run.ErrCancelled) {
+		// Unless the ticket has left, somebody else has cancelled the run, whose id cannot be used again.
+		event, err = queue.Answered{Deeds: []queue.Deed{{Act: queue.Comment, Text: "The run was cancelled. To have it go on, mention " + p.agent.Name + "."}}}, nil
+		if it.Phase == queue.Checking {
+			event = queue.Errored{Reason: "The run was cancelled."}
+		}
+	}
+	if err == nil {
+		err = p.apply(ctx, it, event)
+	}
+	if !errors.Is(err, queue.ErrOutOfTurn) && !errors.Is(err, errLeft) {
+		return err
+	} else if !p.stillRuns(it) {
+		return p.cancel(ctx, it, it.Run())
+	} else if now := p.ledger().Item(it.ID); now.Position() == it.Position() && now.Phase == it.Phase {
+		return fmt.Errorf("%s, %s: %T: %w", p.agent.Name, it.Key, event, err)
+	}
+	return nil
+}
+
+func (p *post) stillRuns(it *queue.Item) bool {
+	now := p.ledger().Item(it.ID)
+	return now != nil && now.Active() && now.Round == it.Round
+}
+
+// watched ends the wait for a run when the job's stay is over, or when the ticket has left.
+func (p *post) watched(ctx context.Context, it *queue.Item, began time.Time, wait func(context.Context) (queue.Event, error)) (queue.Event, error) {
+	waiting, stop := context.WithCancelCause(ctx)
+	if p.flow.Stay > 0 {
+		defer time.AfterFunc(p.flow.Stay-time.Since(began), func() { stop(errStayOver) }).Stop()
+	}
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer stop(nil)
+	watching.Go(func() {
+		for pause := firstWatch; ; pause = watchEvery {
+			select {
+			case <-waiting.Done():
+				return
+			case <-time.After(pause):
+			}
+			if p.load(waiting) == nil && !p.stillRuns(it) {
+				stop(errLeft)
+			}
+		}
+	})
+	event, err := wait(waiting)
+	if err != nil {
+		err = cmp.Or(context.Cause(waiting), err)
+	}
+	return event, err
+}
+
+// turn has the agent answer a ticket that does not become a pull request.
+func (p *post) turn(ctx context.Context, it *queue.Item, thread tracker.Thread) (queue.Event, error) {
+	r, err := p.runs.Open(ctx, run.Spec{Agent: p.agent.Name, Subject: p.subject(it), ID: it.Run()})
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	var res result
+	_, err = r.Ask(ctx, p.task(it, thread, &res))
+	if failure, failed := errors.AsType[*run.TaskError](err); failed {
+		p.log.Warn("an agent gave no result", "agent", p.agent.Name, "ticket", it.Key, "error", err)
+		return queue.Errored{Reason: failure.Why()}, nil
+	} else if errors.Is(err, run.ErrGone) || errors.Is(err, run.ErrFinished) {
+		return queue.Errored{Reason: "The run ended before the agent had answered."}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// People may have written, or taken the ticket away, meanwhile.
+	var s *sighting
+	err = each([]func() error{
+		func() (err error) { s, _, err = p.look(ctx, it); return err },
+		func() error { return r.Finish(ctx) },
+	}, 2, func(do func() error) error { return do() })
+	if err != nil {
+		return nil, err
+	}
+	if res.Description != "" && s.Description != thread.Description {
+		res.Description, res.Append = "", res.Description // a rewrite would undo their edit
+	}
+	return p.answered(it, s.Thread, res), nil
+}
+
+func (p *post) builder() builder {
+	if b, ok := any(p).(builder); ok {
+		return b
+	}
+	return noBuilder{}
+}
+
+type noBuilder struct{ builder }
+
+func (noBuilder) beginBuild(context.Context, *queue.Item, tracker.Thread) (queue.Started, error) {
+	return queue.Started{}, nil
+}
