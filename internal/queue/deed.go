@@ -27,12 +27,10 @@ const (
 type Deed struct {
 	Act Act `json:"act"`
 	// On is the ticket: empty for the item's own, or the Name of an earlier Create.
-	On   string `json:"on,omitempty"`
-	Text string `json:"text,omitempty"`
-	// Wakes are the agents that a comment is to mention.
-	Wakes  []string `json:"wakes,omitempty"`
-	Agent  string   `json:"agent,omitempty"` // of an Assign, like Person
-	Person string   `json:"person,omitempty"`
+	On     string `json:"on,omitempty"`
+	Text   string `json:"text,omitempty"`
+	Agent  string `json:"agent,omitempty"` // of an Assign, like Person
+	Person string `json:"person,omitempty"`
 
 	// Of a Create, whose description is Text.
 	Name     string           `json:"name,omitempty"`

@@ -38,6 +38,12 @@ type Ledger struct {
 	Serial   int       `json:"serial"`
 	Board    string    `json:"board"`            // whose tickets these are
 	Cursor   string    `json:"cursor,omitempty"` // up to which its changes are in here
+	// Listed is when the cursor was taken, and Swept when all open tickets were last compared with the rules that Rules stands for.
+	Listed time.Time `json:"listed,omitzero"`
+	Swept  time.Time `json:"swept,omitzero"`
+	Rules  string    `json:"rules,omitempty"`
+	// Again are the tickets whose changes the cursor has passed, but which could not be taken in yet.
+	Again []string `json:"again,omitempty"`
 
 	Tickets map[string][]*Item `json:"tickets,omitempty"` // by ticket id, oldest first
 	// Heard has the time of each comment that has woken the agent, by ticket and comment.

@@ -55,7 +55,7 @@ func (p *post) mark() mark {
 
 // rulesID changes with whatever decides which tickets are the agent's.
 func (p *post) rulesID() string {
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, p.rules.StateActions, p.tasks.Inbox == p.agent.Name, p.agent.Name, " ", p.agent.DisplayName)))
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, p.rules.StateActions, p.rules.Teams, p.tasks.Inbox == p.agent.Name, p.agent.Name, " ", p.agent.DisplayName)))
 }
 
 // gather asks the board about one ticket, or else about all that have changed. With an error, the news is what it could learn.

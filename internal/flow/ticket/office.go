@@ -71,7 +71,7 @@ func (f *Flow) open(ctx context.Context, origin github.Origin) (*office, error) 
 
 // boardID stays when a credential changes, and is the same for the App and the CLI.
 func boardID(t fleet.Tasks) string {
-	return strings.ToLower(strings.TrimRight(strings.Join([]string{t.System, t.Team, t.Project, t.Board, t.Repo, t.Folder}, ":"), ":"))
+	return strings.ToLower(strings.TrimRight(strings.Join([]string{t.System, t.Team, t.Project, t.Board, t.Repo, t.Folder, t.Branch}, ":"), ":"))
 }
 
 func (o *office) openBoard(ctx context.Context) error {

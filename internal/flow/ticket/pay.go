@@ -74,12 +74,12 @@ func (p *post) do(ctx context.Context, it *queue.Item, deed queue.Deed) (made st
 	case queue.Cancel:
 		return "", p.cancel(ctx, it, deed.Text)
 	case queue.Forget:
-		return "", p.runs.Forget(ctx, p.subject(it), p.agent.Name)
+		return "", p.runs.Forget(ctx, subjectOf(it), p.agent.Name)
 	}
 	return "", fmt.Errorf("the ledger of %s asks for the deed %q, which this clawup does not know: upgrade it", p.agent.Name, deed.Act)
 }
 
 func (p *post) cancel(ctx context.Context, it *queue.Item, id string) error {
-	_, err := p.runs.Cancel(ctx, p.subject(it), func(r run.Info) bool { return r.ID != id }, p.agent.Name)
+	_, err := p.runs.Cancel(ctx, subjectOf(it), func(r run.Info) bool { return r.ID != id }, p.agent.Name)
 	return err
 }

@@ -76,8 +76,8 @@ func (*office) places(agent *fleet.Agent) int {
 	return agent.MaxRuns
 }
 
-// subject is what an item's runs are about. It has the ticket's id, since a key can change.
-func (*post) subject(it *queue.Item) string { return "ticket:" + it.Ticket }
+// subjectOf is what an item's runs are about. It has the ticket's id, since a key can change.
+func subjectOf(it *queue.Item) string { return "ticket:" + it.Ticket }
 
 // ledger is the last one that was loaded or stored. Do not change it.
 func (p *post) ledger() *queue.Ledger { return p.seat.kept.Load().ledger }

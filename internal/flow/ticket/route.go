@@ -123,7 +123,7 @@ func (p *post) changeBoard(ctx context.Context) error {
 	}
 	for _, it := range p.ledger().Items() {
 		if it.Active() || len(it.Owed) > 0 {
-			if _, err := p.runs.Cancel(ctx, p.subject(it), nil, p.agent.Name); err != nil {
+			if _, err := p.runs.Cancel(ctx, subjectOf(it), nil, p.agent.Name); err != nil {
 				return err
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/queue"
+	"github.com/clawup/clawup/internal/run"
 )
 
 // cancelRuns ends the runs of the tickets that have left. Their Works are busy waiting for those.
@@ -54,7 +55,7 @@ func (p *post) watchRuns(ctx context.Context) error {
 			if time.Since(it.Watch.At) < p.rules.CheckEvery {
 				continue
 			}
-			mark, err := p.runs.Progress(ctx, p.agent.Name, p.subject(it), it.Run())
+			mark, err := p.progress(ctx, it)
 			if err == nil {
 				err = inTurn(p.apply(ctx, it, queue.Looked{Mark: mark}))
 			}
@@ -75,6 +76,18 @@ func (p *post) watchRuns(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (p *post) progress(ctx context.Context, it *queue.Item) (string, error) {
+	spec := run.Spec{Agent: p.agent.Name, Subject: subjectOf(it), ID: it.Run()}
+	if it.Build != nil {
+		gh, err := p.flow.WorkRepo(ctx, p.fleetRepo, it.Build.Repo)
+		if err != nil {
+			return "", err
+		}
+		spec.Repo.URL = gh.CloneURL(gh.Repo())
+	}
+	return p.runs.Progress(ctx, spec)
 }
 
 func tells(it *queue.Item) bool {

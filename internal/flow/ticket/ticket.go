@@ -4,12 +4,16 @@ package ticket
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/tracker"
 )
 
@@ -29,9 +33,60 @@ type Config struct {
 }
 
 // Flow does the jobs. Keep one: it remembers what it has read, so that an idle poll calls no host.
-type Flow struct{ Config }
+type Flow struct {
+	Config
+	desks sync.Map // by fleet repo, in lower case
+}
 
 // Do runs a Route, Work, Resume or Conclude, and returns the jobs that follow from it. After an error it should be run again later.
-func (f *Flow) Do(context.Context, flow.Job) ([]flow.Job, error) {
-	return nil, errors.ErrUnsupported
+func (f *Flow) Do(ctx context.Context, job flow.Job) ([]flow.Job, error) {
+	origin := job.From()
+	if pull, ok := job.(flow.Conclude); ok && !strings.EqualFold(pull.Fleet, pull.Repo) {
+		origin = f.desk(pull.Fleet).originOr(github.Origin{Repo: pull.Fleet})
+	}
+	o, err := f.open(ctx, origin)
+	if err != nil {
+		return nil, err
+	}
+	defer o.fleet.Close()
+	if resume, ok := job.(flow.Resume); ok {
+		return o.resume(ctx, resume)
+	} else if o.tasks.System == "" {
+		return nil, nil
+	}
+	switch job := job.(type) {
+	case flow.Route:
+		return o.route(ctx, job.Ticket)
+	case flow.Work:
+		return o.work(ctx, job)
+	case flow.Conclude:
+		return o.conclude(ctx, job)
+	}
+	return nil, fmt.Errorf("%s is no job about tickets", job.Kind())
+}
+
+// Queues reads each agent's ledger from its host. An agent that has none, or is not deployed, is left out.
+// With an error, it still returns those that could be read.
+func (f *Flow) Queues(ctx context.Context, fleetRepo string) (map[string]*queue.Ledger, error) {
+	o, err := f.open(ctx, github.Origin{Repo: fleetRepo})
+	if err != nil {
+		return nil, err
+	}
+	defer o.fleet.Close()
+	if o.tasks.System == "" {
+		return nil, nil
+	}
+	stored, err := o.runs.Ledgers(ctx)
+	ledgers := map[string]*queue.Ledger{}
+	for agent, data := range stored {
+		if data == nil {
+			continue
+		}
+		if l, fault := queue.Parse(data); fault != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", agent, fault))
+		} else if l.Board == o.boardID {
+			ledgers[agent] = l
+		}
+	}
+	return ledgers, err
 }

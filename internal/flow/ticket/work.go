@@ -208,7 +208,7 @@ func (p *post) watched(ctx context.Context, it *queue.Item, began time.Time, wai
 
 // turn has the agent answer a ticket that does not become a pull request.
 func (p *post) turn(ctx context.Context, it *queue.Item, thread tracker.Thread) (queue.Event, error) {
-	r, err := p.runs.Open(ctx, run.Spec{Agent: p.agent.Name, Subject: p.subject(it), ID: it.Run()})
+	r, err := p.runs.Open(ctx, run.Spec{Agent: p.agent.Name, Subject: subjectOf(it), ID: it.Run()})
 	if err != nil {
 		return nil, err
 	}

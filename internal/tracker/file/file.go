@@ -165,6 +165,7 @@ func (b *board) List(ctx context.Context, cursor string) (changes tracker.Change
 		return changes, err
 	}
 	ids := s.ids
+	changes.Silent = map[string]bool{}
 	old, err := b.at(cursor)
 	if changes.Cursor, changes.Whole = s.version, err != nil; !changes.Whole {
 		ids = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.ids, old.ids)))), func(id string) bool {
@@ -185,7 +186,7 @@ func (b *board) List(ctx context.Context, cursor string) (changes tracker.Change
 			changes.Gone = append(changes.Gone, id)
 		} else if p != nil {
 			if t := b.ticket(id, p); !changes.Whole || !t.State.Type.Closed() {
-				changes.Tickets = append(changes.Tickets, t)
+				changes.Tickets, changes.Silent[id] = append(changes.Tickets, t), p.comments == ""
 			}
 		}
 	}

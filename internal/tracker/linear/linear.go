@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,7 @@ type board struct {
 	teams   []string // none for those of the project, or for the only one
 	limits  map[string][]string
 	only    atomic.Pointer[string] // the id of the only team, once it is known
+	names   *sync.Map              // of the accounts, by user
 }
 
 // New makes no call.
@@ -71,7 +73,7 @@ func New(c Config) (tracker.Tracker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &board{Accounts: accounts, project: c.Project, limits: c.Teams}
+	b := &board{Accounts: accounts, project: c.Project, limits: c.Teams, names: names}
 	if c.Team != "" {
 		b.teams = []string{c.Team}
 	}
@@ -198,4 +200,9 @@ func (p *page[T]) complete(ctx context.Context, c *call.Client, issue, field, no
 		p.Nodes, p.PageInfo = append(p.Nodes, data.Issue.List.Nodes...), data.Issue.List.PageInfo
 	}
 	return nil
+}
+
+func (b *board) nameOf(user string) string {
+	name, _ := b.names.Load(user)
+	return name.(string)
 }

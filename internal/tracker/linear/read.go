@@ -22,7 +22,7 @@ const (
 		`externalUserCreator { id } asksExternalUserRequester { id } botActor { type } team { id key } labels(first: 10) { ` + labelNodes + pageInfo + ` } `
 
 	listQuery = `query($filter: IssueFilter, $after: String) {
-  issues(filter: $filter, first: 50, after: $after, includeArchived: true) { nodes { ` + issueFields + `} ` + pageInfo + ` } }`
+  issues(filter: $filter, first: 50, after: $after, includeArchived: true) { nodes { ` + issueFields + `comments(first: 1) { nodes { id } } } ` + pageInfo + ` } }`
 	issueQuery = `query($id: String!) { issue(id: $id) { ` + issueFields + `home: team { ` + teamFields + `} project { id name } parent { id }
   comments(first: 50) { ` + commentNodes + pageInfo + ` } inverseRelations(first: 20) { ` + relationNodes + pageInfo + ` } } }`
 )
@@ -78,7 +78,7 @@ type relation struct {
 type filter map[string]any
 
 func (b *board) List(ctx context.Context, cursor string) (tracker.Changes, error) {
-	changes := tracker.Changes{Whole: tracker.Since(cursor).IsZero()}
+	changes := tracker.Changes{Whole: tracker.Since(cursor).IsZero(), Silent: map[string]bool{}}
 	users, err := b.Users(ctx)
 	if err != nil {
 		return changes, err
@@ -115,6 +115,7 @@ func (b *board) List(ctx context.Context, cursor string) (tracker.Changes, error
 			if err := i.Labels.complete(ctx, b.Shared, i.ID, "labels", labelNodes); err != nil {
 				return changes, err
 			}
+			changes.Silent[i.ID] = len(i.Comments.Nodes) == 0
 			changes.Tickets = append(changes.Tickets, b.ticket(&i, users))
 		}
 		vars.After, more = data.Issues.PageInfo.EndCursor, data.Issues.PageInfo.HasNextPage
@@ -155,7 +156,7 @@ func (b *board) Read(ctx context.Context, ticket string) (thread tracker.Thread,
 	if err := i.Comments.complete(ctx, b.Shared, i.ID, "comments", commentNodes); err != nil {
 		return thread, err
 	}
-	thread = tracker.Thread{Ticket: b.ticket(i, users), Parent: i.Parent.ID, BlockedBy: i.blockers()}
+	thread = tracker.Thread{Ticket: b.ticket(i, users), Parent: i.Parent.ID, BlockedBy: i.blockers(), States: i.Team.states(), Handles: users.Handles(b.nameOf)}
 	slices.SortStableFunc(i.Comments.Nodes, func(a, b comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, c := range i.Comments.Nodes {
 		out := tracker.Comment{ID: c.ID, Text: tracker.Tidy(c.Body), Created: c.CreatedAt, Author: c.User.author(users, c.ID, cmp.Or(c.ExternalUser, c.BotActor) != nil)}
