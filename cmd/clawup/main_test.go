@@ -125,6 +125,12 @@ func TestScripts(t *testing.T) {
 			"unplug": func(ts *testscript.TestScript, not bool, args []string) {
 				world(ts).cloud.Host(args[0]).SetFaults(fakehost.Faults{Unreachable: !not})
 			},
+			// soldout TYPE
+			"soldout": func(ts *testscript.TestScript, _ bool, args []string) {
+				for _, region := range []string{"fsn1", "nbg1"} {
+					world(ts).cloud.API.SetStock(region, args[0], false)
+				}
+			},
 			// bought says whether the cloud has seen a write.
 			"bought": func(ts *testscript.TestScript, not bool, _ []string) {
 				if writes := world(ts).cloud.API.Writes(); (len(writes) == 0) != not {

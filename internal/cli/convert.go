@@ -17,7 +17,7 @@ import (
 
 // convert leaves a manifest that says what the original's files said, and reports whether it wrote any.
 func convert(cmd *cobra.Command, name string) (changed bool, err error) {
-	r, err := openRepo(cmd)
+	r, err := openHere(cmd)
 	if err != nil {
 		return false, err
 	}

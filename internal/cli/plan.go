@@ -61,6 +61,9 @@ func (r *repo) planFrom(cmd *cobra.Command, ref string) (*plan.Plan, error) {
 		return nil, errors.New("--base needs a Git repo, and this folder is in none")
 	}
 	files, err := r.git.Tree(ref)
+	if ref == "HEAD" {
+		files, err = r.git.HeadTree() // so that a new fleet has a plan before its first commit
+	}
 	if err != nil {
 		return nil, fmt.Errorf("--base: %w", err)
 	}

@@ -17,6 +17,8 @@ import (
 
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/secret"
 	"github.com/clawup/clawup/internal/source"
 )
 
@@ -27,17 +29,67 @@ type repo struct {
 	tree fleet.Tree    // the working tree
 }
 
-// openRepo finds the manifest in the command's folder or above it. With none, it takes that folder.
+// openRepo finds the manifest in the command's folder, above it, or in its only subfolder that has one.
+// With none, it takes that folder.
 func openRepo(cmd *cobra.Command) (*repo, error) {
-	start, err := filepath.Abs(startDir(cmd))
+	start, err := realPath(startDir(cmd))
+	if err != nil {
+		return nil, err
+	}
+	if dir := findManifest(start); dir != "" {
+		return openFolder(dir)
+	}
+	switch below := fleetsBelow(start); len(below) {
+	case 0:
+		return openFolder(start)
+	case 1:
+		cmd.PrintErrln(markdown.Line("Using the fleet in " + below[0] + "."))
+		return openFolder(filepath.Join(start, below[0]))
+	default:
+		return nil, fmt.Errorf("this folder has no %s, and these in it have one: %s; go into one, or name it with -C", fleet.ManifestName, strings.Join(below, ", "))
+	}
+}
+
+// openHere is openRepo for a command that starts a fleet, and so must not take one of a subfolder.
+func openHere(cmd *cobra.Command) (*repo, error) {
+	start, err := realPath(startDir(cmd))
+	if err != nil {
+		return nil, err
+	}
+	return openFolder(cmp.Or(findManifest(start), start))
+}
+
+func realPath(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
 	if err == nil {
-		start, err = filepath.EvalSymlinks(start)
+		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("opening the fleet repo: %w", err)
+		return "", fmt.Errorf("opening the fleet repo: %w", err)
 	}
-	r := &repo{dir: cmp.Or(findManifest(start), start)}
-	r.tree = fleet.Tree{FS: os.DirFS(r.dir)}
+	return dir, nil
+}
+
+// fleetsBelow lists the direct subfolders with a manifest. A folder that has lost its own is a broken fleet, and has none.
+func fleetsBelow(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed holds no manifest
+	for _, e := range entries {
+		if e.Name() == secret.FileName || e.Name() == fleet.LockName {
+			return nil
+		} else if e.IsDir() && e.Name()[0] != '.' && hasManifest(filepath.Join(dir, e.Name())) {
+			names = append(names, e.Name())
+		}
+	}
+	return names
+}
+
+func hasManifest(dir string) bool {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed holds no manifest
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return fleet.IsManifest(e.Name()) })
+}
+
+func openFolder(dir string) (r *repo, err error) {
+	r = &repo{dir: dir, tree: fleet.Tree{FS: os.DirFS(dir)}}
 	if r.git, err = source.OpenLocal(r.dir); err == nil {
 		r.tree.Dir = r.git.Dir
 		r.tree.FS, err = r.git.Files()
@@ -80,11 +132,10 @@ func startDir(cmd *cobra.Command) string { return cmd.Flag("directory").Value.St
 // findManifest looks no further up than the top of a Git repo.
 func findManifest(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
-		entries, _ := os.ReadDir(dir) // a folder that cannot be listed holds no manifest
-		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return fleet.IsManifest(e.Name()) }) {
+		if hasManifest(dir) {
 			return dir
 		}
-		if dir == filepath.Dir(dir) || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
 			return ""
 		}
 	}

@@ -145,7 +145,7 @@ func (l *loading) readManifest() bool {
 		return false
 	}
 	if len(l.Agents) == 0 && !l.problems.Failed() {
-		l.errorf(l.At.In("agents"), "agents is empty; list at least one, since an empty list would retire the whole fleet")
+		l.errorf(l.At.In("agents"), "agents is empty; make one with `clawup add NAME`, since an empty list would retire the whole fleet")
 	}
 	return true
 }

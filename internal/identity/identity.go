@@ -54,6 +54,9 @@ type Identity struct {
 
 var manifestNames = []string{"identity.yaml", "identity.yml", "identity.json"}
 
+// IsManifest reports whether a file's name is that of an identity's manifest.
+func IsManifest(name string) bool { return slices.Contains(manifestNames, strings.ToLower(name)) }
+
 // Load reads the identity in a folder of a repo. It never reads outside the repo. Problems name files as
 // prefix plus their path in the repo. The identity is nil if its manifest could not be read; if there is none
 // at all, so are the problems, since only the caller knows what line to blame.

@@ -16,12 +16,12 @@ func (l *Local) Files() (fs.FS, error) {
 	if l.trustRunBits {
 		return os.DirFS(l.Root), nil
 	}
-	head, err := l.headTree()
+	head, err := l.HeadTree()
 	return checkout{os.DirFS(l.Root), head}, err
 }
 
-// headTree is empty before the first commit.
-func (l *Local) headTree() (*Tree, error) {
+// HeadTree is empty before the first commit.
+func (l *Local) HeadTree() (*Tree, error) {
 	head, err := l.Tree("HEAD")
 	if errors.Is(err, ErrUnknownRevision) {
 		return &Tree{objects: l.objects, root: node{filemode.Dir, emptyFolder}}, nil

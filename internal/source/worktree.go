@@ -22,7 +22,7 @@ import (
 // where go-git's Status would read the whole working tree.
 // A file that the repo ignores counts only where it is itself named.
 func (l *Local) Dirty(paths ...string) (bool, error) {
-	head, err := l.headTree()
+	head, err := l.HeadTree()
 	if err != nil {
 		return false, err
 	}
