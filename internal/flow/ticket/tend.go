@@ -87,7 +87,7 @@ func (p *post) progress(ctx context.Context, it *queue.Item) (string, error) {
 		}
 		spec.Repo.URL = gh.CloneURL(gh.Repo())
 	}
-	return spec.ID, nil
+	return p.runs.Progress(ctx, spec)
 }
 
 func tells(it *queue.Item) bool {
