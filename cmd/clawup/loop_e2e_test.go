@@ -26,7 +26,8 @@ func TestMainLoop(t *testing.T) {
 	t.Parallel()
 	w := newRealWorld(t)
 	top := fakefleet.Header + w.settings + "defaultModel: scripted/main\nagents:\n"
-	const eng, pm = "  - identity: ./eng\n", "  - preset: pm\n"
+	// Each new machine would install a coding agent, which the test of the original's example covers.
+	const eng, pm = "  - identity: ./eng\n    codingAgent: none\n", "  - {preset: pm, codingAgent: none}\n"
 	w.serve()
 
 	plan, outcome := w.merge(fakefleet.Repo{
@@ -119,7 +120,7 @@ func TestMainLoop(t *testing.T) {
 
 	step("a second agent joins the host, with a checklist", func(t *testing.T) {
 		plan, outcome := w.merge(fakefleet.Repo{
-			"clawup.yaml":       top + eng + "  - {identity: ./ops, host: agent-eng, schedule: '* * * * *'}\n",
+			"clawup.yaml":       top + eng + "  - {identity: ./ops, codingAgent: none, host: agent-eng, schedule: '* * * * *'}\n",
 			"ops/identity.yaml": fakefleet.Identity("ops"),
 			"ops/HEARTBEAT.md":  "- [ ] Oil the hinges.\n",
 		})
@@ -133,7 +134,7 @@ func TestMainLoop(t *testing.T) {
 		const said = "The word of the day is cantilever."
 		w.askIn("agent-eng", "agent-eng", "lasting", said)
 		plan, outcome := w.merge(fakefleet.Repo{
-			"clawup.yaml": top + eng + "    host: north\n    region: hel1\n  - {identity: ./ops, name: keeper, renamedFrom: agent-ops, host: north, schedule: 'off'}\n",
+			"clawup.yaml": top + eng + "    host: north\n    region: hel1\n  - {identity: ./ops, codingAgent: none, name: keeper, renamedFrom: agent-ops, host: north, schedule: 'off'}\n",
 		})
 		assert.Contains(t, plan, "2 agents to replace")
 		require.Equal(t, "success", outcome.Conclusion, outcome.Summary)

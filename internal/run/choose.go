@@ -33,3 +33,9 @@ func leastBusy(names []string, busy map[string]int, number int) string {
 	first := number % len(up)
 	return slices.MinFunc(slices.Concat(up[first:], up[:first]), func(a, b string) int { return cmp.Compare(busy[a], busy[b]) })
 }
+
+// Local reports whether an agent runs on this computer, where Check fails with ErrLocal.
+func (r *Runner) Local(agent string) bool {
+	_, rel, err := r.agent(agent)
+	return err == nil && rel.Local()
+}

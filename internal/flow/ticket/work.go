@@ -232,10 +232,15 @@ func (p *post) turn(ctx context.Context, it *queue.Item, thread tracker.Thread) 
 	if err != nil {
 		return nil, err
 	}
-	if res.Description != "" && s.Description != thread.Description {
-		res.Description, res.Append = "", res.Description // a rewrite would undo their edit
+	return p.answered(it, s.Thread, res.since(thread, s.Thread)), nil
+}
+
+// since keeps a rewrite of the description from undoing an edit that was made during the turn.
+func (r result) since(before, now tracker.Thread) result {
+	if r.Description != "" && now.Description != before.Description {
+		r.Description, r.Append = "", r.Description
 	}
-	return p.answered(it, s.Thread, res), nil
+	return r
 }
 
 func (p *post) builder() builder {
