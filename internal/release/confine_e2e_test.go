@@ -126,9 +126,10 @@ func TestLocal_TheRealOpenClawConfinesASquadAndRunsItsHeartbeat(t *testing.T) {
 		assert.Contains(t, shared("read", `{"path": "`+path+`"}`), "give a path below the shared folder")
 	}
 
-	beats := func() []model.Request {
-		return slices.DeleteFunc(scripted.Requests(), func(r model.Request) bool { return !strings.Contains(r.Task(), "Oil the hinges.") })
+	asked := func(text string) []model.Request {
+		return slices.DeleteFunc(scripted.Requests(), func(r model.Request) bool { return !strings.Contains(r.Task(), text) })
 	}
+	beats := func() []model.Request { return asked("Oil the hinges.") }
 	require.Empty(t, beats())
 	_, err = client.Ask(ctx, "agent-eng", "main", `§ls§{"path": "."}§ The door is blue.`)
 	require.NoError(t, err)
@@ -148,9 +149,9 @@ func TestLocal_TheRealOpenClawConfinesASquadAndRunsItsHeartbeat(t *testing.T) {
 	assert.Equal(t, "The door squeaks.", telegram.Messages(chat.TelegramChat)[0], "the answers before it were silent")
 	_, err = client.SyncJobs(ctx, release.SchedulePrefix, nil)
 	require.NoError(t, err)
-	_, err = client.Ask(ctx, "agent-eng", "main", `§ls§{"path": "."}§`)
+	_, err = client.Ask(ctx, "agent-eng", "main", `§ls§{"path": "."}§ Any news?`)
 	require.NoError(t, err)
-	last := scripted.Requests()[len(scripted.Requests())-1]
+	last := asked("Any news?")[0]
 	assert.Equal(t, "main", last.Model, "the session does not keep the cheaper model")
 	assert.Contains(t, last.Text(), "The door squeaks.")
 }
