@@ -101,7 +101,7 @@ func (d *Draft) update(m member, a Agent) error {
 
 // revise brings an identity that exists up to the role and the schedule.
 func (d *Draft) revise(m member, a Agent) error {
-	needsList := a.wakes() && m.agent != nil &&
+	needsList := a.wakes() && m.agent != nil && m.Identity+m.Preset != "" &&
 		!slices.ContainsFunc(m.agent.Identity.Files, func(f identity.File) bool { return f.Path == scaffold.HeartbeatFile })
 	sharers := d.sharers(m)
 	switch {

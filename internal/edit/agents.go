@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawup/clawup/identities"
+	"github.com/clawup/clawup/internal/edit/splice"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/scaffold"
@@ -162,6 +164,9 @@ func (d *Draft) own(m member) (string, error) {
 
 // Eject copies a preset into the repo, and points the agents that use it at the copy.
 func (d *Draft) Eject(preset string) error {
+	if !slices.Contains(identities.Presets, lower(preset)) {
+		return fmt.Errorf("unknown preset %q; %s", preset, problem.Suggest(preset, identities.Presets))
+	}
 	users := slices.DeleteFunc(d.members(), func(m member) bool { return m.Identity != "" || lower(m.Preset) != lower(preset) })
 	_, err := d.eject(lower(preset), lower(preset), users...)
 	if len(users) == 0 {
@@ -181,7 +186,10 @@ func (d *Draft) eject(preset, name string, users ...member) (string, error) {
 	}
 	d.notef("Copied the preset %s to %s. It is yours now, and no longer follows clawup's releases.", preset, d.fromManifest(dir))
 	for _, m := range users {
-		if err := cmp.Or(d.set(d.manifest, source(name), "agents", m.index, "identity"), d.unset("agents", m.index, "preset")); err != nil {
+		rename := func(data []byte) ([]byte, error) {
+			return splice.Rename(data, splice.Path{"agents", m.index, "preset"}, "identity")
+		}
+		if err := cmp.Or(d.change(d.manifest, rename), d.set(d.manifest, source(name), "agents", m.index, "identity")); err != nil {
 			return "", err
 		}
 		d.notef("%s uses the copy.", m.name)

@@ -70,6 +70,25 @@ func Delete(data []byte, path Path) ([]byte, error) {
 	return change(data, path[:len(path)-1], shrink, func(f *file) (string, bool) { return f.delete(path) })
 }
 
+// Rename gives a key another name. Its place and its comment stay.
+func Rename(data []byte, path Path, name string) ([]byte, error) {
+	move := func(old any) any {
+		if pairs, ok := old.(map[string]any); ok {
+			key := fmt.Sprint(path[len(path)-1])
+			pairs[name] = pairs[key]
+			delete(pairs, key)
+		}
+		return old
+	}
+	return change(data, path[:len(path)-1], move, func(f *file) (string, bool) {
+		s, rest := f.find(path)
+		if len(rest) > 0 || s.key == nil {
+			return "", false
+		}
+		return f.text[:f.start(s.key)] + f.inline(name, s.key.Style) + f.text[f.end(s.key):], true
+	})
+}
+
 // change makes one change twice, to the values and to the text, and compares the two.
 func change(data []byte, path Path, toValue func(any) any, toText func(*file) (string, bool)) ([]byte, error) {
 	if !utf8.Valid(data) {
