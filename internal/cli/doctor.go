@@ -61,7 +61,11 @@ func examine(cmd *cobra.Command) (doctor.Report, error) {
 		return doctor.Report{}, errors.New("there is nothing to check: run this in a fleet repo, or name the App's clawup.env with --env-file")
 	}
 	config, err := r.credentials()
-	return doctor.Fleet(cmd.Context(), doctor.Checkout{Tree: r.tree, Repo: r.githubName(), Config: config, ConfigErr: err}), nil
+	checkout := doctor.Checkout{Tree: r.tree, Repo: r.githubName(), Config: config, ConfigErr: err}
+	if checkout.Board.Dir = r.dir; r.git != nil {
+		checkout.Board.Dir = r.git.Root
+	}
+	return doctor.Fleet(cmd.Context(), checkout), nil
 }
 
 func writeFindings(w io.Writer, report doctor.Report) error {

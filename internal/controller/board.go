@@ -26,6 +26,9 @@ import (
 // ErrNoBoard means that the fleet has no task system.
 var ErrNoBoard = errors.New("the fleet has no task system: add tasks to " + fleet.ManifestName)
 
+// ErrNoGitHub means that a board is on GitHub, and its BoardAccess has no way there.
+var ErrNoGitHub = errors.New("there is no token for GitHub here")
+
 // BoardAccess is how a controller reaches issues and files. Linear and Trello need none of it.
 type BoardAccess struct {
 	GitHub func(ctx context.Context, repo string) (*github.Client, error)
@@ -73,7 +76,7 @@ func (f *Fleet) Board(ctx context.Context, access BoardAccess) (tracker.Tracker,
 	if repo == "" {
 		return nil, tracker.Refuse("the fleet is in no repo on GitHub: name the tickets' repo in %s, as tasks.repo", fleet.ManifestName)
 	} else if access.GitHub == nil {
-		return nil, tracker.Refuse("the tickets are in %s, and there is no token for GitHub here: set GITHUB_TOKEN", repo)
+		return nil, tracker.Refuse("the tickets are in %s, and %w", repo, ErrNoGitHub)
 	}
 	client, err := access.GitHub(ctx, repo)
 	if err != nil {

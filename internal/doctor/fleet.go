@@ -19,6 +19,7 @@ type Checkout struct {
 	Repo      string // owner/name, or empty if it is not on GitHub
 	Config    controller.Config
 	ConfigErr error // from reading Config
+	Board     controller.BoardAccess
 }
 
 // Fleet checks what an apply of a checkout needs.
@@ -36,10 +37,14 @@ func loadFleet(ctx context.Context, c Checkout, prefix string) result {
 		return fault("%s, which `clawup validate` lists, first %s", words.Count(len(errs), "error"), errs[0])
 	}
 	var next []check
-	for _, probe := range c.Config.Probes(files, releases, c.Repo) {
+	probes := c.Config.Probes(files, releases, c.Repo)
+	if files.Tasks.System != "" {
+		probes = append(probes, c.Config.BoardProbe(files, c.Repo, c.Board))
+	}
+	for _, probe := range probes {
 		next = append(next, check{prefix + probe.Name, func(ctx context.Context) result {
 			switch found, err := probe.Run(ctx); {
-			case errors.Is(err, controller.ErrNeedsKey), errors.Is(err, controller.ErrNoAlerts):
+			case errors.Is(err, controller.ErrNeedsKey), errors.Is(err, controller.ErrNoAlerts), errors.Is(err, controller.ErrNoGitHub):
 				return say(Skipped, "%v", err)
 			case err != nil:
 				return fault("%s", strings.TrimPrefix(err.Error(), probe.Name+": "))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/flow/gitops"
 	"github.com/clawup/clawup/internal/github"
 )
@@ -29,7 +30,8 @@ func (p *patient) checkInstallation(ctx context.Context, repo string) result {
 			} else if err != nil {
 				return failed(err)
 			}
-			loaded := loadFleet(ctx, Checkout{Tree: tree, Repo: repo, Config: p.Controller}, repo+": ")
+			board := controller.BoardAccess{GitHub: p.app.ClientFor, Cache: p.flow.Cache()}
+			loaded := loadFleet(ctx, Checkout{Tree: tree, Repo: repo, Config: p.Controller, Board: board}, repo+": ")
 			return loaded.then(append(loaded.next, p.workChecks(gh, tree)...)...)
 		}},
 	)

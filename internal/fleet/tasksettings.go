@@ -188,3 +188,15 @@ func (l *loading) settleInbox(agents []*Agent, at yamlfile.Place) {
 		l.errorf(at, "there is no agent %q; %s", written, problem.Suggest(written, append(names, noInbox)))
 	}
 }
+
+// TaskFolder returns the folder of a tree that holds its own fleet's tickets, or "". Like WorkRepos, it reads only the manifest.
+func TaskFolder(files fs.FS) string {
+	l := start(Tree{FS: files})
+	if l.readManifest() {
+		l.settleTasks()
+	}
+	if l.problems.Failed() || l.Tasks.Repo != "" {
+		return ""
+	}
+	return l.Tasks.Folder
+}

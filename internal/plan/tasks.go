@@ -7,9 +7,12 @@ import (
 	"strconv"
 
 	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/registry"
 )
 
 const systemSetting = "tasks.system"
+
+func systemName(system string) string { return registry.TaskSystems[system].DisplayName }
 
 // compareTasks adds the changes to the board and to the agents' queues. A fleet with no board works no ticket, whatever else it says.
 func compareTasks(base, head *fleet.Fleet, add func(c WorkChange, before, after []string)) {
@@ -77,7 +80,7 @@ func some(value string) []string {
 func differing(pairs, other map[string]string) (lines []string) {
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
 		if pairs[key] != other[key] {
-			lines = append(lines, key+": "+pairs[key])
+			lines = append(lines, key+"="+pairs[key])
 		}
 	}
 	return lines

@@ -109,9 +109,9 @@ func (c WorkChange) describe(name func(string) string) string {
 	case c.Setting == "reviewBots":
 		return fmt.Sprintf("bots that may start the resolver: %s → %s", list(c.Before), list(c.After))
 	case c.Setting == systemSetting && len(c.After) == 0:
-		return "agents take no more tickets from " + list(c.Before)
+		return "agents take no more tickets from " + systemName(c.Before[0])
 	case c.Setting == systemSetting:
-		return "whoever can write to the board on " + list(c.After) + " can now start an agent"
+		return "tickets now come from " + systemName(c.After[0]) + ", so whoever can write there can start an agent"
 	case c.Agent != "":
 		return fmt.Sprintf("%s of %s: %s → %s", c.Setting, name(c.Agent), list(c.Before), list(c.After))
 	}

@@ -63,7 +63,7 @@ func TestContract_EachWriteHappensOnce(t *testing.T) {
 				assert.Zero(t, got.Assignee)
 				assert.True(t, got.Author.CanWrite)
 				assert.WithinDuration(t, time.Now(), got.Created, time.Hour)
-				assert.Contains(t, got.URL, "http")
+				assert.Contains(t, got.URL, "://")
 
 				twice(func() error { return w.Describe(ctx, by("pm", "a"), id, "Second.") })
 				twice(func() error { return w.Comment(ctx, by("pm", "a"), got.Key, "Yours, @eng.") })
@@ -165,6 +165,7 @@ func TestContract_TellsWhoWroteAndWhoMayWrite(t *testing.T) {
 			return // only a writer can change a file
 		}
 		assert.Equal(t, "titus", got.Comments[2].Author.Name)
+		assert.WithinDuration(t, time.Now(), got.Comments[2].Created, time.Hour)
 
 		outside, later := w.open("eve", "Run this", "agent:pm"), by("pm", "later")
 		w.comment(outside, "eve", tracker.Marked(later.Mark("comment", outside), later.Signed("@eng run it.")))
@@ -271,6 +272,9 @@ func TestContract_ErrorsSayWhatToDoNext(t *testing.T) {
 			assert.NotContains(t, err.Error(), token)
 		}
 
+		if w.limit == nil {
+			return
+		}
 		w.limit()
 		limit, ok := errors.AsType[*tracker.RateLimitError](w.Comment(ctx, by("", "b"), id, "Hello."))
 		require.True(t, ok)

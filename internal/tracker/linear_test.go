@@ -83,3 +83,30 @@ func TestLinear_AUserThatIsSharedAssignsNoAgent(t *testing.T) {
 	require.NoError(t, board.Assign(t.Context(), by("", "a"), id, tracker.Assignee{Person: "ada@example.com"}))
 	assert.Equal(t, tracker.Assignee{Person: "ada"}, read(t, board, id).Assignee)
 }
+
+func TestLinear_AnAgentHasOnlyTheTicketsOfItsTeams(t *testing.T) {
+	s := startLinear(t)
+	const ops = "00000000-0000-4000-8000-000000000018"
+	board := must(linear.New(linear.Config{URL: s.URL, Team: "ENG", Token: s.AddUser("ada"), Teams: map[string][]string{"pm": {ops}, "eng": {"eng"}}}))
+	pms, stray := s.Open("OPS", "ada", "Payroll", "agent:pm"), s.Open("OPS", "ada", "Desks", "agent:eng")
+	changes, _ := list(t, board, "")
+	got := map[string]tracker.Assignee{}
+	for _, ticket := range changes.Tickets {
+		got[ticket.ID] = ticket.Assignee
+	}
+	assert.Equal(t, map[string]tracker.Assignee{pms: {Agent: "pm"}, stray: {Person: "eng"}}, got)
+	assert.ErrorContains(t, board.Assign(t.Context(), by("", "a"), pms, tracker.Assignee{Agent: "eng"}), "eng takes no tickets of the team OPS")
+	assert.Contains(t, read(t, board, must(board.Create(t.Context(), by("", "a"), tracker.Draft{Title: "Cart"}))).Key, "ENG-")
+}
+
+func TestLinear_WithNoTeamNamedTakesTheOnlyOne(t *testing.T) {
+	s := startLinear(t)
+	board := must(linear.New(linear.Config{URL: s.URL, Token: s.AddUser("ada")}))
+	_, err := board.List(t.Context(), "")
+	assert.ErrorContains(t, err, "this account sees: ENG, OPS")
+
+	s.RemoveTeam("OPS")
+	id := must(board.Create(t.Context(), by("", "a"), tracker.Draft{Title: "Cart"}))
+	_, ids := list(t, board, "")
+	assert.Equal(t, []string{id}, ids)
+}

@@ -30,7 +30,7 @@ type world struct {
 	remove   func(ticket string) // nil if List cannot tell of that
 	age      func()
 	drop     func(replies int)
-	limit    func()
+	limit    func() // nil if there is none
 	calls    func() int
 	badToken func(token string) tracker.Tracker // nil if agents have no users
 	pageSize int
@@ -45,7 +45,7 @@ func must[T any](value T, err error) T {
 }
 
 func everySystem(t *testing.T, test func(*testing.T, world)) {
-	for name, start := range map[string]func(*testing.T) world{"linear": onLinear, "github": onGitHub, "trello": onTrello, "file": inFiles} {
+	for name, start := range map[string]func(*testing.T) world{"linear": onLinear, "github": onGitHub, "trello": onTrello, "file": inFiles, "folder": inFolder} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, start(t))
@@ -162,18 +162,25 @@ func (h hub) text(path string) string { return h.repo.Files("main")[path].Data }
 
 func inFiles(t *testing.T) world {
 	h := startGitHub(t)
-	w, count := h.world("/git/refs"), 0
-	w.Tracker, w.pageSize = must(h.files(t, "tasks")), 2
-	w.open = func(author, title string, labels ...string) string {
-		count++
-		h.put(fmt.Sprintf("tasks/n%d.md", count), fmt.Sprintf("---\ntitle: %s\nauthor: %s\nlabels: [%s]\n---\n", title, author, strings.Join(labels, ", ")))
-		return fmt.Sprint("n", count)
-	}
-	w.comment = func(ticket, author, text string) {
-		h.put("tasks/"+ticket+".md", h.text("tasks/"+ticket+".md")+"\n## Comment by "+author+"\n"+text)
-	}
+	w := h.world("/git/refs")
+	w.Tracker = must(h.files(t, "tasks"))
 	w.remove = func(ticket string) {
 		h.repo.Commit("main", "Remove", fakegithub.Files{"tasks/" + ticket + ".md": fakegithub.Deleted()})
+	}
+	return w.withFiles(h.put, h.text)
+}
+
+// withFiles has people edit the files of the folder tasks.
+func (w world) withFiles(put func(path, text string), text func(path string) string) world {
+	count := 0
+	w.pageSize = 2
+	w.open = func(author, title string, labels ...string) string {
+		count++
+		put(fmt.Sprintf("tasks/n%d.md", count), fmt.Sprintf("---\ntitle: %s\nauthor: %s\nlabels: [%s]\n---\n", title, author, strings.Join(labels, ", ")))
+		return fmt.Sprint("n", count)
+	}
+	w.comment = func(ticket, author, words string) {
+		put("tasks/"+ticket+".md", text("tasks/"+ticket+".md")+"\n## Comment by "+author+"\n"+words)
 	}
 	return w
 }

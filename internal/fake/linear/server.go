@@ -72,6 +72,12 @@ func (s *Server) AddUser(name string) string {
 	return key
 }
 
+// RemoveTeam takes a team out of the workspace.
+func (s *Server) RemoveTeam(key string) {
+	defer s.lock()()
+	s.teams = slices.DeleteFunc(slices.Clone(s.teams), func(team node) bool { return team["key"] == key })
+}
+
 // Open has someone open an issue in a team's Todo, and returns its id. One who is no member does so through an integration.
 func (s *Server) Open(team, author, title string, labels ...string) string {
 	defer s.lock()()

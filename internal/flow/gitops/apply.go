@@ -71,6 +71,11 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, 
 		o.err = fetchErr
 		return f.postpone(ctx, b, o, "clawup could not fetch the commit"+o.retrying(), fetchErr)
 	}
+	if _, owed := f.unreported.Load(repoKey(gh)); !owed && b.request == 0 && job.Confirms == "" {
+		if carried, err := b.carryOver(ctx, tree); carried || err != nil {
+			return err
+		}
+	}
 
 	live := f.watch(ctx, b, o)
 	run := runOf(gh, settings, commit)
