@@ -114,6 +114,9 @@ func TestContract_MovesByNameOrType(t *testing.T) {
 		err := w.Move(t.Context(), by("", "x"), id, "Limbo")
 		assert.ErrorIs(t, err, tracker.ErrRefused)
 		assert.ErrorContains(t, err, "In Review")
+		if states := read(t, w, id).States; w.ownStates {
+			assert.Equal(t, must(w.Tracker.(tracker.Board).States(t.Context())), states)
+		}
 	})
 }
 

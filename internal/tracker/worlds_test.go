@@ -25,16 +25,17 @@ import (
 // world is a system on its stand-in. ada may write to the board, and eve may not. The agent eng has the user titus, and pm has none.
 type world struct {
 	tracker.Tracker
-	open     func(author, title string, labels ...string) string
-	comment  func(ticket, author, text string)
-	remove   func(ticket string) // nil if List cannot tell of that
-	age      func()
-	drop     func(replies int)
-	limit    func() // nil if there is none
-	calls    func() int
-	badToken func(token string) tracker.Tracker // nil if agents have no users
-	pageSize int
-	idle     int // the calls of a List that finds nothing
+	open      func(author, title string, labels ...string) string
+	comment   func(ticket, author, text string)
+	remove    func(ticket string) // nil if List cannot tell of that
+	age       func()
+	drop      func(replies int)
+	limit     func() // nil if there is none
+	calls     func() int
+	badToken  func(token string) tracker.Tracker // nil if agents have no users
+	ownStates bool
+	pageSize  int
+	idle      int // the calls of a List that finds nothing
 }
 
 func must[T any](value T, err error) T {
@@ -71,7 +72,7 @@ func onLinear(t *testing.T) world {
 		return must(linear.New(linear.Config{URL: s.URL, Team: "eng", Token: ada, Agents: map[string]string{"eng": token}}))
 	}
 	return world{
-		Tracker: with(s.AddUser("titus")), badToken: with, comment: s.Comment, remove: s.Delete, age: s.Age, drop: s.DropReplies, pageSize: 50, idle: 1,
+		Tracker: with(s.AddUser("titus")), badToken: with, comment: s.Comment, remove: s.Delete, age: s.Age, drop: s.DropReplies, pageSize: 50, idle: 1, ownStates: true,
 		open:  func(author, title string, labels ...string) string { return s.Open("ENG", author, title, labels...) },
 		limit: func() { s.Limit(time.Now().Add(time.Hour)) },
 		calls: func() int { return len(s.Requests()) },
@@ -97,7 +98,7 @@ func onTrello(t *testing.T) world {
 		open: func(author, title string, labels ...string) string {
 			return s.Open("To Do", strings.Replace(author, "eve", "eve@example.com", 1), title, labels...)
 		},
-		calls: func() int { return len(s.Calls()) }, pageSize: 1000, idle: 3,
+		calls: func() int { return len(s.Calls()) }, pageSize: 1000, idle: 3, ownStates: true,
 	}
 }
 

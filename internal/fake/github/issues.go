@@ -136,7 +136,7 @@ func (i *Issue) state() string {
 
 func (i *Issue) comment(author, body string) {
 	s := i.repo.server
-	i.Texts, i.comments, i.updated = append(i.Texts, body), append(i.comments, Comment{ID: s.nextID(), Author: author, Body: body}), s.now()
+	i.Texts, i.comments, i.updated = append(i.Texts, body), append(i.comments, Comment{ID: s.nextID(), Author: author, Body: body, created: s.now()}), s.now()
 	i.raise("created", author, &commentJSON{ID: i.comments[len(i.comments)-1].ID, Body: body, User: s.userJSON(author)})
 }
 

@@ -53,7 +53,9 @@ func (is *Issues) route(i *Issue) {
 		return ok(i.parent.json())
 	})
 	on("GET", "/comments", Read, func(q *request) response {
-		return paged(q, i.comments, func(c Comment) commentJSON { return commentJSON{ID: c.ID, Body: c.Body, User: s.userJSON(c.Author)} })
+		return paged(q, i.comments, func(c Comment) commentJSON {
+			return commentJSON{ID: c.ID, Body: c.Body, User: s.userJSON(c.Author), CreatedAt: c.created}
+		})
 	})
 	on("POST", "/comments", Write, func(q *request) response {
 		return withCommentBody(q, func(body string) response {

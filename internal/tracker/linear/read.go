@@ -156,7 +156,7 @@ func (b *board) Read(ctx context.Context, ticket string) (thread tracker.Thread,
 	if err := i.Comments.complete(ctx, b.Shared, i.ID, "comments", commentNodes); err != nil {
 		return thread, err
 	}
-	thread = tracker.Thread{Ticket: b.ticket(i, users), Parent: i.Parent.ID, BlockedBy: i.blockers(), States: i.Team.states(), Handles: users.Handles(b.nameOf)}
+	thread = tracker.Thread{Ticket: b.ticket(i, users), Parent: i.Parent.ID, BlockedBy: i.blockers(), States: i.Home.states(), Handles: users.Handles(b.nameOf)}
 	slices.SortStableFunc(i.Comments.Nodes, func(a, b comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, c := range i.Comments.Nodes {
 		out := tracker.Comment{ID: c.ID, Text: tracker.Tidy(c.Body), Created: c.CreatedAt, Author: c.User.author(users, c.ID, cmp.Or(c.ExternalUser, c.BotActor) != nil)}
