@@ -27,7 +27,7 @@ func discounted(comparison string) string {
 
 // Open fills an empty repo, and opens the pull request.
 func Open(repo *fakegithub.Repo) *fakegithub.Pull {
-	repo.Commit("main", "Start", fakegithub.Files{Program: fakegithub.Text(plain), "test.sh": fakegithub.Text(test)})
+	Stock(repo)
 	repo.Commit("discount", "Give a discount", fakegithub.Files{
 		Program: fakegithub.Text(discounted("-gt")), "test.sh": fakegithub.Text(test + "expect 10 10 90\n"),
 	})

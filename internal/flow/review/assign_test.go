@@ -1,6 +1,7 @@
 package review
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,6 +75,19 @@ func TestAssign_StartsNothing(t *testing.T) {
 			assert.Len(t, w.repo.CheckRuns(""), c.checksPosted)
 			assert.Empty(t, p.Labels())
 		})
+	}
+}
+
+func TestAssign_PrefersTheTesterThatHasTheTicket(t *testing.T) {
+	w := newWorld(t)
+	w.files = w.files.Replace("spare/identity.yaml", "role: spare", "role: tester")
+	own, err := w.client.Login(t.Context())
+	require.NoError(t, err)
+	for i, name := range []string{spareAgent, spareAgent, testerAgent} { // without the marker, they would take turns
+		branch := name + strings.Repeat("-more", i)
+		w.repo.Commit(branch, branch, fakegithub.Files{"price": fakegithub.Text(branch)})
+		p := w.repo.OpenPull(fakegithub.PullOptions{Head: branch, Author: own, Body: flow.TesterMarker(name) + "\n\nText"})
+		assert.Equal(t, name, w.assigned(flow.Assign{Pull: w.where(p)}).Agent)
 	}
 }
 

@@ -1,0 +1,82 @@
+package shop
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
+	fakegithub "github.com/clawup/clawup/internal/fake/github"
+)
+
+// Wish is the title of the ticket that the PM splits in two. The second part needs the first one's code.
+const Wish = "Large orders should cost less"
+
+// What the parts ask for.
+const (
+	Criterion = "Ten or more items cost a tenth less."
+	Notice    = "Ten or more cost less."
+)
+
+type part struct {
+	Title       string `json:"title"`
+	Description string `json:"description"`
+	Assign      string `json:"assign"`
+}
+
+type pullRequest struct {
+	Title       string `json:"title"`
+	Description string `json:"description"`
+}
+
+type ticketResult struct {
+	Comment string      `json:"comment,omitempty"`
+	Split   []part      `json:"split,omitempty"`
+	Pull    pullRequest `json:"pullRequest,omitzero"`
+}
+
+// Stock fills an empty repo with the program before its discount.
+func Stock(repo *fakegithub.Repo) {
+	repo.Commit("main", "Start", fakegithub.Files{Program: fakegithub.Text(plain), "test.sh": fakegithub.Text(test)})
+}
+
+// Work is the PM and the engineer, Titus, on a ticket: a shell command to run first, which may be empty, and the answer.
+// The engineer gets the discount wrong until it is shown the check's output.
+func Work(task fakegateway.Turn) (command, answer string, _ error) {
+	var data struct {
+		Ticket       struct{ Title string }
+		FailedChecks []struct{ EndOfOutput string }
+	}
+	if err := task.Data(&data); err != nil {
+		return "", "", err
+	}
+	write := func(path, text string) string {
+		return fmt.Sprintf("cat >%s/%s <<'END'\n%sEND\n", task.Dir(), path, text)
+	}
+	discount := ticketResult{Pull: pullRequest{"Give a discount on large orders", "The total drops by a tenth from ten items on."}}
+	switch title := data.Ticket.Title; {
+	case title == Wish:
+		return "", fakegateway.Result(ticketResult{Comment: "This is two pieces of work.", Split: []part{
+			{"[1/2] Give a discount", "- [ ] " + Criterion, "Titus"},
+			{"[2/2] Document the discount", "- [ ] The program's comment says: " + Notice, "Titus"},
+		}}), nil
+	case strings.HasPrefix(title, "[2/2]"):
+		return fmt.Sprintf("cd %s && grep -e '%s 10' %s && sed -i '1s/$/ %s/' %[3]s", task.Dir(), Right, Program, Notice),
+			fakegateway.Result(ticketResult{Pull: pullRequest{"Document the discount", "The program's comment names it."}}), nil
+	case len(data.FailedChecks) == 0:
+		return write(Program, discounted(Wrong)) + write("test.sh", test+"expect 10 10 90\n"), fakegateway.Result(discount), nil
+	case strings.Contains(data.FailedChecks[0].EndOfOutput, Private):
+		return write(Program, discounted(Right)), fakegateway.Result(discount), nil
+	}
+	return "", "", errors.New("the task does not say how the check failed")
+}
+
+// WorkHere is Work on a stand-in host.
+func WorkHere(turn fakegateway.Turn) (string, error) {
+	command, answer, err := Work(turn)
+	if err != nil {
+		return "", err
+	}
+	return answer, exec.Command("sh", "-ec", command).Run()
+}
