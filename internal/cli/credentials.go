@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,15 +49,23 @@ func (r *repo) credentials() (controller.Config, error) {
 
 // openFleet opens the working tree's fleet, to act on it or look at it.
 func (r *repo) openFleet(cmd *cobra.Command) (*controller.Fleet, error) {
+	f, err := r.openOwnFleet(cmd.Context())
+	if err == nil {
+		cobra.OnFinalize(f.Close)
+	}
+	return f, err
+}
+
+// openOwnFleet is openFleet for a caller that closes the fleet.
+func (r *repo) openOwnFleet(ctx context.Context) (*controller.Fleet, error) {
 	config, err := r.credentials()
 	if err != nil {
 		return nil, err
 	}
-	f, err := config.Open(cmd.Context(), r.tree, r.githubName())
+	f, err := config.Open(ctx, r.tree, r.githubName())
 	if err != nil {
 		return nil, err
 	}
-	cobra.OnFinalize(f.Close)
 	if r.git != nil {
 		f.History = r.git.Versions
 	}

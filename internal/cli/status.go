@@ -2,14 +2,18 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/daemon"
+	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/reconcile"
 )
@@ -17,22 +21,51 @@ import (
 func newStatus() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",
-		Short:   "Show each host's health, and whether it equals the working tree",
+		Short:   "Show the health of each host and agent, the queues, and the poller",
 		Example: "  clawup status\n  clawup status --format json",
 		Args:    cobra.NoArgs,
 	}
 	format := addFormat(cmd, "text", "json")
-	cmd.RunE = withFleet(func(cmd *cobra.Command, f *controller.Fleet, _ reconcile.Run) error {
-		status, err := f.Status(cmd.Context())
-		if err != nil {
+	show := withSite(func(cmd *cobra.Command, _ []string, site daemon.Site, poller daemon.Home) (err error) {
+		var all fleetStatus
+		if all.Status, err = site.Status(cmd.Context()); err != nil {
+			return err
+		} else if all.Poller, err = poller.State(); err != nil {
 			return err
 		}
-		if format.value == "json" {
-			return writeJSON(cmd.OutOrStdout(), status)
+		if all.Agents, err = agentsOf(cmd, site, all.Status); err != nil {
+			cmd.PrintErrln("Not every queue could be read:", markdown.Line(err.Error()))
 		}
-		return writeStatus(cmd.OutOrStdout(), status)
+		out := cmd.OutOrStdout()
+		if format.value == "json" {
+			return writeJSON(out, all)
+		}
+		err = writeStatus(out, all.Status)
+		fmt.Fprintln(out)
+		err = errors.Join(err, writeAgents(out, all.Agents))
+		// A fleet that the App or the Action works needs no word of a poller.
+		if all.Poller.Log != "" || slices.ContainsFunc(site.Files.Hosts, (*fleet.Host).Local) {
+			fmt.Fprintln(out)
+			writePoller(out, all.Poller)
+		}
+		return err
 	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := show(cmd, args)
+		if _, broken := errors.AsType[*controller.InvalidError](err); broken {
+			if r, err := openRepo(cmd); err == nil && r.polledFleets() != nil {
+				cmd.PrintErrln("The poller is running, and keeps to the last good fleet until these problems are mended:")
+			}
+		}
+		return err
+	}
 	return cmd
+}
+
+type fleetStatus struct {
+	reconcile.Status
+	Agents []agentStatus `json:"agents"`
+	Poller daemon.State  `json:"poller"`
 }
 
 func writeStatus(w io.Writer, status reconcile.Status) error {

@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/daemon"
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/onboard"
+	"github.com/clawup/clawup/internal/reconcile"
+	"github.com/clawup/clawup/internal/secret"
+)
+
+func init() { commands = append(commands, newStart) }
+
+func newStart() *cobra.Command {
+	var foreground, pollOnly bool
+	cmd := &cobra.Command{
+		Use:   "start",
+		Short: "Deploy the agents, and keep them working in the background",
+		Long: `Ask for each missing credential, deploy the working tree, and leave a poller running in the background.
+
+The poller gives agents their tickets, and starts a gateway on this computer again if it dies.
+If every host is on this computer, it also applies edits to the fleet's files.
+Run start again after a reboot, a change of environment variables or an upgrade of clawup.`,
+		Example: "  clawup start\n  clawup start --foreground",
+		Args:    cobra.NoArgs,
+	}
+	cmd.Flags().BoolVar(&foreground, "foreground", false, "poll in this terminal, and stop the local agents at Ctrl-C")
+	cmd.Flags().Bool("yes", false, "answer yes to every question")
+	cmd.Flags().BoolVar(&pollOnly, "poller", false, "be the poller that start leaves running")
+	cmd.Flag("poller").Hidden = true
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		r, err := openRepo(cmd)
+		if err != nil {
+			return err
+		}
+		if !pollOnly {
+			if err := r.gatherCredentials(cmd); err != nil {
+				return err
+			} else if err := withFleet(deploy)(cmd, args); err != nil {
+				return err
+			}
+		}
+		file, err := r.secretFile()
+		if err != nil {
+			return err
+		}
+		home, err := pollerOf(file.FleetID)
+		if err != nil {
+			return err
+		}
+		poller := &daemon.Poller{Home: home, Open: func(ctx context.Context) (daemon.Site, reconcile.Run, error) { return reopen(ctx, cmd) }}
+		if pollOnly {
+			return poller.Run(cmd.Context())
+		}
+		// The poller that runs may have older credentials, or be an older clawup.
+		if _, err := home.Stop(cmd.Context()); err != nil {
+			return err
+		}
+		if foreground {
+			poller.Echo = cmd.ErrOrStderr()
+			if err := poller.Run(cmd.Context()); err != nil || cmd.Context().Err() == nil {
+				return err
+			}
+			return stopFleet(context.WithoutCancel(cmd.Context()), cmd, file.FleetID)
+		}
+		if err := home.Detach(cmd.Context(), "-C", r.dir, "start", "--poller"); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The agents run in the background. See them with `clawup status`, and end them with `clawup stop`.\nThe poller's log is %s\n", home.Log())
+		return err
+	}
+	return cmd
+}
+
+func deploy(cmd *cobra.Command, f *controller.Fleet, run reconcile.Run) error {
+	_ = report(cmd, f.Warnings) // an open fleet has no errors
+	result, err := applyAsking(cmd, run, f.Apply)
+	return writeReport(cmd, "text", result, err)
+}
+
+// reopen reads everything anew, for the poller. The caller closes the fleet.
+func reopen(ctx context.Context, cmd *cobra.Command) (site daemon.Site, run reconcile.Run, err error) {
+	r, err := openRepo(cmd)
+	if err != nil {
+		return site, run, err
+	}
+	f, err := r.openOwnFleet(ctx)
+	if err != nil {
+		return site, run, err
+	}
+	if run, err = r.describeRun(f.Files); err != nil {
+		f.Close()
+	}
+	return r.site(f), run, err
+}
+
+// gatherCredentials asks for all that is missing, or with no terminal names it all in one error.
+func (r *repo) gatherCredentials(cmd *cobra.Command) error {
+	files, problems := fleet.Load(cmd.Context(), r.tree, nil)
+	if problems.Failed() {
+		return &controller.InvalidError{Problems: problems}
+	}
+	config, err := r.credentials()
+	if err != nil {
+		return err
+	}
+	err = r.withSecretsLocked(func() error {
+		_, err := r.secretFile()
+		if errors.Is(err, errNoSecretFile) {
+			_, err = r.startFleet(cmd, config.Key)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	_, unopened := r.openFleet(cmd) // it names the credentials that secrets.yaml cannot hold
+	missing := config.MissingToRun(files)
+	if len(missing) == 0 {
+		return unopened
+	} else if unopened != nil || !atTerminal() {
+		return errors.Join(unopened, missingError(missing))
+	}
+	cmd.PrintErrf("The agents need %s.\nWhat you type is hidden, and is stored encrypted in %s.\n", strings.Join(missing, ", "), secret.FileName)
+	var skipped []string
+	for _, name := range missing {
+		value, err := readValue(cmd, name)
+		if err != nil {
+			return err
+		} else if value = strings.TrimSpace(value); value == "" {
+			skipped = append(skipped, name)
+			continue
+		}
+		if err := r.editSecretFile(func(f *secret.File) error { return f.Set(name, value) }); err != nil {
+			return err
+		}
+		if warning := onboard.CheckPrefix(name, files.Prefixes(name), value); warning != "" {
+			cmd.PrintErrln(markdown.Line(warning))
+		}
+	}
+	if skipped != nil {
+		return missingError(skipped)
+	}
+	return nil
+}
+
+func missingError(names []string) error {
+	return fmt.Errorf("the agents cannot start without these credentials:\n  %s\n"+
+		"Run `clawup start` in a terminal to type them in, store each with `clawup secrets set NAME`, or set them in the environment or in .env",
+		strings.Join(names, "\n  "))
+}

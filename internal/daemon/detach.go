@@ -1,0 +1,47 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+)
+
+// Detach starts this program again with arguments that make it the poller, away from the terminal, and waits until it polls.
+// It hands on the environment, so that no credential is on a command line.
+func (h Home) Detach(ctx context.Context, args ...string) error {
+	program, err := os.Executable()
+	if err == nil {
+		err = os.MkdirAll(string(h), 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	log, err := openLog(h.Log()) // for what it prints as it dies
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := exec.Command(program, args...)
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, detached()
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("starting the poller: %w", err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	for sleep(ctx, glance/10) {
+		state, err := h.State()
+		if err != nil || state.Process == cmd.Process.Pid {
+			return err
+		}
+		select {
+		case err := <-ended:
+			if state.Running { // a start beside this one was first
+				return nil
+			}
+			return fmt.Errorf("the poller ended at once (%v): see %s", err, h.Log()) //nolint:errorlint // it may be nil
+		default:
+		}
+	}
+	return ctx.Err()
+}

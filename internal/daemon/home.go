@@ -1,0 +1,162 @@
+// Package daemon is the poller that `clawup start` leaves running: it works a fleet's tickets, takes in edits to the
+// fleet's files and keeps its local gateways up. It starts a program, so only the command line may import it.
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2/maybe"
+)
+
+const (
+	stateVersion = 1
+	glance       = 200 * time.Millisecond // between two looks for a request
+)
+
+// ErrRunning means that the fleet has a poller already.
+var ErrRunning = errors.New("the fleet's poller is running already")
+
+// Home is the folder of one fleet's poller. Other commands reach the poller through files in it,
+// so that none signals a process id which may be another program's by now.
+type Home string
+
+func (h Home) path(name string) string { return filepath.Join(string(h), name) }
+
+// Log is the path of the poller's log.
+func (h Home) Log() string { return h.path("poller.log") }
+
+// State is what a poller tells of itself. Its text is free of secrets.
+type State struct {
+	Version int       `json:"version"`
+	Running bool      `json:"running"`
+	Process int       `json:"process,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
+	Folder  string    `json:"folder,omitempty"` // of the fleet's files
+	Log     string    `json:"log,omitempty"`
+
+	Edit    string  `json:"editProblem,omitempty"`    // why the fleet's files are not what runs
+	Tickets string  `json:"ticketsProblem,omitempty"` // why the last look at the board failed
+	Gateway string  `json:"gatewayProblem,omitempty"` // why a gateway could not be started again
+	Alerts  []Alert `json:"alerts,omitempty"`         // the last that had no other place to go
+}
+
+// Alert is a message for the fleet's owner.
+type Alert struct {
+	At   time.Time `json:"at"`
+	Text string    `json:"text"`
+}
+
+// State reads what the poller, or else the last one, has told.
+func (h Home) State() (state State, err error) {
+	if data, err := os.ReadFile(h.path("state.json")); err == nil {
+		if json.Unmarshal(data, &state) != nil { // a power cut can damage it, and it holds only news
+			state = State{}
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return state, err
+	}
+	if state.Version > stateVersion {
+		return State{}, fmt.Errorf("a newer clawup has run the poller in %s: upgrade this one", h)
+	}
+	if state.Running, err = h.held(); !state.Running {
+		state = State{Alerts: state.Alerts, Log: state.Log}
+	}
+	state.Version = stateVersion
+	return state, err
+}
+
+func (h Home) write(state State) error {
+	data, err := json.Marshal(state)
+	if err != nil {
+		return err
+	}
+	return maybe.WriteFile(h.path("state.json"), data, 0o600)
+}
+
+func (h Home) held() (bool, error) {
+	lock := flock.New(h.path("lock"))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil && !free, err
+}
+
+// hold makes this process the fleet's one poller until release. The context ends when another asks it to stop.
+func (h Home) hold(ctx context.Context, woken func()) (_ context.Context, release func(), err error) {
+	if err := os.MkdirAll(string(h), 0o700); err != nil {
+		return nil, nil, err
+	}
+	lock := flock.New(h.path("lock"))
+	patience, cancel := context.WithTimeout(ctx, glance) // whoever only looks has the lock for a moment
+	defer cancel()
+	if locked, err := lock.TryLockContext(patience, glance/20); !locked {
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = ErrRunning
+		}
+		return nil, nil, err
+	}
+	h.take("stop") // it was for an earlier poller, and Stop asks again
+	ctx, stop := context.WithCancel(ctx)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		for sleep(ctx, glance) {
+			if h.take("stop") {
+				stop()
+			} else if h.take("wake") {
+				woken()
+			}
+		}
+	}()
+	return ctx, func() {
+		stop()
+		<-ended
+		lock.Close()
+	}, nil
+}
+
+func (h Home) ask(request string) error { return os.WriteFile(h.path(request), nil, 0o600) }
+func (h Home) take(request string) bool { return os.Remove(h.path(request)) == nil }
+
+// Wake has the poller look at the board now. It reports whether there is one.
+func (h Home) Wake() (running bool, err error) {
+	if running, err = h.held(); running {
+		err = h.ask("wake")
+	}
+	return running, err
+}
+
+// Stop ends the poller, and waits until it is gone. It reports whether there was one.
+func (h Home) Stop(ctx context.Context) (was bool, err error) {
+	for {
+		if running, err := h.held(); !running {
+			return was, err
+		}
+		was = true
+		if err := h.ask("stop"); err != nil {
+			return was, err
+		} else if !sleep(ctx, glance/4) {
+			return was, fmt.Errorf("waiting for the poller to stop: %w", ctx.Err())
+		}
+	}
+}
+
+// sleep reports whether ctx has outlasted the wait.
+func sleep(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}

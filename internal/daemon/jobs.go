@@ -1,0 +1,154 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/tracker"
+)
+
+const (
+	longestPause = 5 * time.Minute
+	workAttempts = 8 // after which an item is left to the next Route
+)
+
+// jobs runs one Route at a time, and the Works that follow, one at a time for each item. It stores nothing:
+// what is left to do is in the agents' ledgers, where the next Route finds it.
+type jobs struct {
+	do     func(context.Context, flow.Job) ([]flow.Job, error)
+	every  func() time.Duration // between two Routes
+	routed func(error)
+	log    *slog.Logger
+	pause  time.Duration // after a first error; each further one doubles it
+	woken  chan struct{} // has room for one
+
+	running sync.WaitGroup
+	mu      sync.Mutex
+	items   map[flow.Work]*item
+}
+
+type item struct {
+	busy  bool
+	quick int // how many times in a row its Work has ended at once
+}
+
+// wake makes the next Route start as soon as it may.
+func (j *jobs) wake() {
+	select {
+	case j.woken <- struct{}{}:
+	default:
+	}
+}
+
+// run returns once ctx has ended, and every Work with it.
+func (j *jobs) run(ctx context.Context) {
+	defer j.running.Wait()
+	j.items = map[flow.Work]*item{}
+	for failures := 0; ; {
+		next, err := j.do(ctx, flow.Route{})
+		if ctx.Err() != nil {
+			return
+		}
+		j.routed(err)
+		j.forgetAllBut(next)
+		j.start(ctx, next)
+		wait := j.every()
+		if err == nil {
+			failures = 0
+		} else if limit := limitedFor(err); limit > 0 {
+			sleep(ctx, limit) // no wake cuts this short
+			wait = 0
+		} else {
+			wait = j.backoff(failures)
+			failures++
+		}
+		select {
+		case <-time.After(wait):
+		case <-j.woken:
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+func (j *jobs) backoff(failures int) time.Duration { return min(j.pause<<min(failures, 20), longestPause) }
+
+// limitedFor says how long a service wants to be left alone.
+func limitedFor(err error) time.Duration {
+	if limit, ok := errors.AsType[*tracker.RateLimitError](err); ok {
+		return time.Until(limit.Until)
+	} else if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
+		return time.Until(limit.Until)
+	}
+	return 0
+}
+
+func (j *jobs) forgetAllBut(due []flow.Job) {
+	named := map[flow.Work]bool{}
+	for _, job := range due {
+		if work, ok := job.(flow.Work); ok {
+			named[work] = true
+		}
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	maps.DeleteFunc(j.items, func(work flow.Work, it *item) bool { return !it.busy && !named[work] })
+}
+
+// start takes only Works. A Route follows each of them anyway, and the jobs of pull requests are the App's.
+func (j *jobs) start(ctx context.Context, due []flow.Job) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, job := range due {
+		work, ok := job.(flow.Work)
+		if !ok {
+			continue
+		} else if j.items[work] == nil {
+			j.items[work] = &item{}
+		}
+		if it := j.items[work]; !it.busy {
+			it.busy = true
+			j.running.Go(func() {
+				next := j.work(ctx, work, it)
+				j.mu.Lock()
+				it.busy = false
+				j.mu.Unlock()
+				if ctx.Err() == nil {
+					j.start(ctx, next)
+					j.wake()
+				}
+			})
+		}
+	}
+}
+
+func (j *jobs) work(ctx context.Context, work flow.Work, it *item) []flow.Job {
+	// An item that is due and yet does not move would keep Route and Work calling each other.
+	if it.quick > 1 && !sleep(ctx, min(j.backoff(it.quick-2), j.every())) {
+		return nil
+	}
+	for attempt := range workAttempts {
+		began := time.Now()
+		next, err := j.do(ctx, work)
+		if it.quick++; time.Since(began) > 2*j.pause {
+			it.quick = 0
+		}
+		if err == nil || ctx.Err() != nil {
+			return next
+		}
+		wait := max(j.backoff(attempt), limitedFor(err))
+		j.log.Warn("work on a ticket failed", "agent", work.Agent, "item", work.Item, "error", err, "again in", wait.Round(time.Second))
+		if !sleep(ctx, wait) {
+			break
+		}
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawup/clawup/internal/reconcile"
+	"github.com/clawup/clawup/internal/registry"
+)
+
+const (
+	settle  = 500 * time.Millisecond // for which the files must be still before an edit counts
+	checkUp = 15 * time.Second
+)
+
+// tend takes in edits and starts dead gateways, never both at once.
+func (p *Poller) tend(ctx context.Context) {
+	// Nothing has been taken at first, since the files may have changed after `clawup start` read them.
+	var seen, taken string
+	var refused error // how the apply of what was taken has failed; only a new edit tries again
+	var pending bool
+	watched, failures, due := p.site(), 0, time.Now().Add(checkUp)
+	load := func() {
+		site, run, err := p.Open(ctx)
+		if err == nil {
+			watched = site
+			err = p.take(ctx, site, run, &refused)
+		}
+		if pending = err != nil; ctx.Err() == nil {
+			p.note(&p.state.Edit, "taking in the fleet's files", err)
+		}
+	}
+	for sleep(ctx, settle) {
+		if now := fingerprint(watched); now != seen {
+			seen = now
+		} else if now != taken {
+			taken, refused = now, nil
+			load()
+		} else if time.Now().After(due) {
+			if pending { // it may have been applied by hand, or have lacked a file that is not watched
+				load()
+			}
+			err := p.revive(ctx)
+			if failures++; err == nil {
+				failures = 0
+			}
+			if due = time.Now().Add(min(checkUp<<min(failures, 10), longestPause)); ctx.Err() == nil {
+				p.note(&p.state.Gateway, "keeping the gateways up", err)
+			}
+		}
+	}
+}
+
+// take makes the files the fleet that runs, or closes them and says why not.
+func (p *Poller) take(ctx context.Context, site Site, run reconcile.Run, refused *error) error {
+	err := p.deploy(ctx, site, run, refused)
+	if err != nil {
+		site.Close()
+		return errors.New(site.Redactor()(err.Error()))
+	}
+	p.adopt(site)
+	p.jobs.wake()
+	return nil
+}
+
+// deploy applies only what stays on this computer, and confirms and approves nothing.
+func (p *Poller) deploy(ctx context.Context, site Site, run reconcile.Run, refused *error) error {
+	if site.ID != p.site().ID {
+		return errors.New("the folder now holds another fleet")
+	} else if len(localHosts(site)) < len(site.Files.Hosts) {
+		return nil
+	}
+	status, err := site.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(status.Hosts, func(h reconcile.HostStatus) bool { return h.Provider != registry.LocalProvider && h.Machine != nil }) ||
+		len(localHosts(p.site())) < len(p.site().Files.Hosts) && !isApplied(status) {
+		return errors.New("this would change machines that are not this computer")
+	} else if isApplied(status) {
+		return nil
+	} else if *refused != nil {
+		return *refused
+	}
+	run.Confirmed, run.ApproveHook, run.Progress = false, nil, p.progress
+	*refused = failureOf(site.Apply(ctx, run))
+	return *refused
+}
+
+func isApplied(status reconcile.Status) bool {
+	return !slices.ContainsFunc(status.Hosts, func(h reconcile.HostStatus) bool {
+		return h.State != reconcile.StateCurrent && h.State != reconcile.StateRetired && h.State != reconcile.StateMoved
+	})
+}
+
+func localHosts(site Site) (names []string) {
+	for _, h := range site.Files.Hosts {
+		if h.Local() {
+			names = append(names, h.Name)
+		}
+	}
+	return names
+}
+
+// revive leaves alone a gateway that answers, and every host that is not on this computer.
+func (p *Poller) revive(ctx context.Context) error {
+	run := reconcile.Run{WorkingTree: true, Only: localHosts(p.site()), Progress: p.progress}
+	if run.Only == nil {
+		return nil
+	}
+	_, report, err := p.site().Repair(ctx, run)
+	return failureOf(report, err)
+}
+
+func (p *Poller) progress(h reconcile.HostReport) {
+	if h.Outcome != reconcile.Unchanged {
+		p.log.Info(string(h.Outcome), "host", h.Host, "step", h.Step)
+	}
+}
+
+func failureOf(report reconcile.Report, err error) error {
+	for _, h := range report.Hosts {
+		if h.Failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %s", h.Host, h.Failure.What))
+		}
+	}
+	return err
+}
+
+// fingerprint changes when one of the fleet's files does. It reads none of them.
+func fingerprint(site Site) string {
+	names := []string{filepath.Join(site.Dir, ".env")}
+	for _, name := range site.Files.Paths() {
+		names = append(names, filepath.Join(site.Top, name))
+	}
+	entries, _ := os.ReadDir(site.Dir) // a folder that is gone has no files, which is a change too
+	for _, entry := range entries {
+		path := filepath.Join(site.Dir, entry.Name())
+		if name, err := filepath.Rel(site.Top, path); err == nil && !entry.IsDir() && site.Files.Reads(filepath.ToSlash(name)) {
+			names = append(names, path)
+		}
+	}
+	slices.Sort(names)
+	var all strings.Builder
+	for _, name := range slices.Compact(names) {
+		if real, err := filepath.EvalSymlinks(name); err == nil {
+			name = real
+		}
+		_ = filepath.WalkDir(name, func(path string, entry fs.DirEntry, _ error) error { // it is never handed an error back
+			if entry != nil && entry.IsDir() && entry.Name() == ".git" {
+				return fs.SkipDir
+			} else if info, err := os.Stat(path); err == nil && !info.IsDir() {
+				fmt.Fprintln(&all, path, info.Size(), info.Mode(), info.ModTime().UnixNano())
+			}
+			return nil
+		})
+	}
+	return fmt.Sprint(len(names), "\n", all.String())
+}
