@@ -79,7 +79,9 @@ func (j *jobs) run(ctx context.Context) {
 	}
 }
 
-func (j *jobs) backoff(failures int) time.Duration { return min(j.pause<<min(failures, 20), longestPause) }
+func (j *jobs) backoff(failures int) time.Duration {
+	return min(j.pause<<min(failures, 20), longestPause)
+}
 
 // limitedFor says how long a service wants to be left alone.
 func limitedFor(err error) time.Duration {

@@ -1,0 +1,42 @@
+package gateway
+
+import (
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+)
+
+// cronRun gives the job's message to its agent, in a session of its own. No schedule ever starts one.
+func (s *Server) cronRun(p struct{ ID, Mode string }) (object, *refusal) {
+	i := slices.IndexFunc(s.jobs, func(j job) bool { return j.ID == p.ID })
+	if i < 0 {
+		return nil, refuse("INVALID_REQUEST", "CRON_JOB_NOT_FOUND", "Automation not found: "+p.ID)
+	} else if p.Mode != "force" {
+		return object{"ok": true, "ran": false, "reason": "not-due"}, nil
+	}
+	j, key := s.jobs[i], "manual:"+p.ID+":"+rand.Text()
+	go s.work(s.enqueue(key, 0, Turn{Agent: j.Agent, SessionKey: strings.ToLower("agent:" + j.Agent + ":cron:" + key), Message: j.Payload.Message}))
+	return object{"ok": true, "enqueued": true, "runId": key}, nil
+}
+
+func (s *Server) cronRuns(p struct {
+	ID    string
+	Limit int
+}) (object, *refusal) {
+	if p.Limit < 1 || p.Limit > 200 {
+		return nil, invalid("invalid cron.runs params: limit out of range")
+	}
+	entries := []object{}
+	for _, t := range slices.Backward(s.turns) {
+		if t.live() || !strings.HasPrefix(t.key, "manual:"+p.ID+":") || len(entries) == p.Limit {
+			continue
+		}
+		entry := object{"runId": t.key, "ts": t.ended.UnixMilli(), "runAtMs": t.ended.Add(-time.Millisecond).UnixMilli(), "status": "error", "error": t.failure}
+		if t.status == "completed" {
+			entry["status"], entry["summary"], entry["usage"] = "ok", t.answer, object{"input_tokens": InputTokens, "output_tokens": OutputTokens}
+		}
+		entries = append(entries, entry)
+	}
+	return object{"entries": entries}, nil
+}
