@@ -1,0 +1,205 @@
+package main_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clawup/clawup/internal/daemon"
+	"github.com/clawup/clawup/internal/fake/chat"
+	standin "github.com/clawup/clawup/internal/fake/computer"
+	"github.com/clawup/clawup/internal/release"
+)
+
+func init() { standin.ServeIfAsked() }
+
+// desk is a squad in a folder, with no Git, on the stand-in gateway.
+type desk struct {
+	t                   *testing.T
+	dir, root, manifest string
+	port                int
+	env                 []string
+	chat                *chat.Server
+}
+
+func newDesk(t *testing.T) *desk {
+	home, stack := t.TempDir(), fmt.Sprint("desk-", os.Getpid())
+	d := &desk{t: t, dir: filepath.Join(home, "my squad"), port: release.LocalPort(stack, "squad"), chat: chat.Start()}
+	t.Cleanup(d.chat.Close)
+	d.root = filepath.Join(home, ".local/share/clawup/local", stack, "squad")
+	d.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "AWS_EC2_METADATA_DISABLED=true", "CLAWUP_TELEGRAM_API_URL=" + d.chat.URL}
+	mirror, sum := standin.Mirror(t, d.port)
+	d.manifest = fmt.Sprintf(`stackName: %s
+provider: local
+ownerName: Owner
+openclawVersion: 2026.9.99
+mirror: {node: %[2]s, nodeSha256: %[3]s, npm: %[2]s}
+notify: {telegram: %[4]q}
+tasks: {system: file}
+agents:
+  - {name: writer, identity: ./writer, host: squad}
+  - {name: quiet, identity: ./writer, host: squad, schedule: "off"}
+`, stack, mirror, sum, chat.TelegramChat)
+	d.write("clawup.yaml", d.manifest)
+	d.write("writer/identity.yaml", "name: writer\ndisplayName: Writer\nrole: writer\nemoji: pencil\ndescription: Writes\nvolumeSize: 10\nskills: []\ntemplateVars: []\n")
+	d.write("writer/SOUL.md", "Be brief.\n")
+	d.write("writer/HEARTBEAT.md", "- [ ] Sharpen the pencil\n")
+	t.Cleanup(func() {
+		_, _ = d.try("stop") // the test has tried it, unless it failed first
+		standin.Kill(t, d.root)
+	})
+	return d
+}
+
+func (d *desk) write(name, text string) {
+	path := filepath.Join(d.dir, name)
+	require.NoError(d.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	require.NoError(d.t, os.WriteFile(path, []byte(text), 0o644))
+}
+
+func (d *desk) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(build(d.t), args...)
+	cmd.Dir, cmd.Env = d.dir, d.env
+	return cmd
+}
+
+func (d *desk) try(args ...string) (string, error) {
+	out, err := d.command(args...).CombinedOutput()
+	d.t.Logf("clawup %s\n%s", strings.Join(args, " "), out)
+	return string(out), err
+}
+
+func (d *desk) run(args ...string) string {
+	d.t.Helper()
+	out, err := d.try(args...)
+	require.NoError(d.t, err)
+	return out
+}
+
+func (d *desk) refuse(args ...string) string {
+	d.t.Helper()
+	out, err := d.try(args...)
+	require.Error(d.t, err)
+	return out
+}
+
+func (d *desk) poller() daemon.State {
+	var status struct{ Poller daemon.State }
+	require.NoError(d.t, json.Unmarshal([]byte(d.run("status", "--format", "json")), &status))
+	return status.Poller
+}
+
+func (d *desk) turns() string {
+	response, err := http.Get(fmt.Sprint("http://127.0.0.1:", d.port, "/turns"))
+	if err != nil {
+		return ""
+	}
+	defer response.Body.Close()
+	data, _ := io.ReadAll(response.Body) // a part lacks what is looked for
+	return string(data)
+}
+
+func (d *desk) await(want string, read func() string) {
+	d.t.Helper()
+	require.EventuallyWithT(d.t, func(t *assert.CollectT) { assert.Contains(t, read(), want) }, time.Minute, 50*time.Millisecond)
+}
+
+func contentOf(path string) func() string {
+	return func() string {
+		data, _ := os.ReadFile(path) // it may not be there yet
+		return string(data)
+	}
+}
+
+func TestStart_RunsASquadFromAFolder(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	const modelKey = "sk-ant-planted-model-key"
+	soul := contentOf(filepath.Join(d.root, "var/lib/clawup/home", release.WorkspaceDir("writer"), "SOUL.md"))
+
+	assert.Contains(t, d.refuse("start"), "\n  ANTHROPIC_API_KEY\n  CLAWUP_TELEGRAM_TOKEN\n")
+	assert.Contains(t, d.refuse("trigger", "writer"), "not deployed")
+	d.env = append(d.env, "ANTHROPIC_API_KEY="+modelKey)
+	store := d.command("secrets", "set", "CLAWUP_TELEGRAM_TOKEN")
+	store.Stdin = strings.NewReader(chat.TelegramToken)
+	require.NoError(t, store.Run())
+	assert.Contains(t, d.run("start"), "quiet, writer: created")
+	first := d.poller()
+	require.True(t, first.Running)
+	log := contentOf(first.Log)
+	assert.Regexp(t, `quiet +healthy +empty +closed +-\nwriter +healthy +empty +closed +\w{3} \d\d:\d\d\n`, d.run("status"))
+
+	follow := d.command("logs", "writer", "-f")
+	followed, err := follow.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, follow.Start())
+	assert.Regexp(t, `heartbeat +ok +107 tokens`, d.run("trigger", "Writer"))
+	line, err := bufio.NewReader(followed).ReadString('\n')
+	require.NoError(t, err)
+	assert.Regexp(t, `heartbeat +ok +107 tokens`, line)
+	require.NoError(t, follow.Process.Signal(os.Interrupt))
+	require.NoError(t, follow.Wait())
+	assert.Contains(t, d.turns(), "Sharpen the pencil")
+	assert.Contains(t, d.run("trigger", "quiet"), "has no heartbeat checklist")
+	assert.Contains(t, d.run("logs", "quiet", "--gateway"), "the stand-in starts")
+	assert.Contains(t, d.run("resume"), "No circuit breaker was open")
+
+	assert.Contains(t, d.refuse("notify", "@quiet @writter never sent"), `did you mean "writer"`)
+	assert.Equal(t, "Woke writer.\n", d.run("notify", "@Writer: draft ready, says me@quiet.example"))
+	assert.Equal(t, "Woke quiet, writer.\nTold the owner.\n", d.run("notify", "@all @owner lunch"))
+	d.await("agent:quiet:main", d.turns)
+	assert.Regexp(t, `agent:writer:main .*draft ready`, d.turns())
+	assert.NotContains(t, d.turns(), "never sent")
+	assert.Equal(t, []string{"@all @owner lunch"}, d.chat.Messages(chat.TelegramChat))
+
+	d.write("writer/SOUL.md", "Be kind.\n")
+	d.await("Be kind.", soul)
+
+	// A broken edit leaves the last good fleet at work.
+	d.write("clawup.yaml", d.manifest+"modle: x\n")
+	d.await("modle", log)
+	assert.Regexp(t, `(?s)keeps to the last good fleet.*clawup.yaml:11`, d.refuse("status"))
+	d.write("tasks/haiku.md", "---\ntitle: Write a haiku\nagent: quiet\nstate: Todo\n---\nAbout rain.\n")
+	d.await("Write a haiku", d.turns)
+
+	// So does one that needs a person's yes.
+	ran := filepath.Join(d.dir, "ran")
+	d.write("clawup.yaml", d.manifest+fmt.Sprintf("hooks: {postProvision: \"touch '%s'\"}\n", ran))
+	d.await("was not approved", log)
+	assert.Regexp(t, `The last edit is not live.*\n.*hook of \w+ was not approved`, d.run("status"))
+	assert.NoFileExists(t, ran)
+	d.write("clawup.yaml", d.manifest)
+	d.await("files works again", log)
+
+	assert.Contains(t, d.run("start"), "2 agents unchanged")
+	assert.NotEqual(t, first.Process, d.poller().Process)
+
+	d.write("clawup.yaml", "{")
+	d.run("stop")
+	assert.Eventually(t, func() bool { return len(standin.Processes(d.root)) == 0 }, time.Minute, 10*time.Millisecond)
+	d.write("clawup.yaml", d.manifest)
+	assert.Regexp(t, `(?s)writer +down.*No poller runs`, d.run("status"))
+	assert.Contains(t, d.run("logs", "writer", "--gateway"), "the stand-in starts")
+
+	foreground := d.command("start", "--foreground")
+	require.NoError(t, foreground.Start())
+	require.Eventually(t, func() bool { return strings.Count(log(), "the poller has started") == 3 }, time.Minute, 50*time.Millisecond)
+	assert.Regexp(t, `run +.*haiku`, d.run("logs", "quiet"))
+	require.NoError(t, foreground.Process.Signal(os.Interrupt))
+	require.NoError(t, foreground.Wait())
+	assert.Contains(t, d.run("stop"), "was running")
+	for _, secret := range []string{modelKey, chat.TelegramToken} {
+		assert.NotContains(t, log(), secret)
+	}
+}
