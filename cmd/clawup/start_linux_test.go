@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -48,7 +49,7 @@ mirror: {node: %[2]s, nodeSha256: %[3]s, npm: %[2]s}
 notify: {telegram: %[4]q}
 tasks: {system: file}
 agents:
-  - {name: writer, identity: ./writer, host: squad}
+  - {name: writer, identity: ./writer, host: squad, schedule: "0 9 * * *"}
   - {name: quiet, identity: ./writer, host: squad, schedule: "off"}
 `, stack, mirror, sum, chat.TelegramChat)
 	d.write("clawup.yaml", d.manifest)
@@ -69,7 +70,10 @@ func (d *desk) write(name, text string) {
 }
 
 func (d *desk) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(build(d.t), args...)
+	program := build(d.t)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute) // it also runs once the test's has ended
+	d.t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env = d.dir, d.env
 	return cmd
 }
@@ -167,10 +171,10 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	d.await("Be kind.", soul)
 
 	// A broken edit leaves the last good fleet at work.
-	d.write("clawup.yaml", d.manifest+"modle: x\n")
-	d.await("modle", log)
+	d.write("clawup.yaml", d.manifest+"network: tailskale\n")
+	d.await("tailskale", log)
 	assert.Regexp(t, `(?s)keeps to the last good fleet.*clawup.yaml:11`, d.refuse("status"))
-	d.write("tasks/haiku.md", "---\ntitle: Write a haiku\nagent: quiet\nstate: Todo\n---\nAbout rain.\n")
+	d.write("tasks/haiku.md", "---\ntitle: Write a haiku\nlabels: [\"agent:quiet\"]\nstate: Todo\n---\nAbout rain.\n")
 	d.await("Write a haiku", d.turns)
 
 	// So does one that needs a person's yes.

@@ -38,7 +38,7 @@ func newResume() *cobra.Command {
 		if _, err := tickets.Do(cmd.Context(), job); err != nil {
 			return masked(site, err)
 		}
-		if _, err := poller.Wake(); err != nil {
+		if err := poller.Resumed(job); err != nil {
 			return err
 		}
 		resumed := []string{}

@@ -61,7 +61,9 @@ func agentsOf(cmd *cobra.Command, site daemon.Site, status reconcile.Status) (ag
 			case at.State == reconcile.StateUnreachable && at.Machine.Running:
 				one.Health = "unknown"
 			}
-			if ledger := ledgers[a.Name]; ledger != nil {
+			if ledger := ledgers[a.Name]; ledger == nil && ledgers != nil && err == nil {
+				one.Queue = []queued{} // it has had no ticket yet
+			} else if ledger != nil {
 				one.Queue = []queued{}
 				for _, item := range ledger.Items() {
 					if item.Phase != queue.Left {

@@ -26,7 +26,7 @@ func (f *Fleet) Agent(name string) (*fleet.Agent, error) { return f.agent(string
 
 func (f *Fleet) schedule(agent string) (release.Schedule, bool) {
 	for _, r := range f.releases.Releases {
-		if i := slices.IndexFunc(r.Schedules, func(s release.Schedule) bool { return s.Agent == agent }); i >= 0 {
+		if i := slices.IndexFunc(r.Schedules, func(s release.Schedule) bool { return s.Key == release.HeartbeatKey(agent) }); i >= 0 {
 			return r.Schedules[i], true
 		}
 	}

@@ -10,10 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
+
+	"github.com/clawup/clawup/internal/flow"
 )
 
 const (
@@ -92,7 +95,7 @@ func (h Home) held() (bool, error) {
 }
 
 // hold makes this process the fleet's one poller until release. The context ends when another asks it to stop.
-func (h Home) hold(ctx context.Context, woken func()) (_ context.Context, release func(), err error) {
+func (h Home) hold(ctx context.Context, asked func(flow.Job)) (_ context.Context, release func(), err error) {
 	if err := os.MkdirAll(string(h), 0o700); err != nil {
 		return nil, nil, err
 	}
@@ -105,16 +108,25 @@ func (h Home) hold(ctx context.Context, woken func()) (_ context.Context, releas
 		}
 		return nil, nil, err
 	}
-	h.take("stop") // it was for an earlier poller, and Stop asks again
+	stale, _ := filepath.Glob(h.path("resume-*"))   // at worst one is carried out late
+	for _, request := range append(stale, "stop") { // those were for an earlier poller, and Stop asks again
+		h.take(filepath.Base(request))
+	}
 	ctx, stop := context.WithCancel(ctx)
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		for sleep(ctx, glance) {
-			if h.take("stop") {
-				stop()
-			} else if h.take("wake") {
-				woken()
+			entries, _ := os.ReadDir(string(h)) // the next look tries again
+			for _, entry := range entries {
+				switch request, agent, _ := strings.Cut(entry.Name(), "-"); {
+				case request == "stop" && h.take(entry.Name()):
+					stop()
+				case request == "wake" && h.take(entry.Name()):
+					asked(flow.Route{})
+				case request == "resume" && h.take(entry.Name()):
+					asked(flow.Resume{Agent: agent})
+				}
 			}
 		}
 	}()
@@ -129,9 +141,17 @@ func (h Home) ask(request string) error { return os.WriteFile(h.path(request), n
 func (h Home) take(request string) bool { return os.Remove(h.path(request)) == nil }
 
 // Wake has the poller look at the board now. It reports whether there is one.
-func (h Home) Wake() (running bool, err error) {
+func (h Home) Wake() (running bool, err error) { return h.askIfRunning("wake") }
+
+// Resumed tells the poller of a Resume, which it would not notice for minutes, since it remembers the ledgers.
+func (h Home) Resumed(job flow.Resume) error {
+	_, err := h.askIfRunning("resume-" + job.Agent)
+	return err
+}
+
+func (h Home) askIfRunning(request string) (running bool, err error) {
 	if running, err = h.held(); running {
-		err = h.ask("wake")
+		err = h.ask(request)
 	}
 	return running, err
 }

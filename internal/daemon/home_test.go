@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/clawup/clawup/internal/flow"
 )
 
 func TestHome_HasOnePoller_WhichOthersWakeAndStop(t *testing.T) {
@@ -18,15 +20,17 @@ func TestHome_HasOnePoller_WhichOthersWakeAndStop(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, was)
 
-	woken := make(chan struct{})
-	ctx, release, err := home.hold(t.Context(), func() { close(woken) })
+	asked := make(chan flow.Job)
+	ctx, release, err := home.hold(t.Context(), func(job flow.Job) { asked <- job })
 	require.NoError(t, err)
 	require.NoError(t, home.write(State{Version: stateVersion, Process: 7, Edit: "broken", Alerts: []Alert{{Text: "look"}}}))
 	_, _, err = home.hold(t.Context(), nil)
 	require.ErrorIs(t, err, ErrRunning)
 	_, err = home.Wake()
 	require.NoError(t, err)
-	<-woken
+	assert.Equal(t, flow.Route{}, <-asked)
+	require.NoError(t, home.Resumed(flow.Resume{Agent: "agent-eng"}))
+	assert.Equal(t, flow.Resume{Agent: "agent-eng"}, <-asked)
 
 	go func() {
 		<-ctx.Done()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +32,7 @@ type jobs struct {
 	running sync.WaitGroup
 	mu      sync.Mutex
 	items   map[flow.Work]*item
+	asked   []flow.Job // to be done in the place of the next poll
 }
 
 type item struct {
@@ -38,12 +40,41 @@ type item struct {
 	quick int // how many times in a row its Work has ended at once
 }
 
-// wake makes the next Route start as soon as it may.
-func (j *jobs) wake() {
+// ask has a Route or a Resume done as soon as it may.
+func (j *jobs) ask(job flow.Job) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !slices.Contains(j.asked, job) {
+		j.asked = append(j.asked, job)
+	}
+	j.ring()
+}
+
+func (j *jobs) wake() { j.ask(flow.Route{}) }
+
+func (j *jobs) ring() {
 	select {
 	case j.woken <- struct{}{}:
 	default:
 	}
+}
+
+// take returns the oldest job that was asked for, or else a poll. An error drops it: a poll makes up for any.
+func (j *jobs) take() flow.Job {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	select {
+	case <-j.woken:
+	default:
+	}
+	if len(j.asked) == 0 {
+		return flow.Route{}
+	}
+	job := j.asked[0]
+	if j.asked = j.asked[1:]; len(j.asked) > 0 {
+		j.ring()
+	}
+	return job
 }
 
 // run returns once ctx has ended, and every Work with it.
@@ -51,7 +82,7 @@ func (j *jobs) run(ctx context.Context) {
 	defer j.running.Wait()
 	j.items = map[flow.Work]*item{}
 	for failures := 0; ; {
-		next, err := j.do(ctx, flow.Route{})
+		next, err := j.do(ctx, j.take())
 		if ctx.Err() != nil {
 			return
 		}
@@ -105,31 +136,38 @@ func (j *jobs) forgetAllBut(due []flow.Job) {
 	maps.DeleteFunc(j.items, func(work flow.Work, it *item) bool { return !it.busy && !named[work] })
 }
 
-// start takes only Works. A Route follows each of them anyway, and the jobs of pull requests are the App's.
+// start leaves out the jobs of pull requests, which are the App's and the Action's.
 func (j *jobs) start(ctx context.Context, due []flow.Job) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
 	for _, job := range due {
-		work, ok := job.(flow.Work)
-		if !ok {
-			continue
-		} else if j.items[work] == nil {
-			j.items[work] = &item{}
-		}
-		if it := j.items[work]; !it.busy {
-			it.busy = true
-			j.running.Go(func() {
-				next := j.work(ctx, work, it)
-				j.mu.Lock()
-				it.busy = false
-				j.mu.Unlock()
-				if ctx.Err() == nil {
-					j.start(ctx, next)
-					j.wake()
-				}
-			})
+		switch job := job.(type) {
+		case flow.Route:
+			j.ask(job)
+		case flow.Work:
+			j.startWork(ctx, job)
 		}
 	}
+}
+
+func (j *jobs) startWork(ctx context.Context, work flow.Work) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.items[work] == nil {
+		j.items[work] = &item{}
+	}
+	it := j.items[work]
+	if it.busy {
+		return
+	}
+	it.busy = true
+	j.running.Go(func() {
+		next := j.work(ctx, work, it)
+		j.mu.Lock()
+		it.busy = false
+		j.mu.Unlock()
+		if ctx.Err() == nil {
+			j.start(ctx, append(next, flow.Route{}))
+		}
+	})
 }
 
 func (j *jobs) work(ctx context.Context, work flow.Work, it *item) []flow.Job {

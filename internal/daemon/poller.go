@@ -47,7 +47,7 @@ func (p *Poller) Run(ctx context.Context) error {
 			return tickets.Do(ctx, job)
 		},
 	}
-	ctx, release, err := p.Home.hold(ctx, p.jobs.wake)
+	ctx, release, err := p.Home.hold(ctx, p.jobs.ask)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,6 +66,11 @@ func (p *Poller) take(ctx context.Context, site Site, run reconcile.Run, refused
 		site.Close()
 		return errors.New(site.Redactor()(err.Error()))
 	}
+	for _, warning := range site.Warnings {
+		if !slices.Contains(p.site().Warnings, warning) {
+			p.log.Warn(warning.String())
+		}
+	}
 	p.adopt(site)
 	p.jobs.wake()
 	return nil
@@ -121,7 +127,7 @@ func (p *Poller) revive(ctx context.Context) error {
 
 func (p *Poller) progress(h reconcile.HostReport) {
 	if h.Outcome != reconcile.Unchanged {
-		p.log.Info(string(h.Outcome), "host", h.Host, "step", h.Step)
+		p.log.Info(cmp.Or(h.Step, string(h.Outcome)), "host", h.Host)
 	}
 }
 

@@ -79,7 +79,7 @@ func pollEvery(t fleet.Tasks) time.Duration {
 // Pass looks at the board once in the poller's stead, and works the agent's items that are due. It returns how many those were.
 // The error is ErrRunning if there is a poller.
 func (h Home) Pass(ctx context.Context, site Site, agent string, log *slog.Logger) (items int, err error) {
-	ctx, release, err := h.hold(ctx, func() {})
+	ctx, release, err := h.hold(ctx, func(flow.Job) {})
 	if err != nil {
 		return 0, err
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// cronRun gives the job's message to its agent, in a session of its own. No schedule ever starts one.
+// cronRun gives the job's message to its agent, in its main session. No schedule ever starts one.
 func (s *Server) cronRun(p struct{ ID, Mode string }) (object, *refusal) {
 	i := slices.IndexFunc(s.jobs, func(j job) bool { return j.ID == p.ID })
 	if i < 0 {
@@ -16,7 +16,7 @@ func (s *Server) cronRun(p struct{ ID, Mode string }) (object, *refusal) {
 		return object{"ok": true, "ran": false, "reason": "not-due"}, nil
 	}
 	j, key := s.jobs[i], "manual:"+p.ID+":"+rand.Text()
-	go s.work(s.enqueue(key, 0, Turn{Agent: j.Agent, SessionKey: strings.ToLower("agent:" + j.Agent + ":cron:" + key), Message: j.Payload.Message}))
+	go s.work(s.enqueue(key, 0, Turn{Agent: j.Agent, SessionKey: "agent:" + j.Agent + ":main", Message: j.Payload.Message}))
 	return object{"ok": true, "enqueued": true, "runId": key}, nil
 }
 

@@ -96,6 +96,27 @@ func (s *Server) Open(team, author, title string, labels ...string) string {
 	return issue["id"].(string)
 }
 
+// OpenIn has a member open an issue in the Todo of a project of ENG's, which is made if need be, and returns its id.
+func (s *Server) OpenIn(project, author, title string) string {
+	id := s.Open("ENG", author, title)
+	defer s.lock()()
+	find(s.issues, "id", id)["project"] = s.project(project)
+	return id
+}
+
+// AddProject gives ENG a project.
+func (s *Server) AddProject(name string) {
+	defer s.lock()()
+	s.project(name)
+}
+
+func (s *Server) project(name string) node {
+	if find(s.projects, "name", name) == nil {
+		s.projects = append(s.projects, node{"id": s.newID(), "name": name, "teams": s.teams[:1]})
+	}
+	return find(s.projects, "name", name)
+}
+
 // Comment has someone comment. An integration relays the words of one who is no member under the first member's name.
 func (s *Server) Comment(issue, author, body string) {
 	defer s.lock()()
