@@ -23,6 +23,7 @@ type Ticket struct {
 	Author             string
 	Labels, Assignees  []string
 	Closed, NotPlanned bool
+	Silent             bool // it is known to have no comment
 	Created            time.Time
 }
 
@@ -38,6 +39,7 @@ func ticketOf(i *gh.Issue) Ticket {
 	t := Ticket{
 		ID: i.GetID(), Number: i.GetNumber(), Repo: repo, URL: i.GetHTMLURL(), Title: i.GetTitle(), Body: i.GetBody(), Author: i.GetUser().GetLogin(),
 		Closed: i.GetState() == "closed", NotPlanned: i.GetStateReason() == "not_planned" || i.GetStateReason() == "duplicate", Created: i.GetCreatedAt().Time,
+		Silent: i.Comments != nil && *i.Comments == 0,
 	}
 	for _, label := range i.Labels {
 		t.Labels = append(t.Labels, label.GetName())

@@ -2,7 +2,6 @@ package ticket
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -83,7 +82,7 @@ func notYet(agent string) string {
 func (p *post) split(it *queue.Item, thread tracker.Thread, r result, handOffs int, bound bool) (made, assigned []queue.Deed) {
 	// A sub-ticket gets half of the hand-offs that are left, so splitting again and again soon ends.
 	handOffs = p.tasks.HandOffs - max(0, p.tasks.HandOffs-handOffs)/2
-	name := func(number int) string { return fmt.Sprint(madePrefix, it.Round, "-", number) }
+	name := func(number int) string { return partName(it, number) }
 	var blocks, comments []queue.Deed
 	for i, sub := range r.Split {
 		create := queue.Deed{Act: queue.Create, Name: name(i + 1), Title: markdown.Line(sub.Title), Text: safe(sub.Description, tracker.MaxText), Priority: thread.Priority}

@@ -15,6 +15,9 @@ import (
 // Not every board tells of a ticket that has left it, so all open ones are listed this often.
 const sweepEvery = time.Hour
 
+// A new ledger looks for unanswered mentions on this many of the newest tickets that have comments.
+const lookBack = 50
+
 // mark is how far this process has followed the board for an agent. That may be ahead of the ledger, if nothing since has concerned it.
 type mark struct {
 	cursor string
@@ -69,13 +72,14 @@ func (o *office) gather(ctx context.Context, posts []*post, hint string) (*news,
 		return n, err
 	}
 	var oldest mark
-	sweep, anew := false, false
+	var sweep, anew, begins bool
 	for _, p := range posts {
 		m, l := p.mark(), p.ledger()
 		if m.cursor != "" && (oldest.cursor == "" || m.at.Before(oldest.at)) {
 			oldest = m
 		}
-		anew = anew || m.cursor == "" || l.Rules != p.rulesID()
+		begins = begins || m.cursor == ""
+		anew = anew || begins || l.Rules != p.rulesID()
 		sweep = sweep || anew || n.at.Sub(l.Swept) > sweepEvery
 	}
 	var err error
@@ -85,13 +89,19 @@ func (o *office) gather(ctx context.Context, posts []*post, hint string) (*news,
 	if err == nil && sweep && !n.whole {
 		err = o.list(ctx, n, "")
 	}
+	slices.SortStableFunc(n.tickets, func(a, b *sighting) int { return a.Created.Compare(b.Created) })
+	for i, left := len(n.tickets)-1, lookBack; begins && i >= 0 && left > 0; i-- {
+		if s := n.tickets[i]; !s.gone && !n.silent[s.ID] {
+			n.unread[s.ID], left = true, left-1
+		}
+	}
 	if err == nil {
 		o.doubt(n, posts, anew)
+		err = o.readAll(ctx, n)
 	}
-	if err = cmp.Or(err, o.readAll(ctx, n)); err != nil {
+	if err != nil {
 		n.cursor = ""
 	}
-	slices.SortStableFunc(n.tickets, func(a, b *sighting) int { return a.Created.Compare(b.Created) })
 	return n, err
 }
 

@@ -15,9 +15,23 @@ import (
 // madePrefix starts the name of a sub-ticket that is yet to be created.
 const madePrefix = "\x00"
 
+func partName(it *queue.Item, number int) string {
+	return fmt.Sprint(madePrefix, it.Round, "-", number)
+}
+
+// subTickets are those that the item's round has made so far.
+func subTickets(it *queue.Item) (ids []string) {
+	for i := range mostParts {
+		if id := it.Made[partName(it, i+1)]; id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // pay does the first deed that an item owes, and takes it off. A Route and a Work may both come to do that.
 func (p *post) pay(ctx context.Context, it *queue.Item) error {
-	_, err, _ := p.desk.paying.Do(p.agent.Name+" "+it.DeedKey(), func() (any, error) {
+	paid := p.desk.paying.DoChan(p.agent.Name+" "+it.DeedKey(), func() (any, error) {
 		if now := p.ledger().Item(it.ID); now == nil || now.DeedKey() != it.DeedKey() {
 			return nil, nil
 		}
@@ -34,7 +48,12 @@ func (p *post) pay(ctx context.Context, it *queue.Item) error {
 			return nil
 		})
 	})
-	return err
+	select {
+	case outcome := <-paid:
+		return outcome.Err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // target is the ticket that a deed's name stands for, or "" if its creation was refused.

@@ -43,8 +43,9 @@ type seat struct {
 	handed  atomic.Pointer[reading] // by the last Route to the Work that follows it
 
 	// Only a Route uses these.
-	mark  mark
-	asked time.Time // about its pull requests
+	mark      mark
+	asked     time.Time // about its pull requests
+	cancelled []string  // the keys of the owed Cancels that it has tried
 }
 
 // kept is a ledger as the host last had it. Nothing in it is ever changed.

@@ -2,7 +2,6 @@ package ticket
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -18,11 +17,10 @@ const (
 	reloadEvery = 5 * time.Minute
 	// keepCursorEvery bounds how much a new process lists again for an agent that no change has concerned.
 	keepCursorEvery = 10 * time.Minute
-	probePatience   = 2 * time.Minute
+	// hostPatience is how long a Route waits for a host, once. From then on it is tried in the background.
+	hostPatience  = 15 * time.Second
+	probePatience = 2 * time.Minute
 )
-
-// hostPatience is how long a Route waits for a host, once. From then on it is tried in the background.
-var hostPatience = 15 * time.Second
 
 func (o *office) route(ctx context.Context, hint string) (jobs []flow.Job, err error) {
 	o.desk.routing.Lock()
@@ -153,14 +151,16 @@ func (o *office) pass(ctx context.Context, posts []*post, hint string) error {
 	}
 	n, err := o.gather(ctx, posts, hint)
 	o.deal(n, posts, shares)
-	visit(ctx, posts, func(ctx context.Context, p *post) error {
-		mine := shares[p.agent.Name]
-		if hint != "" && len(mine.tickets) > 0 {
-			return p.takeHint(ctx, n, mine)
-		} else if _, err := p.take(ctx, n, mine); err != nil {
-			return err
+	visit(ctx, posts, func(ctx context.Context, p *post) (err error) {
+		if mine := shares[p.agent.Name]; hint != "" && len(mine.tickets) > 0 {
+			err = p.takeHint(ctx, n, mine)
+		} else {
+			_, err = p.take(ctx, n, mine)
 		}
-		return p.cancelRuns(ctx)
+		if err == nil {
+			p.cancelRuns(ctx)
+		}
+		return err
 	})
 	return err
 }
@@ -249,5 +249,5 @@ func (p *post) takeHint(ctx context.Context, n *news, mine *share) error {
 		// A board that fails here leaves the ticket in Again.
 		_, _, _ = p.look(ctx, &queue.Item{Ticket: mine.tickets[0].ID})
 	}
-	return cmp.Or(err, p.cancelRuns(ctx))
+	return err
 }

@@ -11,17 +11,18 @@ import (
 )
 
 // cancelRuns ends the runs of the tickets that have left. Their Works are busy waiting for those.
-func (p *post) cancelRuns(ctx context.Context) error {
-	for _, items := range p.ledger().Tickets {
-		for _, it := range items {
-			if len(it.Owed) > 0 && it.Owed[0].Act == queue.Cancel {
-				if err := p.pay(ctx, it); err != nil {
-					return err
-				}
-			}
+// It tries once, so that a gateway that is down delays only one Route. A Work notices later, and tries until it is done.
+func (p *post) cancelRuns(ctx context.Context) {
+	var tried []string
+	for _, it := range p.itemsWhere(func(it *queue.Item) bool { return len(it.Owed) > 0 && it.Owed[0].Act == queue.Cancel }) {
+		if tried = append(tried, it.DeedKey()); slices.Contains(p.seat.cancelled, it.DeedKey()) {
+			continue
+		}
+		if err := p.pay(ctx, it); err != nil {
+			p.log.Warn("a run could not be cancelled yet", "agent", p.agent.Name, "ticket", it.Key, "error", err)
 		}
 	}
-	return nil
+	p.seat.cancelled = tried
 }
 
 // tend does what no change on the board calls for.
@@ -34,10 +35,10 @@ func (o *office) tend(ctx context.Context, posts []*post) {
 	})
 }
 
-func (p *post) itemsIn(phase queue.Phase) (found []*queue.Item) {
+func (p *post) itemsWhere(match func(*queue.Item) bool) (found []*queue.Item) {
 	for _, items := range p.ledger().Tickets {
 		for _, it := range items {
-			if it.Phase == phase {
+			if match(it) {
 				found = append(found, it)
 			}
 		}
@@ -46,39 +47,30 @@ func (p *post) itemsIn(phase queue.Phase) (found []*queue.Item) {
 }
 
 func (p *post) watchRuns(ctx context.Context) error {
-	running := p.itemsIn(queue.Running)
-	if len(running) == 0 || !p.agent.Enabled {
-		return nil
-	}
-	visit(ctx, []*post{p}, func(ctx context.Context, _ *post) error {
-		for _, it := range running {
-			if time.Since(it.Watch.At) < p.rules.CheckEvery {
-				continue
-			}
-			mark, err := p.progress(ctx, it)
-			if err == nil {
-				err = inTurn(p.apply(ctx, it, queue.Looked{Mark: mark}))
-			}
+	running := p.itemsWhere(func(it *queue.Item) bool { return it.Phase == queue.Running && p.agent.Enabled })
+	return each(running, readsAtOnce, func(was *queue.Item) error {
+		if time.Since(was.Watch.At) >= p.rules.CheckEvery {
+			mark, err := p.progress(ctx, was)
 			if err != nil {
-				return err
+				p.log.Warn("a run could not be looked at, which counts as no progress", "agent", p.agent.Name, "ticket", was.Key, "error", err)
+				mark = was.Watch.Mark
 			}
+			visit(ctx, []*post{p}, func(ctx context.Context, p *post) error { return inTurn(p.apply(ctx, was, queue.Looked{Mark: mark})) })
 		}
-		return nil
-	})
-	if p.seat.down.Load() {
-		return nil
-	}
-	for _, was := range running {
+		ctx, cancel := context.WithTimeout(ctx, hostPatience)
+		defer cancel()
 		for it := p.ledger().Item(was.ID); it != nil && it.Phase == queue.Running && tells(it); it = p.ledger().Item(was.ID) {
 			if err := p.pay(ctx, it); err != nil {
 				return err
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (p *post) progress(ctx context.Context, it *queue.Item) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, hostPatience)
+	defer cancel()
 	spec := run.Spec{Agent: p.agent.Name, Subject: subjectOf(it), ID: it.Run()}
 	if it.Build != nil {
 		gh, err := p.flow.WorkRepo(ctx, p.fleetRepo, it.Build.Repo)
@@ -99,7 +91,7 @@ func (p *post) askAboutPulls(ctx context.Context) error {
 	if time.Since(p.seat.asked) < p.rules.CheckEvery || p.seat.down.Load() {
 		return nil
 	}
-	awaiting := p.itemsIn(queue.Awaiting)
+	awaiting := p.itemsWhere(func(it *queue.Item) bool { return it.Phase == queue.Awaiting })
 	if len(awaiting) > 0 {
 		p.seat.asked = time.Now()
 	}

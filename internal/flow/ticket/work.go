@@ -41,7 +41,8 @@ func (o *office) work(ctx context.Context, job flow.Work) (jobs []flow.Job, err 
 	if it == nil || first.Board != o.boardID {
 		return nil, nil
 	}
-	changed := []string{it.Ticket}
+	ticket := it.Ticket
+	var made []string
 	var s *sighting // as it was read for the step that comes next
 	if len(it.Owed) == 0 && !it.Active() {
 		if s, err = p.start(ctx, it); err != nil {
@@ -50,10 +51,7 @@ func (o *office) work(ctx context.Context, job flow.Work) (jobs []flow.Job, err 
 	}
 	for it = p.ledger().Item(job.Item); it != nil && err == nil; it = p.ledger().Item(job.Item) {
 		if len(it.Owed) > 0 {
-			if on := target(it, it.Owed[0].On); on != "" && !slices.Contains(changed, on) {
-				changed = append(changed, on)
-			}
-			err = p.pay(ctx, it)
+			made, err = subTickets(it), p.pay(ctx, it)
 		} else if it.Active() && agent.Enabled {
 			err, s = p.step(ctx, it, s, began), nil
 		} else {
@@ -65,8 +63,8 @@ func (o *office) work(ctx context.Context, job flow.Work) (jobs []flow.Job, err 
 	} else if err != nil {
 		return nil, err
 	}
-	for _, ticket := range changed {
-		jobs = append(jobs, o.routeTo(ticket))
+	for _, changed := range append(made, ticket) {
+		jobs = append(jobs, o.routeTo(changed))
 	}
 	return jobs, nil
 }

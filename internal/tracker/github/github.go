@@ -130,8 +130,10 @@ func (b board) List(ctx context.Context, cursor string) (changes tracker.Changes
 	}
 	issues, now, err := b.Shared.Tickets(ctx, tracker.Since(cursor))
 	changes.Whole, changes.Cursor = tracker.Since(cursor).IsZero(), tracker.CursorAt(now)
+	changes.Silent = map[string]bool{}
 	for _, i := range issues {
 		t := r.ticket(i)
+		changes.Silent[t.ID] = i.Silent
 		if t.Assignee.Agent != "" && err == nil {
 			t.Author, err = r.author(ctx, i.Author, i.Body)
 		}
