@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawup/clawup/internal/controller"
 	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
+	fakegithub "github.com/clawup/clawup/internal/fake/github"
 	fakelinear "github.com/clawup/clawup/internal/fake/linear"
 	faketrello "github.com/clawup/clawup/internal/fake/trello"
 	"github.com/clawup/clawup/internal/fleet"
@@ -104,4 +105,20 @@ func TestBoardProbe_OnTrelloAndInFiles(t *testing.T) {
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "tasks"), 0o755))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "tasks", "cart.md"), []byte("---\npriority: soon\n---\n"), 0o644))
 	assert.Contains(t, b.probe("tasks: {system: file}\n", controller.BoardAccess{Dir: dir}), "fault: a ticket cannot be read: tasks/cart.md:2:11")
+}
+
+func TestBoardProbe_OnGitHubWithTheUsersToken(t *testing.T) {
+	s, err := fakegithub.Start()
+	require.NoError(t, err)
+	defer s.Close()
+	repo, b, none := s.NewRepo("acme/tickets", fakegithub.RepoOptions{}), newBoardFleet(t), controller.BoardAccess{}
+	repo.Commit("main", "Start", fakegithub.Files{"tasks/cart.md": fakegithub.Text("---\n---\n")})
+	s.ServeTickets().Open(repo, "ada", "Cart")
+	b.env["GITHUB_API_URL"], b.env["GITHUB_SERVER_URL"] = s.URL, s.URL
+	const issues, files = "tasks: {system: github, repo: acme/tickets}\n", "tasks: {system: file, repo: acme/tickets}\n"
+	assert.Contains(t, b.probe(issues, none), controller.ErrNoGitHub.Error())
+
+	b.env["GITHUB_TOKEN"] = repo.PersonalToken("ada", fakegithub.Write)
+	assert.Equal(t, "1 open ticket in GitHub Issues", b.probe(issues, none))
+	assert.Equal(t, "1 open ticket in Markdown files", b.probe(files, controller.BoardAccess{Dir: t.TempDir()}))
 }

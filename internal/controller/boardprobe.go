@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/registry"
+	"github.com/clawup/clawup/internal/source"
 	"github.com/clawup/clawup/internal/tracker"
 	"github.com/clawup/clawup/internal/words"
 )
 
 // BoardProbe reads the board of sound files that have one: its tickets, its states and the user of each credential.
+// With no way to GitHub in access, it takes the user's token.
 func (c Config) BoardProbe(files *fleet.Fleet, repo string, access BoardAccess) Probe {
 	return Probe{"tasks", func(ctx context.Context) (string, error) {
 		if missing := c.MissingBoardSecrets(files); len(missing) > 0 {
@@ -21,6 +25,15 @@ func (c Config) BoardProbe(files *fleet.Fleet, repo string, access BoardAccess) 
 		f, err := probing{Config: c, files: files, repo: repo}.open(ctx)
 		if err != nil {
 			return "", err
+		}
+		access := access
+		if access.GitHub == nil && slices.ContainsFunc(githubTokens, func(name string) bool { return f.own(name) != "" }) {
+			cache, err := os.MkdirTemp("", "clawup-doctor-")
+			if err != nil {
+				return "", err
+			}
+			defer os.RemoveAll(cache)
+			access.GitHub, access.Cache = f.GitHubAsUser, source.NewCache(cache, source.CacheOptions{})
 		}
 		board, err := f.Board(ctx, access)
 		if err != nil {
