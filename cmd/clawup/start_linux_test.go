@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,10 +22,22 @@ import (
 	"github.com/clawup/clawup/internal/daemon"
 	"github.com/clawup/clawup/internal/fake/chat"
 	standin "github.com/clawup/clawup/internal/fake/computer"
+	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
 	"github.com/clawup/clawup/internal/release"
 )
 
-func init() { standin.ServeIfAsked() }
+// The stand-in's agents fail at a ticket about a storm, once.
+func init() {
+	var failed atomic.Bool
+	standin.ServeIfAsked(func(s *fakegateway.Server) {
+		s.Answer(func(turn fakegateway.Turn) (string, error) {
+			if strings.Contains(turn.Message, "storm") && !failed.Swap(true) {
+				return "", errors.New("the model is out")
+			}
+			return fakegateway.Result(map[string]string{"comment": "Drip, drop.", "state": "Done"}), nil
+		})
+	})
+}
 
 // desk is a squad in a folder, with no Git, on the stand-in gateway.
 type desk struct {
@@ -47,7 +61,7 @@ ownerName: Owner
 openclawVersion: 2026.9.99
 mirror: {node: %[2]s, nodeSha256: %[3]s, npm: %[2]s}
 notify: {telegram: %[4]q}
-tasks: {system: file}
+tasks: {system: file, errors: 1}
 agents:
   - {name: writer, identity: ./writer, host: squad, schedule: "0 9 * * *"}
   - {name: quiet, identity: ./writer, host: squad, schedule: "off"}
@@ -119,6 +133,12 @@ func (d *desk) await(want string, read func() string) {
 	require.EventuallyWithT(d.t, func(t *assert.CollectT) { assert.Contains(t, read(), want) }, time.Minute, 50*time.Millisecond)
 }
 
+// ticket gives the agent quiet one, and returns what reads it.
+func (d *desk) ticket(name string) func() string {
+	d.write("tasks/"+name+".md", "---\ntitle: Write about a "+name+"\nlabels: [\"agent:quiet\"]\nstate: Todo\n---\n")
+	return contentOf(filepath.Join(d.dir, "tasks", name+".md"))
+}
+
 func contentOf(path string) func() string {
 	return func() string {
 		data, _ := os.ReadFile(path) // it may not be there yet
@@ -157,7 +177,6 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	assert.Contains(t, d.turns(), "Sharpen the pencil")
 	assert.Contains(t, d.run("trigger", "quiet"), "has no heartbeat checklist")
 	assert.Contains(t, d.run("logs", "quiet", "--gateway"), "the stand-in starts")
-	assert.Contains(t, d.run("resume"), "No circuit breaker was open")
 
 	assert.Contains(t, d.refuse("notify", "@quiet @writter never sent"), `did you mean "writer"`)
 	assert.Equal(t, "Woke writer.\n", d.run("notify", "@Writer: draft ready, says me@quiet.example"))
@@ -174,8 +193,7 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	d.write("clawup.yaml", d.manifest+"network: tailskale\n")
 	d.await("tailskale", log)
 	assert.Regexp(t, `(?s)keeps to the last good fleet.*clawup.yaml:11`, d.refuse("status"))
-	d.write("tasks/haiku.md", "---\ntitle: Write a haiku\nlabels: [\"agent:quiet\"]\nstate: Todo\n---\nAbout rain.\n")
-	d.await("Write a haiku", d.turns)
+	d.await("Drip, drop.", d.ticket("haiku"))
 
 	// So does one that needs a person's yes.
 	ran := filepath.Join(d.dir, "ran")
@@ -186,6 +204,14 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	d.write("clawup.yaml", d.manifest)
 	d.await("files works again", log)
 
+	storm := d.ticket("storm")
+	d.await("clawup resume", func() string { return strings.Join(d.chat.Messages(chat.TelegramChat), "\n") })
+	assert.Regexp(t, `quiet +healthy +1 waiting +open`, d.run("status"))
+	assert.Equal(t, "Resumed quiet.\n", d.run("resume", "quiet"))
+	d.await("Drip, drop.", storm)
+
+	standin.Kill(t, d.root)
+	d.await("starting the gateway", log)
 	assert.Contains(t, d.run("start"), "2 agents unchanged")
 	assert.NotEqual(t, first.Process, d.poller().Process)
 
@@ -196,10 +222,16 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	assert.Regexp(t, `(?s)writer +down.*No poller runs`, d.run("status"))
 	assert.Contains(t, d.run("logs", "writer", "--gateway"), "the stand-in starts")
 
+	// With no poller, trigger works the tickets itself.
+	d.run("apply")
+	sonnet := d.ticket("sonnet")
+	assert.Contains(t, d.run("trigger", "quiet"), "found 1 item")
+	assert.Contains(t, sonnet(), "Drip, drop.")
+
 	foreground := d.command("start", "--foreground")
 	require.NoError(t, foreground.Start())
 	require.Eventually(t, func() bool { return strings.Count(log(), "the poller has started") == 3 }, time.Minute, 50*time.Millisecond)
-	assert.Regexp(t, `run +.*haiku`, d.run("logs", "quiet"))
+	assert.Regexp(t, `run +finished +107 tokens .*haiku`, d.run("logs", "quiet"))
 	require.NoError(t, foreground.Process.Signal(os.Interrupt))
 	require.NoError(t, foreground.Wait())
 	assert.Contains(t, d.run("stop"), "was running")

@@ -18,3 +18,11 @@ func openLocal(context.Context, controller.Config, *fleet.Fleet, secret.Keyring)
 	}
 	return local.New(dir), nil
 }
+
+func localReady(ctx context.Context, stack, host string) error {
+	dir, err := local.DefaultDir()
+	if err != nil {
+		return err
+	}
+	return local.Ready(ctx, dir, stack, host)
+}

@@ -56,7 +56,10 @@ Run start again after a reboot, a change of environment variables or an upgrade 
 		if err != nil {
 			return err
 		}
-		poller := &daemon.Poller{Home: home, Open: func(ctx context.Context) (daemon.Site, reconcile.Run, error) { return reopen(ctx, cmd) }}
+		poller := &daemon.Poller{
+			Home: home, Ready: localReady,
+			Open: func(ctx context.Context) (daemon.Site, reconcile.Run, error) { return reopen(ctx, cmd) },
+		}
 		if pollOnly {
 			return poller.Run(cmd.Context())
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawup/clawup/internal/cloud/local"
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/daemon"
 	"github.com/clawup/clawup/internal/fleet"
@@ -107,7 +108,9 @@ func writeStatus(w io.Writer, status reconcile.Status) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", h.Host, h.State, gateway, commit, machine, h.Provider, volume, listOrDash(h.Agents))
 
-		if problem := cmp.Or(h.Problem, string(h.Fault)); problem != "" {
+		if stopped := local.ErrStopped.Error(); strings.HasSuffix(h.Problem, stopped) {
+			remarks = append(remarks, h.Host+": "+stopped)
+		} else if problem := cmp.Or(h.Problem, string(h.Fault)); problem != "" {
 			remarks = append(remarks, h.Host+": "+problem)
 		}
 		if h.State == reconcile.StateMoved {

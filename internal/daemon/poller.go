@@ -20,7 +20,9 @@ type Poller struct {
 	Home Home
 	// Open reads the fleet's files and credentials as they are now, and describes an apply of them.
 	Open func(context.Context) (Site, reconcile.Run, error)
-	Echo io.Writer // gets the log too; may be nil
+	// Ready asks a gateway on this computer whether it answers.
+	Ready func(ctx context.Context, stack, host string) error
+	Echo  io.Writer // gets the log too; may be nil
 
 	log  *slog.Logger
 	jobs *jobs

@@ -18,15 +18,16 @@ import (
 
 const (
 	settle  = 500 * time.Millisecond // for which the files must be still before an edit counts
-	checkUp = 15 * time.Second
+	checkUp = 3 * time.Second        // between two looks at the gateways
+	retake  = 30 * time.Second       // between two looks at files that were not taken in
 )
 
 // tend takes in edits and starts dead gateways, never both at once.
 func (p *Poller) tend(ctx context.Context) {
 	// Nothing has been taken at first, since the files may have changed after `clawup start` read them.
 	var seen, taken string
-	var refused error // how the apply of what was taken has failed; only a new edit tries again
-	var pending bool
+	var refused error   // how the apply of what was taken has failed; only a new edit tries again
+	var again time.Time // zero while the files are what runs
 	watched, failures, due := p.site(), 0, time.Now().Add(checkUp)
 	load := func() {
 		site, run, err := p.Open(ctx)
@@ -34,7 +35,10 @@ func (p *Poller) tend(ctx context.Context) {
 			watched = site
 			err = p.take(ctx, site, run, &refused)
 		}
-		if pending = err != nil; ctx.Err() == nil {
+		if again = (time.Time{}); err != nil {
+			again = time.Now().Add(retake)
+		}
+		if ctx.Err() == nil {
 			p.note(&p.state.Edit, "taking in the fleet's files", err)
 		}
 	}
@@ -44,10 +48,9 @@ func (p *Poller) tend(ctx context.Context) {
 		} else if now != taken {
 			taken, refused = now, nil
 			load()
+		} else if !again.IsZero() && time.Now().After(again) {
+			load() // they may have been applied by hand, or have lacked a file that is not watched
 		} else if time.Now().After(due) {
-			if pending { // it may have been applied by hand, or have lacked a file that is not watched
-				load()
-			}
 			err := p.revive(ctx)
 			if failures++; err == nil {
 				failures = 0
@@ -117,11 +120,12 @@ func localHosts(site Site) (names []string) {
 
 // revive leaves alone a gateway that answers, and every host that is not on this computer.
 func (p *Poller) revive(ctx context.Context) error {
-	run := reconcile.Run{WorkingTree: true, Only: localHosts(p.site()), Progress: p.progress}
-	if run.Only == nil {
+	site := p.site()
+	down := slices.DeleteFunc(localHosts(site), func(host string) bool { return p.Ready(ctx, site.Files.StackName, host) == nil })
+	if len(down) == 0 {
 		return nil
 	}
-	_, report, err := p.site().Repair(ctx, run)
+	_, report, err := site.Repair(ctx, reconcile.Run{WorkingTree: true, Only: down, Progress: p.progress})
 	return failureOf(report, err)
 }
 

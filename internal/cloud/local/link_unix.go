@@ -98,7 +98,7 @@ func (l *link) DialGateway(ctx context.Context) (net.Conn, error) {
 		lock.Close()
 	}
 	if !errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, errors.New("the gateway is not running; `clawup start` or an apply starts it")
+		return nil, ErrStopped
 	}
 	return new(net.Dialer).DialContext(ctx, "tcp", l.gateway)
 }

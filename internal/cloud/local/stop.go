@@ -8,10 +8,26 @@ import (
 
 	"github.com/clawup/clawup/internal/cloud"
 	"github.com/clawup/clawup/internal/cloud/owned"
+	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
 )
 
 const lockWait = 10 * time.Minute
+
+// ErrStopped is the answer to a dial of a gateway that has no supervisor.
+var ErrStopped = errors.New("the gateway is not running; `clawup start` or an apply starts it")
+
+// Ready returns nil if the gateway of a host in dir answers. It starts no program, so it can be asked often.
+func Ready(ctx context.Context, dir, stack, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	link, err := folders(dir).place(stack, name).Connect(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer link.Close()
+	return gateway.Ready(ctx, link.DialGateway)
+}
 
 // Stop stops the gateways that a fleet has in dir, and calls stopping before each that runs. It needs neither the
 // fleet's key nor its manifest, which may be broken. The next apply starts them again.
