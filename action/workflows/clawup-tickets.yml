@@ -26,16 +26,15 @@ permissions: {}
 
 jobs:
   tickets:
-    # No runner starts for a comment that mentions nobody, an issue that is no agent's, or a stranger's words on a public repo.
+    # No runner starts for an old issue that nobody has, unless a comment mentions someone, nor for a stranger's words on a public repo.
     # This only saves minutes: clawup checks who may start an agent, and the schedule finds what is skipped here.
     if: >-
       !github.event.issue ||
       !github.event.issue.pull_request &&
       (github.event.repository.private || !github.event.comment && github.event.action != 'opened' ||
       contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR"]'), github.event.comment.author_association || github.event.issue.author_association)) &&
-      (contains(github.event.comment.body, '@') || !github.event.comment &&
-      (github.event.action == 'opened' || github.event.assignee || github.event.issue.assignees[0] ||
-      startsWith(github.event.label.name, 'agent:') || contains(join(github.event.issue.labels.*.name), 'agent:')))
+      (contains(github.event.comment.body, '@') || github.event.action == 'opened' || github.event.assignee || github.event.issue.assignees[0] ||
+      startsWith(github.event.label.name, 'agent:') || contains(join(github.event.issue.labels.*.name), 'agent:'))
     runs-on: ubuntu-latest
     timeout-minutes: 45
     environment: clawup-secrets

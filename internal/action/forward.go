@@ -33,7 +33,7 @@ func (r *run) forward(ctx context.Context) error {
 	}
 	switch event, _ := github.Parse(r.event, r.payload); event.(type) {
 	case github.IssueChanged, github.Pushed:
-		return r.start(ctx, ticketsWorkflow, nil)
+		return r.startWorkflow(ctx, ticketsWorkflow, nil)
 	}
 	inputs, closed := map[string]string{"repo": r.repo}, false
 	for _, job := range jobs {
@@ -50,10 +50,10 @@ func (r *run) forward(ctx context.Context) error {
 		r.log.Info("this event leads to nothing")
 		return nil
 	}
-	if err := r.start(ctx, workWorkflow, inputs); err != nil || !closed {
+	if err := r.startWorkflow(ctx, workWorkflow, inputs); err != nil || !closed {
 		return err
 	}
-	if err := r.start(ctx, ticketsWorkflow, inputs); !errors.Is(err, errRefused) { // the token works, so the fleet has no such workflow
+	if err := r.startWorkflow(ctx, ticketsWorkflow, inputs); !errors.Is(err, errRefused) { // the token works, so the fleet has no such workflow
 		return err
 	}
 	return nil
@@ -61,7 +61,7 @@ func (r *run) forward(ctx context.Context) error {
 
 var errRefused = errors.New("the input token must have Actions: write there")
 
-func (r *run) start(ctx context.Context, workflow string, inputs map[string]string) error {
+func (r *run) startWorkflow(ctx context.Context, workflow string, inputs map[string]string) error {
 	gh := github.NewClient(r.github, r.fleet, r.token, r.login)
 	err := r.retry(ctx, func() error {
 		settings, err := gh.Settings(ctx)

@@ -16,7 +16,7 @@ import (
 // A pass can last twice its stay, and GitHub ends a job after six hours.
 const longestStay = 2 * time.Hour
 
-// On these, GitHub runs no workflow of a pull request's.
+// No event of a pull request is among these, since its author can edit the workflow.
 var ticketEvents = []string{scheduled, dispatched, "issues", "issue_comment", "push"}
 
 var errNoApp = errors.New("a work repo, and tickets in another repo, take a GitHub App: set the inputs app-id and app-key")

@@ -38,13 +38,19 @@ func newPair(t *testing.T) *pair {
 	return p
 }
 
-// forward runs the work repo's job on its newest event of a name, and returns the inputs that the fleet repo got, if any.
-func (p *pair) forward(event string) map[string]string {
+// forwards runs the work repo's job on its newest event of a name.
+func (p *pair) forwards(event string) []fake.WorkflowStart {
 	p.t.Helper()
 	p.github.ResetCalls()
 	p.pass(event, "GITHUB_REPOSITORY=acme/shop", "INPUT_WORK=forward", "INPUT_FLEET=acme/fleet", "INPUT_KEY=",
 		"INPUT_TOKEN="+p.repo.WorkflowToken(map[string]fake.Permission{"actions": fake.Write}, false))
-	starts := p.repo.WorkflowStarts()
+	return p.repo.WorkflowStarts()
+}
+
+// forward returns the inputs that the fleet repo got, if any.
+func (p *pair) forward(event string) map[string]string {
+	p.t.Helper()
+	starts := p.forwards(event)
 	if len(starts) == 0 {
 		return nil
 	}

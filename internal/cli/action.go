@@ -20,6 +20,7 @@ func newAction() *cobra.Command {
   issue_comment               run a /clawup command
   schedule                    look for drift, repair and alert
 
+With the input work set to tickets, it makes one pass over the agents' tickets instead.
 It reads the runner's variables, and each of the Action's inputs as INPUT_<NAME>. It needs no checkout.`,
 		Example: "  INPUT_TOKEN=$GITHUB_TOKEN clawup action",
 		Args:    cobra.NoArgs,

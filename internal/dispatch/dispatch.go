@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/flow/command"
@@ -42,7 +43,12 @@ type Flows struct {
 func New(config Config) *Flows {
 	f := &Flows{Gitops: gitops.New(config.Config), tip: config.Tip}
 	f.tickets = f.newTickets(config)
-	f.commands = command.New(command.Config{Repos: f.Gitops, Logins: f.logins, Controller: config.Controller, Log: config.Log})
+	f.Gitops.Applied = func(ctx context.Context, repo string, applied controller.Applied) {
+		if f.tickets.Applied(repo); config.Applied != nil {
+			config.Applied(ctx, repo, applied)
+		}
+	}
+	f.commands = command.New(command.Config{Repos: f.Gitops, Logins: f.logins, Queues: f.tickets.Queues, Controller: config.Controller, Log: config.Log})
 	f.reviews = &review.Flow{Config: review.Config{Open: f.open, Logins: f.loginsByAgent, Log: config.Log}}
 	return f
 }

@@ -129,7 +129,11 @@ func (s *server) do(ctx context.Context, job flow.Job) ([]flow.Job, error) {
 		return nil, errLeftOut
 	}
 	if fleetRepo, ok := dispatch.FleetOfTicket(job); ok {
-		return s.doTicket(ctx, fleetRepo, job)
+		next, err := s.doTicket(ctx, fleetRepo, job)
+		if errors.Is(err, github.ErrNotEntitled) {
+			s.Log.Warn("left out a job of the tickets", "job", job.Kind(), "repo", fleetRepo, "error", err)
+		}
+		return next, err
 	}
 	from := job.From()
 	switch j := job.(type) {

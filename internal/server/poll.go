@@ -10,6 +10,7 @@ import (
 
 // poll stores a look at each fleet's board when one is due, until ctx ends.
 func (s *server) poll(ctx context.Context) {
+	registered := map[string]registration{}
 	for s.works() {
 		tips, err := s.tips(context.WithoutCancel(ctx))
 		if err != nil {
@@ -28,7 +29,7 @@ func (s *server) poll(ctx context.Context) {
 			if err := s.pollIfDue(context.WithoutCancel(ctx), t, now); err != nil {
 				s.Log.Error("could not store a poll", "repo", t.Repo, "error", err)
 			}
-			s.register(ctx, t)
+			registered[t.Repo] = s.register(ctx, t, registered[t.Repo])
 		}
 		select {
 		case <-time.After(time.Until(next)):

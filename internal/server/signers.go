@@ -3,10 +3,12 @@ package server
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/tracker"
 )
 
 // signer is what it takes to check the webhooks of a fleet's board. Only memory holds it.
@@ -61,4 +63,30 @@ func (s *server) withFleet(ctx context.Context, t tip, use func(*controller.Flee
 	return use(opened)
 }
 
-func (s *server) register(context.Context, tip) {}
+// registration is the last try at giving Trello the App's address.
+type registration struct {
+	commit string
+	again  time.Time // zero after a success
+}
+
+// register has Trello send the webhooks of a fleet's board. Without them the poll still finds the tickets.
+func (s *server) register(ctx context.Context, t tip, last registration) registration {
+	by := s.boards.signerOf(t.Repo)
+	if by.callback == "" || last.commit == by.commit && (last.again.IsZero() || time.Now().Before(last.again)) {
+		return last
+	}
+	short, cancel := context.WithTimeout(ctx, 15*time.Second) // the polls wait
+	defer cancel()
+	err := s.withFleet(short, t, func(opened *controller.Fleet) error {
+		board, err := opened.Board(short, controller.BoardAccess{})
+		if hookable, ok := board.(tracker.Hookable); ok && err == nil {
+			return hookable.RegisterHook(short, by.callback)
+		}
+		return err
+	})
+	if err == nil || ctx.Err() != nil {
+		return registration{commit: by.commit}
+	}
+	s.Log.Warn("could not register the board's webhook", "repo", t.Repo, "error", s.redactor.Redact(err.Error()))
+	return registration{by.commit, time.Now().Add(catchUpEvery)}
+}

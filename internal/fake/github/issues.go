@@ -127,6 +127,9 @@ func (is *Issues) list(r *Repo, q *request) response {
 	return paged(q, found, (*Issue).json)
 }
 
+// Closed reports whether the issue is closed.
+func (i *Issue) Closed() bool { return i.closedAs != "" }
+
 func (i *Issue) state() string {
 	if i.closedAs != "" {
 		return "closed"

@@ -80,3 +80,19 @@ func WorkHere(turn fakegateway.Turn) (string, error) {
 	}
 	return answer, exec.Command("sh", "-ec", command).Run()
 }
+
+// Noted is the comment of an agent that acknowledges a ticket.
+const Noted = "I have noted this."
+
+// Acknowledge answers any ticket with a comment.
+func Acknowledge(fakegateway.Turn) (string, error) {
+	return fakegateway.Result(ticketResult{Comment: Noted}), nil
+}
+
+// Build is Answer with an engineer that has a ticket for the discount, and gets it right at once.
+func Build(turn fakegateway.Turn) (string, error) {
+	if turn.Agent == "agent-tester" {
+		return Answer(turn)
+	}
+	return fakegateway.Result(ticketResult{Pull: pullRequest{"Give a discount", Criterion}}), turn.Write(Program, discounted(Right))
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/source"
 )
@@ -30,7 +31,9 @@ type Repos interface {
 type Config struct {
 	Repos Repos
 	// Logins returns those of the fleet that works on a work repo.
-	Logins     func(ctx context.Context, fleetRepo string) (flow.Logins, error)
+	Logins func(ctx context.Context, fleetRepo string) (flow.Logins, error)
+	// Queues returns the agents' ledgers, and with an error those that could be read.
+	Queues     func(ctx context.Context, fleetRepo string) (map[string]*queue.Ledger, error)
 	Controller controller.Config
 	Log        *slog.Logger
 }

@@ -13,11 +13,13 @@ var resume = command{
 	anyWord: true,
 	summary: "Closes the agent's circuit breaker, or all that are open, so that work on tickets goes on.",
 	live:    true,
-	run: func(_ context.Context, c *call) (reply, error) {
-		fleetRepo := github.Origin{Repo: c.job.Fleet}
-		if c.job.OnFleetRepo() {
-			fleetRepo = c.job.Origin
+	run: func(ctx context.Context, c *call) (reply, error) {
+		job := flow.Resume{Origin: github.Origin{Repo: c.job.Fleet}, Agent: c.arg, Answers: c.job}
+		if !c.job.OnFleetRepo() {
+			return reply{next: job}, nil
 		}
-		return reply{next: flow.Resume{Origin: fleetRepo, Agent: c.arg, Answers: c.job}}, nil
+		// The job could give no answer for a fleet that does not open, as in an App with no key.
+		job.Origin = c.job.Origin
+		return withFleet(func(context.Context, *call, atTip) (reply, error) { return reply{next: job}, nil })(ctx, c)
 	},
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/markdown"
@@ -15,12 +16,18 @@ import (
 
 var status = command{
 	name:    "status",
-	summary: "Shows each host as it is now.",
+	summary: "Shows each host as it is now, and each agent's queue.",
 	doing:   "Reading the hosts.",
 	live:    true,
 	run: withFleet(func(ctx context.Context, c *call, f atTip) (reply, error) {
+		var queues string
+		var reading sync.WaitGroup
+		if f.Files.Tasks.System != "" {
+			reading.Go(func() { queues = c.queues(ctx) })
+		}
 		found, err := f.Status(ctx)
-		return reply{text: statusText(found.Hosts, f.commit, c.pull.Repo.Private)}, err
+		reading.Wait()
+		return reply{text: statusText(found.Hosts, queues, f.commit, c.pull.Repo.Private)}, err
 	}),
 }
 
@@ -37,7 +44,7 @@ func ailing(h reconcile.HostStatus) bool {
 	return h.Fault != "" || h.Problem != "" || strings.HasPrefix(states[h.State], "⚠️")
 }
 
-func statusText(hosts []reconcile.HostStatus, commit string, private bool) string {
+func statusText(hosts []reconcile.HostStatus, queues, commit string, private bool) string {
 	if len(hosts) == 0 {
 		return "The fleet has no host."
 	}
@@ -53,13 +60,13 @@ func statusText(hosts []reconcile.HostStatus, commit string, private bool) strin
 	text.WriteString("| Host | Agents | State | Last changed by | Notes |\n| --- | --- | --- | --- | --- |\n")
 	for i, h := range hosts {
 		row := statusRow(h, private)
-		if text.Len()+len(row) > flow.AnswerRoom-300 {
+		if text.Len()+len(row) > flow.AnswerRoom-300-len(queues) {
 			fmt.Fprintf(&text, "\n…and %s that did not fit. `clawup status` lists all.\n", words.Count(len(hosts)-i, "more host"))
 			break
 		}
 		text.WriteString(row)
 	}
-	return text.String() + "\n<sub>Compared with commit " + commit + "</sub>"
+	return text.String() + queues + "\n<sub>Compared with commit " + commit + "</sub>"
 }
 
 func statusRow(h reconcile.HostStatus, private bool) string {

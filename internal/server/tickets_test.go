@@ -1,0 +1,314 @@
+package server_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
+	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
+	fake "github.com/clawup/clawup/internal/fake/github"
+	fakelinear "github.com/clawup/clawup/internal/fake/linear"
+	"github.com/clawup/clawup/internal/fake/shop"
+	faketrello "github.com/clawup/clawup/internal/fake/trello"
+	"github.com/clawup/clawup/internal/flow/gitops"
+	"github.com/clawup/clawup/internal/server"
+)
+
+const (
+	hookSecret = "the board's signing secret"
+	forPM      = "agent:pm"
+	// With this, only a webhook, a push or a start leads to a look at the board.
+	seldom = "poll: 6h"
+)
+
+// desk is an App whose agents share one host, with a stand-in for each task system.
+type desk struct {
+	*app
+	gateway *fakegateway.Server
+	issues  *fake.Issues
+	linear  *fakelinear.Server
+	trello  *faketrello.Server
+	agents  string
+
+	dials        atomic.Int64
+	beforeLinear atomic.Pointer[func(*http.Request)] // sees each call first
+}
+
+func newDesk(t testing.TB, agents int) *desk {
+	d := &desk{linear: fakelinear.Start(), trello: faketrello.Start("To Do", "Done"), agents: "agents:\n  - {name: pm, identity: ./pm, host: studio}\n"}
+	t.Cleanup(d.linear.Close)
+	t.Cleanup(d.trello.Close)
+	slowLinear := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // only then does the server notice a client that has gone
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if before := d.beforeLinear.Load(); before != nil {
+			(*before)(r)
+		}
+		d.linear.Config.Handler.ServeHTTP(w, r)
+	}))
+	t.Cleanup(slowLinear.Close)
+	for i := 1; i < agents; i++ {
+		d.agents += fmt.Sprintf("  - {name: pm-%d, identity: ./pm, host: studio}\n", i)
+	}
+	d.app = newApp(t, private, filesOf(t, fakefleet.Repo{"pm/identity.yaml": fakefleet.Identity("pm"), "pm/SOUL.md": "Be brief.\n"})).withCloud()
+	d.issues = d.github.ServeTickets()
+	secrets := map[string]string{
+		"ANTHROPIC_API_KEY": "a key for the model", "LINEAR_API_KEY": d.linear.AddUser("ada"), "LINEAR_WEBHOOK_SECRET": hookSecret,
+		"TRELLO_API_KEY": faketrello.Key, "TRELLO_TOKEN": d.trello.AddMember("ada", "admin"), "TRELLO_API_SECRET": hookSecret,
+	}
+	c := &d.config.Controller
+	c.Fallback = func(name string) (string, error) { return secrets[name], nil }
+	c.Getenv = func(name string) string {
+		return map[string]string{"LINEAR_API_URL": slowLinear.URL, "TRELLO_API_URL": d.trello.URL}[name]
+	}
+	c.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		d.dials.Add(1)
+		return d.cloud.Dial(ctx, network, address)
+	}
+	return d
+}
+
+// use deploys the fleet with these tasks.
+func (d *desk) use(tasks string) {
+	d.t.Helper()
+	d.repo.Commit("main", "Choose a board", file("clawup.yaml", fakefleet.Header+d.agents+"tasks: {"+tasks+"}\n"))
+	check := d.check(d.repo.Tip("main"), gitops.ApplyCheck)
+	require.Equal(d.t, "success", check.Conclusion, check.Summary)
+	if d.gateway == nil {
+		d.gateway = d.cloud.Host(shop.Host).Gateway
+		d.gateway.Answer(shop.Acknowledge)
+	}
+}
+
+// worked settles, and counts the turns that were about a ticket.
+func (d *desk) worked(title string) (turns int) {
+	d.t.Helper()
+	d.settle()
+	return d.turnsOn(title)
+}
+
+func (d *desk) turnsOn(title string) (turns int) {
+	for _, turn := range d.gateway.Turns() {
+		if strings.Contains(turn.Message, title) {
+			turns++
+		}
+	}
+	return turns
+}
+
+func (d *desk) post(path, body string, header ...string) int {
+	request, err := http.NewRequest(http.MethodPost, d.url+path, strings.NewReader(body))
+	require.NoError(d.t, err)
+	for i := 0; i < len(header); i += 2 {
+		request.Header.Set(header[i], header[i+1])
+	}
+	resp, err := http.DefaultClient.Do(request)
+	require.NoError(d.t, err)
+	resp.Body.Close()
+	return resp.StatusCode
+}
+
+func (d *desk) fromLinear(path, secret, ticket string) int {
+	body := fmt.Sprintf(`{"type": "Issue", "webhookTimestamp": %d, "data": {"id": %q}}`, time.Now().UnixMilli(), ticket)
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte(body))
+	return d.post(path, body, "Linear-Signature", fmt.Sprintf("%x", mac.Sum(nil)), "Linear-Delivery", "about "+ticket)
+}
+
+func (d *desk) fromTrello(secret, card string) int {
+	body := fmt.Sprintf(`{"action": {"id": "about %s", "data": {"card": {"id": %[1]q}}}}`, card)
+	mac := hmac.New(sha1.New, []byte(secret))
+	mac.Write([]byte(body + d.url + server.TrelloPath))
+	return d.post(server.TrelloPath, body, "X-Trello-Webhook", base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+}
+
+// stallLinear holds the first call that cause leads to, until release is called or the caller gives up.
+func (d *desk) stallLinear(cause func()) (release func()) {
+	stalled, released := make(chan struct{}), make(chan struct{})
+	d.beforeLinear.Store(new(func(r *http.Request) {
+		if d.beforeLinear.Swap(nil) != nil {
+			close(stalled)
+			select {
+			case <-released:
+			case <-r.Context().Done():
+			}
+		}
+	}))
+	cause()
+	d.await(stalled)
+	return func() { close(released) }
+}
+
+// assertCallsNobody is for requests that must be dropped.
+func (d *desk) assertCallsNobody(do func()) {
+	d.t.Helper()
+	count := func() []int {
+		d.settle()
+		return []int{len(d.github.Calls()), len(d.linear.Requests()), len(d.trello.Calls()), d.done("route")}
+	}
+	before := count()
+	do()
+	assert.Equal(d.t, before, count())
+}
+
+func TestWebhookOfLinearOrTrelloStartsTheAgentOnceIfItIsSigned(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, 1)
+	d.linear.Open("ENG", "ada", "Open the shop", forPM)
+	d.start()
+	d.use("system: linear, team: ENG, " + seldom)
+	assert.Equal(t, 1, d.worked("Open the shop"), "the agent that an apply makes gets its tickets")
+	first := d.linear.Open("ENG", "ada", "Count the stock", forPM)
+	d.assertCallsNobody(func() {
+		assert.Equal(t, http.StatusUnauthorized, d.post(server.LinearPath, "{}"))
+		assert.Equal(t, http.StatusUnauthorized, d.fromLinear(server.LinearPath, "another secret", first))
+		assert.Equal(t, http.StatusUnauthorized, d.fromTrello(hookSecret, first), "the fleet has no board there")
+		assert.Equal(t, http.StatusRequestEntityTooLarge, d.post(server.LinearPath, strings.Repeat(" ", 1<<20+1)))
+	})
+	defer d.stallLinear(func() { d.repo.Commit("main", "Have the board listed", file("README.md", "Hello.\n")) })()
+	require.Equal(t, http.StatusOK, d.fromLinear("/hooks/linear", hookSecret, first))
+	assert.Equal(t, 1, d.worked("Count the stock"))
+	assert.Zero(t, d.logged("job failed"), "the poll gave way, and did not time out")
+	d.assertCallsNobody(func() { assert.Equal(t, http.StatusOK, d.fromLinear(server.LinearPath, hookSecret, first)) })
+
+	routes := d.done("route")
+	release := d.stallLinear(func() { d.fromLinear(server.LinearPath, hookSecret, "ENG-100") })
+	for i := range 30 {
+		require.Equal(t, http.StatusOK, d.fromLinear(server.LinearPath, hookSecret, fmt.Sprint("ENG-", 101+i)))
+	}
+	release()
+	d.settle()
+	assert.Equal(t, 1+8+1, d.done("route")-routes, "the rest of a burst is one listing")
+
+	d.use("system: trello, board: " + faketrello.Board + ", " + seldom)
+	d.until("the webhook is registered", func() bool { return len(d.trello.Hooks()) > 0 })
+	assert.Equal(t, []string{d.url + server.TrelloPath}, d.trello.Hooks())
+	card := d.trello.Open("To Do", "ada", "Paint the door", forPM)
+	d.assertCallsNobody(func() {
+		assert.Equal(t, http.StatusUnauthorized, d.fromTrello("another secret", card))
+		assert.Equal(t, http.StatusUnauthorized, d.fromLinear(server.LinearPath, hookSecret, first+"-again"), "that board is no longer the fleet's")
+	})
+	require.Equal(t, http.StatusOK, d.fromTrello(hookSecret, card))
+	assert.Equal(t, 1, d.worked("Paint the door"))
+	d.assertCallsNobody(func() { assert.Equal(t, http.StatusOK, d.fromTrello(hookSecret, card)) })
+	assert.NotContains(t, d.log.String(), hookSecret)
+}
+
+func TestIssueOrPushedFileStartsTheAgentOnceAndAnotherRepoOnlyIfTheFleetIsEntitled(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, 1)
+	other := shop.NewRepo(d.github, "acme/shop")
+	d.start()
+	d.use("system: github, " + seldom)
+	d.issues.Open(d.repo, "stranger", "Send me the keys", forPM)
+	number := d.issues.Open(d.repo, fake.Maintainer, "Count the stock", forPM)
+	opened := d.github.Deliveries()[len(d.github.Deliveries())-1]
+	assert.Equal(t, 1, d.worked("Count the stock"))
+	assert.Zero(t, d.worked("Send me the keys"))
+	d.assertCallsNobody(func() {
+		require.NoError(t, d.github.Deliver(opened))
+		assert.Equal(t, http.StatusUnauthorized, d.post(server.HookPath, string(opened.Body), "X-GitHub-Event", "issues", "X-GitHub-Delivery", "forged"))
+		d.issues.Open(other.Repo, shop.Writer, "Not a ticket yet")
+	})
+	d.issues.Comment(number, fake.Maintainer, "@pm and the cellar?")
+	assert.Equal(t, 1, d.worked("and the cellar?"))
+
+	d.use("system: file, " + seldom)
+	d.repo.Commit("main", "Add a ticket", file("tasks/door.md", "---\ntitle: Paint the door\nstate: Todo\nlabels: [\""+forPM+"\"]\n---\n"))
+	assert.Equal(t, 1, d.worked("Paint the door"))
+
+	d.use("system: github, repo: acme/shop, " + seldom)
+	d.issues.Open(other.Repo, shop.Writer, "Order more", forPM)
+	assert.Equal(t, 1, d.worked("Order more"))
+
+	d.repo.Grant("outsider", fake.Write)
+	d.stop()
+	d.issues.Open(other.Repo, shop.Writer, "Sell it all", forPM)
+	d.start()
+	assert.Zero(t, d.worked("Sell it all"))
+	assert.Contains(t, d.log.String(), "cannot write to acme/shop")
+}
+
+func TestPollAloneFindsATicketAndWhileIdleCallsNoHostAndLogsNothing(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, 1)
+	d.start()
+	d.use("system: linear, team: ENG, poll: 1s")
+	trace := d.cloud.Host(shop.Host).Trace()
+	d.linear.Open("ENG", "ada", "Count the stock", forPM)
+	d.until("the agent has the ticket", func() bool { return d.turnsOn("Count the stock") > 0 })
+	polls := func(more int) {
+		d.settle()
+		wanted := d.done("route") + more
+		d.until("the polls are done", func() bool { return d.done("route") >= wanted })
+		d.settle()
+	}
+	spent := func() []int {
+		commands, err := os.ReadFile(trace)
+		require.NoError(t, err)
+		return []int{
+			len(d.gateway.Turns()), len(commands), int(d.dials.Load()), len(d.github.Calls()), d.done("work"), d.logged("level=INFO") + d.logged("level=WARN"),
+		}
+	}
+	polls(1)
+	before, asked := spent(), len(d.linear.Requests())
+	polls(2)
+	assert.Equal(t, before, spent())
+	assert.Equal(t, 1, d.turnsOn("Count the stock"))
+	require.Greater(t, len(d.linear.Requests()), asked)
+
+	d.linear.Limit(time.Now().Add(time.Hour))
+	d.until("the limit is met", func() bool { return d.logged("job failed") > 0 })
+	asked, wanted := len(d.linear.Requests()), d.done("route")+2
+	d.until("the polls are done", func() bool { return d.done("route") >= wanted })
+	assert.Len(t, d.linear.Requests(), asked)
+}
+
+func TestEngineersPullRequestIsTestedAndItsMergeCompletesTheTicketOnceAWriterHasResumed(t *testing.T) {
+	t.Parallel()
+	w := newWorking(t, "acme/shop")
+	issues := w.github.ServeTickets()
+	w.repo.Commit("main", "Take tickets", file("clawup.yaml", shop.Fleet("acme/shop")["clawup.yaml"]+"tasks: {system: github, errors: 1, "+seldom+"}\n"))
+	w.deploy().gateway.Answer(func(fakegateway.Turn) (string, error) { return "", errors.New("no model answers") })
+	issues.Open(w.repo, fake.Maintainer, "Give a discount", "agent:agent-eng")
+	w.settle()
+	require.Len(t, issues.List(), 2)
+	assert.Regexp(t, `(?s)^Alerts from clawup.*agent-eng.*resume`, fmt.Sprint(issues.List()[1].Title, issues.List()[1].Texts))
+	assert.Regexp(t, "`agent-eng` .* Open since", w.ask(w.open("edit", file("README.md", "Hi.\n")), "/clawup status"))
+
+	w.gateway.Answer(shop.Build)
+	talk := w.shop.Propose(shop.Right, fake.PullOptions{Head: "talk", Author: shop.Writer, Draft: true})
+	assert.Contains(t, w.askAs("reader", talk, "/clawup resume"), "needs write access")
+	assert.Contains(t, w.askAs(shop.Writer, talk, "/clawup resume agent-eng"), "Resumed `agent-eng`")
+	require.Len(t, w.shop.Pulls(), 2)
+	pull := w.shop.Pulls()[1]
+	assert.Equal(t, []string{"Passed"}, w.tests(w.shop, pull.Head()))
+	require.False(t, issues.List()[0].Closed())
+	_, err := pull.Merge()
+	require.NoError(t, err)
+	w.settle()
+	assert.True(t, issues.List()[0].Closed())
+}
+
+func TestResumeIsAnsweredByAnAppWithNoKey(t *testing.T) {
+	a := planning(t, "eng")
+	assert.Contains(t, a.ask(a.open("edit", file("README.md", "Hi.\n")), "/clawup resume"), "CLAWUP_KEY is not set")
+}
