@@ -187,8 +187,9 @@ func (a *app) get(path string) string {
 
 func (a *app) until(what string, done func() bool) {
 	a.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
-		require.True(a.t, time.Now().Before(deadline), "gave up waiting until %s", what)
+	// Most looks gather the metrics, which is costly, so a long wait looks less often.
+	for began := time.Now(); !done(); time.Sleep(min(20*time.Millisecond+time.Since(began)/10, 100*time.Millisecond)) {
+		require.True(a.t, time.Since(began) < patience, "gave up waiting until %s", what)
 	}
 }
 
