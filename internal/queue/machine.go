@@ -183,7 +183,7 @@ func (e Published) apply(s step) bool {
 	s.owe(e.Deeds...)
 	switch first := s.Build.Pull == 0; {
 	case s.Build.Draft && first:
-		s.tell(s.rules.Agent, "The checks still fail after attempt %d. The work and their output are in a draft: %s", s.Build.Failures+1, e.URL)
+		s.tell(s.rules.Agent, "The checks still fail after attempt %d. The work is in a draft: %s", s.Build.Failures+1, e.URL)
 	case s.Build.Draft:
 		s.tell(s.rules.Agent, "The checks fail since the rebase, and attempt %d has not mended that: %s", s.Build.Failures+1, e.URL)
 	case first:

@@ -234,3 +234,22 @@ func TestStarted_NeedsAFreePlace(t *testing.T) {
 	d.do("A", published)
 	assert.Equal(t, []string{"B", "C"}, d.due())
 }
+
+func TestStarted_ARoundThatCannotBegin(t *testing.T) {
+	for want, start := range map[queue.Phase]queue.Started{queue.Handled: {Question: "Which repo?"}, queue.Queued: {Fault: "No shell."}} {
+		d := newDesk(t, engineer)
+		d.see(d.sight("T", "Todo"))
+		assert.NotContains(t, d.do("T", start), "move")
+		assert.Equal(t, want, d.phase("T"))
+		assert.Equal(t, start.Fault != "", d.Errors == 1)
+		assert.Empty(t, d.due())
+	}
+
+	d := newDesk(t, engineer)
+	d.see(d.sight("T", "Todo"))
+	assert.Empty(t, d.do("T", queue.Started{Later: true}))
+	assert.Empty(t, d.due())
+	d.now = d.now.Add(time.Minute)
+	assert.Equal(t, []string{"T"}, d.due())
+	assert.Zero(t, d.Errors)
+}

@@ -35,10 +35,10 @@ type Request struct {
 	Variables map[string]any
 }
 
-// Start serves a new stand-in on a loopback port.
-func Start() *Server {
+// Start serves a new stand-in on a loopback port, with any further teams of these keys.
+func Start(teams ...string) *Server {
 	s := &Server{tokens: map[string]node{}}
-	for _, key := range []string{"ENG", "OPS"} {
+	for _, key := range append([]string{"ENG", "OPS"}, teams...) {
 		var states []node
 		for position, state := range []string{
 			"Triage:triage", "Backlog:backlog", "Todo:unstarted", "In Progress:started", "In Review:started", "Done:completed", "Canceled:canceled", "Duplicate:duplicate",

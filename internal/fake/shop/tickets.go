@@ -62,7 +62,7 @@ func Work(task fakegateway.Turn) (command, answer string, _ error) {
 			{"[2/2] Document the discount", "- [ ] The program's comment says: " + Notice, "Titus"},
 		}}), nil
 	case strings.HasPrefix(title, "[2/2]"):
-		return fmt.Sprintf("cd %s && grep -e '%s 10' %s && sed -i '1s/$/ %s/' %[3]s", task.Dir(), Right, Program, Notice),
+		return fmt.Sprintf("cd %s && grep '9 / 10' %s && sed -i '1s/$/ %s/' %[2]s", task.Dir(), Program, Notice),
 			fakegateway.Result(ticketResult{Pull: pullRequest{"Document the discount", "The program's comment names it."}}), nil
 	case len(data.FailedChecks) == 0:
 		return write(Program, discounted(Wrong)) + write("test.sh", test+"expect 10 10 90\n"), fakegateway.Result(discount), nil

@@ -217,7 +217,7 @@ func (b *building) push(ctx context.Context, commit run.Commit) error {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(2 * time.Second):
+		case <-time.After(time.Second):
 		}
 	}
 	b.pushing = true

@@ -4,7 +4,9 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -167,6 +169,40 @@ func TestBuild_APullRequestIsRebasedWhenItsBlockerCloses(t *testing.T) {
 	assert.Equal(t, round, w.item(ticket).Round, "it waits for the resolver")
 	assert.NotZero(t, w.item(ticket).NotBefore)
 	require.NoError(t, resolver.Finish(ctx))
+}
+
+func TestBuild_ARebaseYieldsToAResolverThatBeginsMeanwhile(t *testing.T) {
+	w, ctx := newWorkshop(t, "", "errors: 1"), t.Context()
+	w.edits(edit{"price", "2\n", finished})
+	ticket := w.open(eng, "Raise it")
+	w.follow(hint(ticket))
+	opened, err := w.openFleet(ctx, "")
+	require.NoError(t, err)
+	defer opened.Close()
+	w.waitFor(ticket)()
+	w.repo.Commit("main", "Other", fakegithub.Files{"other": fakegithub.Text("new\n")})
+
+	p, jobs := w.pull(), w.do(poll)
+	head, fetch := p.Head(), w.hub.Inject(fakegithub.Fault{Path: "git-upload-pack", Stall: true})
+	var resolving sync.WaitGroup
+	resolving.Go(func() {
+		<-fetch.Hit()
+		resolver, err := opened.Runs().Open(ctx, run.Spec{Agent: eng, Subject: flow.PullSubject(w.repo.FullName, p.Number), ID: flow.ResolverRun + "1"})
+		if fetch.Clear(); !assert.NoError(t, err) {
+			return
+		}
+		defer resolver.Close()
+		assert.Eventually(t, func() bool { return w.item(ticket).Phase == queue.Checking }, patience, 10*time.Millisecond)
+		assert.Never(t, func() bool { return p.Head() != head }, 500*time.Millisecond, 10*time.Millisecond)
+		w.repo.Commit(p.Options().Head, "Address review comments", fakegithub.Files{"fix": fakegithub.Text("made\n")})
+		assert.NoError(t, resolver.Finish(ctx))
+	})
+	w.follow(jobs...)
+	resolving.Wait()
+
+	w.follow(flow.Resume{Origin: home})
+	assert.Equal(t, []string{"made\n", "new\n", "2\n"}, []string{w.file(p.Head(), "fix"), w.file(p.Head(), "other"), w.file(p.Head(), "price")})
+	assert.Len(t, w.turns(eng), 1)
 }
 
 func TestBuild_AControllerDiesAtEachStep(t *testing.T) {

@@ -121,6 +121,9 @@ func (p *post) workRepo(ctx context.Context, name string) (fleet.WorkRepo, *gith
 		return work, nil, fault("The checks cannot run, because " + run.ErrLocal.Error() + ", or remove `work.setup` and `work.checks`.")
 	}
 	gh, err := p.flow.WorkRepo(ctx, p.fleetRepo, name)
+	if errors.Is(err, tracker.ErrRefused) { // there is no token
+		err = fault(markdown.Line(err.Error()))
+	}
 	return work, gh, err
 }
 

@@ -121,8 +121,8 @@ func (p *post) start(ctx context.Context, it *queue.Item) (s *sighting, err erro
 func (p *post) spared(it *queue.Item, s *sighting) ([]queue.Deed, bool) {
 	if it.Pull() != 0 {
 		return nil, false
-	} else if p.agent.IsTester() && !it.Mention && s.announced {
-		return nil, true // the review flow tests the pull request
+	} else if p.agent.IsTester() && !it.Mention && s.announced && p.fleetRepo != "" {
+		return nil, true // the review flow tests the pull request; a fleet that runs from a folder has none
 	}
 	calls, over := 0, 0
 	for _, r := range s.remarks {
