@@ -31,6 +31,9 @@ func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.A
 			wakes = slices.DeleteFunc(wakes, func(name string) bool { return name == next.Name })
 		}
 	}
+	if it.Phase == queue.Checking && it.Pull() == 0 && !it.Build.Draft { // the pull request that follows goes to a tester
+		wakes = slices.DeleteFunc(wakes, func(name string) bool { return p.team.byName[name].IsTester() })
+	}
 	wakes = slices.Compact(slices.Sorted(slices.Values(wakes)))
 
 	waits := len(r.WaitFor) > 0 || r.WaitForSplit

@@ -52,9 +52,7 @@ func (o *office) closeBreakers(ctx context.Context, name string) (string, error)
 	}
 	var mu sync.Mutex
 	var resumed, unreached []string
-	err := each(posts, hostsAtOnce, func(p *post) error {
-		short, cancel := context.WithTimeout(ctx, hostPatience)
-		defer cancel()
+	err := byHost(ctx, posts, hostPatience, func(short context.Context, p *post) error {
 		open, err := false, p.load(short)
 		if err == nil {
 			err = p.update(short, func(l *queue.Ledger) error {

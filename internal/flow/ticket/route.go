@@ -3,24 +3,14 @@ package ticket
 import (
 	"bytes"
 	"context"
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/queue"
-	"github.com/clawup/clawup/internal/reconcile"
 )
 
-const (
-	// reloadEvery bounds how long another controller's write can go unnoticed.
-	reloadEvery = 5 * time.Minute
-	// keepCursorEvery bounds how much a new process lists again for an agent that no change has concerned.
-	keepCursorEvery = 10 * time.Minute
-	// hostPatience is how long a Route waits for a host, once. From then on it is tried in the background.
-	hostPatience  = 15 * time.Second
-	probePatience = 2 * time.Minute
-)
+// keepCursorEvery bounds how much a new process lists again for an agent that no change has concerned.
+const keepCursorEvery = 10 * time.Minute
 
 func (o *office) route(ctx context.Context, hint string) (jobs []flow.Job, err error) {
 	o.desk.routing.Lock()
@@ -54,85 +44,6 @@ func (o *office) route(ctx context.Context, hint string) (jobs []flow.Job, err e
 		return jobs, nil
 	}
 	return jobs, err
-}
-
-func up(posts []*post) []*post {
-	return slices.DeleteFunc(slices.Clone(posts), func(p *post) bool { return p.seat.down.Load() })
-}
-
-// visit does something for each agent, side by side, and counts the hosts that fail as down.
-func visit(ctx context.Context, posts []*post, do func(context.Context, *post) error) {
-	_ = each(posts, hostsAtOnce, func(p *post) error {
-		short, cancel := context.WithTimeout(ctx, hostPatience)
-		defer cancel()
-		if err := do(short, p); err != nil && ctx.Err() == nil {
-			if p.seat.down.Store(true); !errors.Is(err, reconcile.ErrNotDeployed) {
-				p.log.Warn("an agent's queue is out of reach, and waits", "agent", p.agent.Name, "error", err)
-			}
-		}
-		return nil
-	})
-}
-
-// attend returns the agents whose ledgers are at hand, and are of this board.
-func (o *office) attend(ctx context.Context, poll bool) []*post {
-	posts := o.posts()
-	if poll {
-		o.probe(ctx, posts)
-	}
-	visit(ctx, up(posts), func(ctx context.Context, p *post) error {
-		if k := p.seat.kept.Load(); k == nil || k.ledger.Board != o.boardID || poll && time.Since(k.loaded) > reloadEvery {
-			if err := p.load(ctx); err != nil {
-				return err
-			}
-		}
-		return p.changeBoard(ctx)
-	})
-	return slices.DeleteFunc(up(posts), func(p *post) bool { return p.seat.kept.Load() == nil || p.ledger().Board != o.boardID })
-}
-
-// probe tries the hosts that are down, and does not wait for them.
-func (o *office) probe(ctx context.Context, posts []*post) {
-	down := slices.DeleteFunc(slices.Clone(posts), func(p *post) bool { return !p.seat.down.Load() || !p.seat.probing.CompareAndSwap(false, true) })
-	if len(down) == 0 {
-		return
-	}
-	go func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probePatience)
-		defer cancel()
-		own, err := o.flow.open(ctx, o.origin)
-		if err == nil {
-			defer own.fleet.Close()
-		}
-		_ = each(down, hostsAtOnce, func(p *post) error {
-			defer p.seat.probing.Store(false)
-			if err != nil {
-				return err
-			}
-			return own.post(p.agent).load(ctx)
-		})
-	}()
-}
-
-// changeBoard ends the runs on another board's tickets, and begins the ledger anew.
-func (p *post) changeBoard(ctx context.Context) error {
-	if p.ledger().Board == p.boardID {
-		return nil
-	}
-	for _, it := range p.ledger().Items() {
-		if it.Active() || len(it.Owed) > 0 {
-			if _, err := p.runs.Cancel(ctx, subjectOf(it), nil, p.agent.Name); err != nil {
-				return err
-			}
-		}
-	}
-	p.seat.mark = mark{}
-	return p.update(ctx, func(l *queue.Ledger) error {
-		if l.Board != p.boardID {
-			*l = *queue.New(p.boardID, time.Now())
-		}
-		return nil
-	})
 }
 
 // share is the part of the news that concerns one agent.

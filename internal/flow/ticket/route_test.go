@@ -170,3 +170,20 @@ func BenchmarkRoute(b *testing.B) {
 		})
 	}
 }
+
+func TestRoute_FindsAMergeWhoseEventWasMissed(t *testing.T) {
+	w := newWorkshop(t, "")
+	w.edits(edit{"price", "2\n", finished})
+	id := w.open(eng, "Raise the price")
+	w.do(w.do(poll)[0])
+	w.do(poll)
+	calls := len(w.hub.Calls())
+	w.do(poll)
+	assert.Len(t, w.hub.Calls(), calls, "not each poll asks")
+
+	_, err := w.pull().Squash()
+	require.NoError(t, err)
+	w.restart()
+	w.follow(poll)
+	assert.Equal(t, "Done", w.thread(id).State.Name)
+}

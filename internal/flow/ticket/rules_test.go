@@ -130,6 +130,8 @@ func TestAnswered(t *testing.T) {
 		assert.Equal(t, c.want, outline(answerOf(t, p, c.thread, c.result)), name)
 	}
 	assert.False(t, answerOf(t, p, threadBy(ada, pm, spent), `{"waitFor": ["#2"]}`).Waits)
+	published := p.answered(&queue.Item{Phase: queue.Checking, Build: &queue.Build{}}, threadBy(ada, pm), result{Comment: "@scout @spare"})
+	assert.True(t, strings.HasSuffix(published.Deeds[0].Text, "1, for `agent-spare`"), "the tester gets the pull request instead")
 }
 
 func TestAnswered_SplittingEnds(t *testing.T) {

@@ -18,12 +18,19 @@ const theOwner = "the owner"
 type team struct {
 	agents []*fleet.Agent
 	byName map[string]*fleet.Agent
+	hosts  map[string]string // by agent
 	owner  string
 	names  map[string]string // in lower case; "" for one that two agents share
 }
 
 func teamOf(files *fleet.Fleet) *team {
 	t := &team{agents: files.AllAgents(), byName: map[string]*fleet.Agent{}, owner: files.OwnerName, names: map[string]string{}}
+	t.hosts = map[string]string{}
+	for _, h := range files.Hosts {
+		for _, a := range h.Agents {
+			t.hosts[a.Name] = h.Name
+		}
+	}
 	first, _, _ := strings.Cut(t.owner, " ")
 	for _, name := range []string{first, t.owner, "owner", theOwner} {
 		t.names[strings.ToLower(name)] = theOwner

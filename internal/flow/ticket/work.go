@@ -98,7 +98,7 @@ func (p *post) start(ctx context.Context, it *queue.Item) (s *sighting, err erro
 	var begin queue.Started
 	deeds, spared := p.spared(it, s)
 	if p.rules.Builds && !it.Mention && !spared {
-		if begin, err = p.builder().beginBuild(ctx, it, s.Thread); err != nil {
+		if begin, err = p.beginBuild(ctx, it, s.Thread); err != nil {
 			return nil, err
 		}
 	}
@@ -147,7 +147,7 @@ func (p *post) step(ctx context.Context, it *queue.Item, s *sighting, began time
 	}
 	event, err := p.watched(ctx, it, began, func(ctx context.Context) (queue.Event, error) {
 		if it.Build != nil {
-			return p.builder().build(ctx, it, s.Thread)
+			return p.build(ctx, it, s.Thread)
 		}
 		return p.turn(ctx, it, s.Thread)
 	})
@@ -213,11 +213,9 @@ func (p *post) turn(ctx context.Context, it *queue.Item, thread tracker.Thread) 
 	defer r.Close()
 	var res result
 	_, err = r.Ask(ctx, p.task(it, thread, &res))
-	if failure, failed := errors.AsType[*run.TaskError](err); failed {
+	if reason, faulty := buildFault(err); faulty {
 		p.log.Warn("an agent gave no result", "agent", p.agent.Name, "ticket", it.Key, "error", err)
-		return queue.Errored{Reason: failure.Why()}, nil
-	} else if errors.Is(err, run.ErrGone) || errors.Is(err, run.ErrFinished) {
-		return queue.Errored{Reason: "The run ended before the agent had answered."}, nil
+		return queue.Errored{Reason: reason}, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -239,17 +237,4 @@ func (r result) since(before, now tracker.Thread) result {
 		r.Description, r.Append = "", r.Description
 	}
 	return r
-}
-
-func (p *post) builder() builder {
-	if b, ok := any(p).(builder); ok {
-		return b
-	}
-	return noBuilder{}
-}
-
-type noBuilder struct{ builder }
-
-func (noBuilder) beginBuild(context.Context, *queue.Item, tracker.Thread) (queue.Started, error) {
-	return queue.Started{}, nil
 }

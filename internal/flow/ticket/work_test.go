@@ -14,7 +14,6 @@ import (
 	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
 	fakegithub "github.com/clawup/clawup/internal/fake/github"
 	"github.com/clawup/clawup/internal/flow"
-	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/tracker"
 )
@@ -194,18 +193,10 @@ func TestWork_TheTesterTakesNoTurnOnAnAnnouncedPullRequest(t *testing.T) {
 
 func TestResume_ClosesTheBreakerAndAnswersOnce(t *testing.T) {
 	r := newRig(t, "errors: 1")
-	hub, err := fakegithub.Start()
-	require.NoError(t, err)
-	t.Cleanup(hub.Close)
-	repo := hub.NewRepo(home.Repo, fakegithub.RepoOptions{})
+	repo := withGitHub(r).hub.NewRepo(home.Repo, fakegithub.RepoOptions{})
 	repo.Commit("main", "Start", fakegithub.Files{"a": fakegithub.Text("1")})
 	repo.Commit("edit", "Edit", fakegithub.Files{"a": fakegithub.Text("2")})
 	pull := repo.OpenPull(fakegithub.PullOptions{Head: "edit"})
-	app, err := github.NewApp(github.Endpoints{API: hub.URL, Server: hub.URL}, hub.AppID, hub.PrivateKey())
-	require.NoError(t, err)
-	r.flow.WorkRepo = func(_ context.Context, _, name string) (*github.Client, error) {
-		return app.Client(repo.InstallationID, name), nil
-	}
 
 	r.replies(pm, `{"assign": "Nobody"}`)
 	r.open(pm, "Think")
