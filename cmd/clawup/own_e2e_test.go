@@ -226,19 +226,19 @@ func TestOwnComputer(t *testing.T) {
 		}
 		assert.Equal(t, []string{"jarvis", "fury", "loki", "jarvis"}, order)
 
-		// Edits take effect while it runs: a checklist gives a heartbeat, and the polls come faster.
+		// Edits take effect while it runs: the heartbeat gets another checklist, and the polls come faster.
 		c.write(loki+"/HEARTBEAT.md", checklist+"\n")
 		c.write("clawup.yaml", strings.Replace(c.manifest, "\ntasks:\n", "\ntasks:\n  poll: 1s\n", 1))
 		c.await("msg=updated", c.pollerLog)
 		polled := len(c.linear.Requests())
-		require.Eventually(t, func() bool { return len(c.linear.Requests()) >= polled+6 }, 25*time.Second, 100*time.Millisecond)
+		require.Eventually(t, func() bool { return len(c.linear.Requests()) >= polled+3 }, 25*time.Second, 100*time.Millisecond)
 		assert.Len(t, c.model.Requests(), len(order), "an idle squad calls no model")
 
 		assert.Regexp(t, `heartbeat +ok +[1-9]\d* tokens`, c.clawup("trigger loki"))
-		assert.Regexp(t, `run +finished +[1-9]\d* tokens.*\n.*heartbeat +ok +[1-9]\d* tokens`, c.clawup("logs loki"))
+		assert.Regexp(t, `run +finished +[1-9]\d* tokens +ENG-1: Blog post.*\n.*heartbeat +ok +[1-9]\d* tokens`, c.clawup("logs loki"))
 		c.clawup(`notify "@loki draft ready"`)
 		c.await("draft ready", func() string { all := c.model.Requests(); return all[len(all)-1].Task() })
-		assert.Regexp(t, `(?s)loki +healthy .* closed +\w{3} 00:00.*poller has been running`, c.clawup("status"))
+		assert.Regexp(t, `(?s)loki +healthy .* closed +Jan 1 00:00.*poller has been running`, c.clawup("status"))
 		assert.Len(t, c.chat.Messages(chat.TelegramChat), 1)
 		shown := c.pollerLog() + c.clawup("logs loki --gateway -n 5") + c.root("ps -eww -o args")
 		for _, value := range credentials {

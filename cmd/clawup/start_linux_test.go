@@ -53,7 +53,7 @@ func newDesk(t *testing.T) *desk {
 	d := &desk{t: t, dir: filepath.Join(home, "my squad"), port: release.LocalPort(stack, "squad"), chat: chat.Start()}
 	t.Cleanup(d.chat.Close)
 	d.root = filepath.Join(home, ".local/share/clawup/local", stack, "squad")
-	d.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "AWS_EC2_METADATA_DISABLED=true", "CLAWUP_TELEGRAM_API_URL=" + d.chat.URL}
+	d.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "AWS_EC2_METADATA_DISABLED=true", "TZ=UTC", "CLAWUP_TELEGRAM_API_URL=" + d.chat.URL}
 	mirror, sum := standin.Mirror(t, d.port)
 	d.manifest = fmt.Sprintf(`stackName: %s
 provider: local
@@ -162,7 +162,7 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	first := d.poller()
 	require.True(t, first.Running)
 	log := contentOf(first.Log)
-	assert.Regexp(t, `quiet +healthy +empty +closed +-\nwriter +healthy +empty +closed +\w{3} \d\d:\d\d\n`, d.run("status"))
+	assert.Regexp(t, `quiet +healthy +empty +closed +-\nwriter +healthy +empty +closed +\w{3} \d+ 09:00\n`, d.run("status"))
 
 	follow := d.command("logs", "writer", "-f")
 	followed, err := follow.StdoutPipe()
@@ -231,7 +231,7 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	foreground := d.command("start", "--foreground")
 	require.NoError(t, foreground.Start())
 	require.Eventually(t, func() bool { return strings.Count(log(), "the poller has started") == 3 }, time.Minute, 50*time.Millisecond)
-	assert.Regexp(t, `run +finished +107 tokens .*haiku`, d.run("logs", "quiet"))
+	assert.Regexp(t, `run +finished +107 tokens +haiku: Write about a haiku`, d.run("logs", "quiet"))
 	require.NoError(t, foreground.Process.Signal(os.Interrupt))
 	require.NoError(t, foreground.Wait())
 	assert.Contains(t, d.run("stop"), "was running")

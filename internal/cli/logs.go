@@ -31,6 +31,7 @@ type logReader struct {
 	looked  bool
 	lines   []string
 	printed map[string]controller.Activity
+	title   func(subject string) string
 }
 
 func newLogs() *cobra.Command {
@@ -57,7 +58,7 @@ The fleet's secrets are masked. With --format json, each entry is one line of JS
 		} else if reader.most < 1 {
 			return errors.New("--lines must be 1 or more")
 		}
-		reader.cmd, reader.asJSON = cmd, format.value == "json"
+		reader.cmd, reader.asJSON, reader.title = cmd, format.value == "json", site.Titles(ctx)
 		look := reader.activity
 		if gateway {
 			look = reader.gateway
@@ -119,7 +120,9 @@ func (r *logReader) activity(ctx context.Context, v *controller.Visit) error {
 	r.looked = true
 	for _, a := range all {
 		if old := r.printed[a.ID]; old.Outcome != a.Outcome || old.Tokens != a.Tokens {
-			r.printed[a.ID] = a
+			if r.printed[a.ID] = a; a.Kind == "run" {
+				a.Detail = r.title(a.Detail)
+			}
 			err = errors.Join(err, r.print(a, describeActivity(a)))
 		}
 	}

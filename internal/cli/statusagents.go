@@ -119,7 +119,7 @@ func writeAgents(w io.Writer, agents []agentStatus) error {
 			breaker = "closed"
 		}
 		if !a.NextHeartbeat.IsZero() {
-			next = a.NextHeartbeat.Local().Format("Mon 15:04")
+			next = a.NextHeartbeat.Local().Format("Jan 2 15:04")
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", a.Agent, a.Health, describeQueue(a.Queue), breaker, next)
 	}

@@ -177,6 +177,7 @@ func (j *jobs) work(ctx context.Context, work flow.Work, it *item) []flow.Job {
 	}
 	for attempt := range workAttempts {
 		began := time.Now()
+		j.log.Info("working", "agent", work.Agent, "item", work.Item)
 		next, err := j.do(ctx, work)
 		if it.quick++; time.Since(began) > 2*j.pause {
 			it.quick = 0

@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,6 +34,32 @@ func (s Site) Tickets(log *slog.Logger) *ticket.Flow {
 	return tickets(func() Site { return s.lend(func() {}) }, log, func(string) {})
 }
 
+func (s Site) board(ctx context.Context, f *controller.Fleet) (tracker.Tracker, error) {
+	return f.Board(ctx, controller.BoardAccess{GitHub: f.GitHubAsUser, Cache: s.Cache, Dir: s.Top})
+}
+
+// Titles returns what turns the subject of a run into its ticket's key and title, and asks the board once for each.
+// A subject that is no ticket, or one that cannot be read, stays as it is.
+func (s Site) Titles(ctx context.Context) func(subject string) string {
+	open := sync.OnceValues(func() (tracker.Tracker, error) { return s.board(ctx, s.Fleet) })
+	known, redact, silent := map[string]string{}, s.Redactor(), false
+	return func(subject string) string {
+		if id, isTicket := strings.CutPrefix(subject, "ticket:"); isTicket && known[subject] == "" && !silent {
+			ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+			defer cancel()
+			var thread tracker.Thread
+			board, err := open()
+			if err == nil {
+				thread, err = board.Read(ctx, id)
+			}
+			if known[subject], silent = subject, err != nil && !errors.Is(err, tracker.ErrNotFound); err == nil {
+				known[subject] = redact(thread.Key + ": " + thread.Title)
+			}
+		}
+		return cmp.Or(known[subject], subject)
+	}
+}
+
 func (s Site) lend(returned func()) Site {
 	s.Fleet = s.Lend(returned)
 	return s
@@ -45,7 +73,7 @@ func tickets(borrow func() Site, log *slog.Logger, unsent func(text string)) *ti
 		Board: func(ctx context.Context, _ string, f *controller.Fleet) (tracker.Tracker, error) {
 			site := borrow()
 			defer site.Close()
-			return f.Board(ctx, controller.BoardAccess{GitHub: f.GitHubAsUser, Cache: site.Cache, Dir: site.Top})
+			return site.board(ctx, f)
 		},
 		// The user's own token decides what the fleet is entitled to.
 		WorkRepo: func(ctx context.Context, _, repo string) (*github.Client, error) {
