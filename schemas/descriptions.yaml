@@ -20,6 +20,7 @@ fleet.Manifest:
   notify: Where alerts go.
   work: Whose pull requests the agents work on, and how.
   tasks: Where the agents' tickets are.
+  budget: Limits on tokens and on the cost of machines.
   squads: By host, what its agents are told of their squad.
   templateVars: More template variables. They are also the gateway's environment variables.
   secrets: Secrets for all agents, each as ${env:NAME}.
@@ -49,6 +50,7 @@ fleet.Entry:
   schedule: When to run the checklist in HEARTBEAT.md, as five cron fields in the owner's time zone, or off.
   enabled: If false, the agent stays deployed, with no heartbeat and no work.
   maxRuns: How many tasks the agent has at once. The default is 2.
+  budget: The agent's own limit on tokens.
   stateActions: By a ticket state's name or type, whether it adds the ticket to the agent's queue (add, remove or ignore).
   envVars: Environment and template variables. A value of ${env:NAME} is a secret.
   secrets: The agent's own secrets, each as ${env:NAME}.
@@ -85,6 +87,11 @@ fleet.Mirror:
 fleet.Notify:
   slack: A channel's id, or its name in quotes. The token is CLAWUP_SLACK_TOKEN.
   telegram: A chat's id, or a channel's name with its @. The token is CLAWUP_TELEGRAM_TOKEN.
+fleet.BudgetSettings:
+  dailyTokens: The tokens that each agent may use in a day, such as 500k or 2M. Then it is paused until the next.
+  monthlyMachines: What the machines may cost a month, such as 50 EUR. A plan that takes them above it fails.
+fleet.AgentBudget:
+  dailyTokens: Replaces the fleet's, such as 500k or 2M, or off.
 fleet.WorkSettings:
   repos: Each is owner/name, or a map with that as its name and its own setup and checks. The default is the variable GITHUB_REPO.
   setup: Commands that prepare a copy of a pull request.

@@ -25,6 +25,7 @@ func (l *loading) settle(i int, src *source) *Agent {
 		Role:        strings.TrimSpace(cmp.Or(e.Role, id.Role)),
 		Enabled:     e.Enabled == nil || *e.Enabled,
 		MaxRuns:     cmp.Or(e.MaxRuns, DefaultMaxRuns),
+		DailyTokens: l.tokens(e.Budget.DailyTokens, l.Budget.DailyTokens, at.In("budget", "dailyTokens")),
 	}
 	if remote, ok := e.remote(); ok {
 		a.Remote = &remote

@@ -22,6 +22,7 @@ type Fleet struct {
 	Hosts      []*Host      // sorted by name
 	Work       Work
 	Tasks      Tasks
+	Budget     Budget
 	// Sensitive lists the values written in the clear that may be credentials.
 	Sensitive []string
 
@@ -63,6 +64,7 @@ type Agent struct {
 	Login              *Login // nil if the coding agent gets no key
 	Enabled            bool
 	MaxRuns            int // at once
+	DailyTokens        int // its budget; zero for none
 	Schedule           Schedule
 	Queue              Queue
 	Deps               []string           // those that take a secret, sorted

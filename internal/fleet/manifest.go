@@ -29,6 +29,8 @@ type Manifest struct {
 	WorkSettings WorkSettings `yaml:"work"`
 	TaskSettings TaskSettings `yaml:"tasks"`
 
+	BudgetSettings BudgetSettings `yaml:"budget"`
+
 	Squads map[string]SquadSettings `yaml:"squads"` // by host
 
 	TemplateVars map[string]string `yaml:"templateVars"`
@@ -86,6 +88,8 @@ type Entry struct {
 	Schedule       string `yaml:"schedule"`
 	Enabled        *bool  `yaml:"enabled"`
 	MaxRuns        int    `yaml:"maxRuns"`
+
+	Budget AgentBudget `yaml:"budget"`
 
 	StateActions map[string]string `yaml:"stateActions"`
 

@@ -69,19 +69,10 @@ func (l *loading) schedule(written string, at yamlfile.Place) Schedule {
 	return Schedule{Cron: expression, Timezone: l.zone(at), PerDay: bits.OnesCount64(spec.Minute&^starBit) * bits.OnesCount64(spec.Hour&^starBit)}
 }
 
-// zone finds a zone's name in the owner's time zone, which is free text such as "PST (America/Los_Angeles)".
 func (l *loading) zone(at yamlfile.Place) string {
-	written := l.Timezone
-	if l.TemplateVars["TIMEZONE"] != "" {
-		written = l.TemplateVars["TIMEZONE"]
-	}
-	if name := zoneName.FindString(written); name != "" {
-		if _, err := time.LoadLocation(name); err == nil {
-			return name
-		}
-	}
-	if written != "" {
+	zone, known := l.ownersZone()
+	if !known {
 		l.warnf(at, "this schedule runs in UTC, since timezone names no known zone; write one such as Europe/Berlin")
 	}
-	return "UTC"
+	return zone.String()
 }

@@ -41,6 +41,7 @@ func (l *loading) checkSettings() {
 	l.checkNotify()
 	l.settleWork()
 	l.settleTasks()
+	l.settleBudget()
 	for name, endpoint := range l.ModelProviders {
 		at := l.At.In("modelProviders", name)
 		if !nameShape.MatchString(name) {

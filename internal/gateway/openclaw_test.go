@@ -64,7 +64,7 @@ func startOpenClaw(t *testing.T, modelURL string) rig {
 	var log bytes.Buffer
 	cmd := exec.Command("openclaw", "gateway", "run")
 	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
+		"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "npm_config_registry=http://127.0.0.1:1",
 		"OPENCLAW_CONFIG_PATH=" + r.configPath(), "OPENCLAW_STATE_DIR=" + filepath.Join(r.home, "state"),
 		"OPENCLAW_CONFIG_READONLY=1", "OPENCLAW_SUPERVISOR_MODE=external",
 	}

@@ -144,7 +144,16 @@ func (s *Session) Runs(ctx context.Context, subject string) (runs []Listed, err 
 	if subject != "" {
 		subject = subjectKey(subject)
 	}
-	told, err := s.run(ctx, step{script: "run-host", args: []string{"list", subject}})
+	return s.listRuns(ctx, "list", subject)
+}
+
+// RunsSince lists those that have stored a record since then.
+func (s *Session) RunsSince(ctx context.Context, since time.Time) ([]Listed, error) {
+	return s.listRuns(ctx, "list", "", strconv.FormatInt(since.Unix(), 10))
+}
+
+func (s *Session) listRuns(ctx context.Context, args ...string) (runs []Listed, err error) {
+	told, err := s.run(ctx, step{script: "run-host", args: args})
 	for _, line := range told["run"] {
 		if fields := strings.Split(line, "\t"); len(fields) > 2 {
 			runs = append(runs, Listed{Run: Run{key: fields[0]}, State: fields[1], Record: []byte(fields[2]), Tokens: fields[3:]})

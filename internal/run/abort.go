@@ -66,7 +66,7 @@ func (l *line) abort(ctx context.Context, run Info, name string, record []byte, 
 		return err
 	}
 	return l.do(ctx, func(s *host.Session) error {
-		if _, err := s.KeepRecord(ctx, run.name, name+".tokens", encode(spend{reply.Usage, time.Now().UTC()}), 0); !errors.Is(err, ErrCancelled) {
+		if _, err := s.KeepRecord(ctx, run.name, name+".tokens", encode(cost{Tokens: reply.Usage, At: time.Now().UTC()}), 0); !errors.Is(err, ErrCancelled) {
 			return err
 		}
 		return nil

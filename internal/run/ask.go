@@ -47,7 +47,7 @@ func (r *Run) Ask(ctx context.Context, t Task) (answer Answer, err error) {
 	for number := 1; ; number++ {
 		next.name = fmt.Sprint("turn.", t.Step, ".", number)
 		o, err := r.take(ctx, &next)
-		answer.Tokens = answer.Tokens.Add(tokensIn(r.records[next.name+".tokens"]))
+		answer.Tokens = answer.Tokens.Add(costIn(r.records[next.name+".tokens"]).Tokens)
 		if err != nil {
 			return answer, err
 		}

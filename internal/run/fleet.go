@@ -123,7 +123,7 @@ func (l *line) list(ctx context.Context, subject string, agents []string) (runs 
 		if err = cmp.Or(err, recordErr); recordErr == nil && slices.Contains(agents, record.Agent) {
 			info := Info{Agent: record.Agent, Subject: record.Subject, ID: record.ID, Head: record.Head, Began: record.Began, State: State(one.State), name: one.Run}
 			for _, data := range one.Tokens {
-				info.Tokens = info.Tokens.Add(tokensIn([]byte(data)))
+				info.Tokens = info.Tokens.Add(costIn([]byte(data)).Tokens)
 			}
 			runs = append(runs, info)
 		}

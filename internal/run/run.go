@@ -243,7 +243,7 @@ func (r *Run) Close() {
 func (r *Run) Tokens() (sum Tokens) {
 	for name, data := range r.records {
 		if strings.HasSuffix(name, ".tokens") {
-			sum = sum.Add(tokensIn(data))
+			sum = sum.Add(costIn(data).Tokens)
 		}
 	}
 	return sum
@@ -251,18 +251,6 @@ func (r *Run) Tokens() (sum Tokens) {
 
 // Tokens counts a model's tokens by kind.
 type Tokens = gateway.Usage
-
-// spend is the record of one turn's tokens.
-type spend struct {
-	Tokens
-	At time.Time `json:"at"`
-}
-
-func tokensIn(data []byte) Tokens {
-	var s spend
-	_ = json.Unmarshal(data, &s) // a damaged record counts as none
-	return s.Tokens
-}
 
 func encode(value any) []byte {
 	data, err := json.Marshal(value)

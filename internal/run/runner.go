@@ -28,6 +28,7 @@ type Runner struct {
 	HTTP *http.Client // for Git
 	// BackgroundWait is how long a command may go on in the background once its agent has given a result: a minute.
 	BackgroundWait time.Duration
+	Now            func() time.Time // says what day it is for budgets
 
 	mu        sync.Mutex
 	directory *reconcile.Directory

@@ -80,7 +80,7 @@ func (r *Run) take(ctx context.Context, t *turn) (o outcome, err error) {
 	if err != nil {
 		return o, err
 	}
-	if err := keep(ctx, r, t.name+".tokens", &spend{t.reply.Usage, time.Now().UTC()}, grace); err != nil {
+	if err := keep(ctx, r, t.name+".tokens", &cost{Tokens: t.reply.Usage, At: time.Now().UTC()}, grace); err != nil {
 		return o, err
 	}
 	return o, keep(ctx, r, t.name+".ended", &o, 0)

@@ -3,6 +3,8 @@ package words
 
 import (
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 )
 
@@ -24,4 +26,14 @@ func Some(names []string, limit int, format func(string) string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), rest)
 	}
 	return strings.Join(shown, ", ")
+}
+
+// Tokens is "950", "12.3k" or "2M": three digits at most.
+func Tokens(n int) string {
+	size, units := float64(n), []string{"", "k", "M", "B"}
+	for ; math.Abs(size) >= 999.5 && len(units) > 1; units = units[1:] {
+		size /= 1000
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(size, 'g', 3, 64), 64) // it was a number just now
+	return strconv.FormatFloat(rounded, 'f', -1, 64) + units[0]
 }

@@ -46,6 +46,7 @@ type Server struct {
 	answerer     func(Turn) (string, error)
 	turns        []*turn // oldest first
 	commands     []*command
+	usage        usage
 }
 
 // New returns a stopped gateway. Call Start once its files are in place.
@@ -127,7 +128,7 @@ func (s *Server) Answer(answerer func(Turn) (string, error)) {
 	s.answerer = answerer
 }
 
-// Writes returns the method of each call so far that changes state: cron.add, cron.remove and secrets.reload.
+// Writes returns the method of each call so far that changes state: cron.add, cron.update, cron.remove and secrets.reload.
 func (s *Server) Writes() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

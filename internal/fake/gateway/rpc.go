@@ -159,6 +159,10 @@ func (c *session) dispatch(req request) (payload object, run func(), failure *re
 		payload, failure = limited(c, req, c.cronAdd)
 	case req.Method == "cron.remove":
 		payload, failure = limited(c, req, c.cronRemove)
+	case req.Method == "cron.update":
+		payload, failure = limited(c, req, c.cronUpdate)
+	case req.Method == "usage.cost":
+		payload, failure = handle(req, c.usageCost)
 	case req.Method == "cron.run":
 		payload, failure = handle(req, c.cronRun)
 	case req.Method == "cron.runs":

@@ -22,9 +22,11 @@ drain) # No run gets a place until this session ends.
   echo $$ >"$DRAIN"
   tell_places
   ;;
-list) # how their keys start
+list) # how their keys start, or else a time since which they have changed
   lock_runs
-  for run in "$RUNS/$2"*; do
+  runs=("$RUNS/$2"*)
+  [[ ! ${3:-} ]] || mapfile -t runs < <(find "$RUNS" -mindepth 1 -maxdepth 1 -newermt "@$3")
+  for run in "${runs[@]}"; do
     [[ -e $run/run.json ]] || continue
     state=idle
     ! holds "${run##*/}" || state=active
