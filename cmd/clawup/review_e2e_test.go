@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,8 +14,11 @@ import (
 	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
 	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
 	fakegithub "github.com/clawup/clawup/internal/fake/github"
+	fakelinear "github.com/clawup/clawup/internal/fake/linear"
 	"github.com/clawup/clawup/internal/fake/model"
 	"github.com/clawup/clawup/internal/fake/shop"
+	"github.com/clawup/clawup/internal/tracker"
+	"github.com/clawup/clawup/internal/tracker/linear"
 )
 
 // shopModel reads and writes the working copy only through OpenClaw's tools.
@@ -27,29 +31,47 @@ func shopModel(r model.Request) model.Reply {
 		}
 		return model.Reply{Text: shop.Judge(output)}
 	}
-	answer, program, err := shop.Resolve(task)
+	command, answer, err := shop.Work(task)
+	if task.Skill() == "pr-review-resolver" {
+		var program string
+		answer, program, err = shop.Resolve(task)
+		command = fmt.Sprintf("cat >%s/%s <<'END'\n%sEND", task.Dir(), shop.Program, program)
+	}
 	if err != nil {
 		return model.Reply{Status: 400}
-	} else if !ran {
-		return model.Reply{Exec: fmt.Sprintf("cat >%s/%s <<'END'\n%sEND", task.Dir(), shop.Program, program)}
+	} else if !ran && command != "" {
+		return model.Reply{Exec: command}
 	}
 	return model.Reply{Text: answer}
 }
 
-func TestAgents_TestAndFixAPullRequest(t *testing.T) {
+// TestAgents has the three presets work on one host, through the App.
+func TestAgents(t *testing.T) {
 	t.Parallel()
-	w := newWorldWith(t, shopModel)
+	w, board := newWorldWith(t, shopModel), fakelinear.Start()
+	t.Cleanup(board.Close)
+	key := board.AddUser("ada")
+	require.NoError(t, w.file.Set("LINEAR_API_KEY", key))
+	w.env = append(w.env, "LINEAR_API_URL="+board.URL)
 	w.preinstalled.Store(true)
 	w.serve()
 	work := w.github.NewRepo("acme/shop", fakegithub.RepoOptions{Private: true})
-	_, outcome := w.merge(fakefleet.Repo{
-		"clawup.yaml": fakefleet.Header + w.settings + "work: {repos: [acme/shop], checks: [" + shop.Check + "]}\nagents:\n" +
-			"  - {preset: tester, host: studio, model: scripted/main, codingAgent: none}\n" +
-			"  - {preset: eng, host: studio, model: scripted/main, codingAgent: none}\n",
-		"secrets.yaml": w.secrets("SCRIPTED_API_KEY"),
-	})
+	manifest := fakefleet.Header + w.settings + "work: {repos: [acme/shop], checks: [" + shop.Check + "]}\ntasks: {system: linear, team: ENG, poll: 1s}\nagents:\n"
+	for _, preset := range []string{"pm", "eng", "tester"} {
+		manifest += "  - {preset: " + preset + ", host: studio, model: scripted/main, codingAgent: none}\n"
+	}
+	_, outcome := w.merge(fakefleet.Repo{"clawup.yaml": manifest, "secrets.yaml": w.secrets("SCRIPTED_API_KEY")})
 	require.Equal(t, "success", outcome.Conclusion, outcome.Summary)
 
+	t.Run("a pull request is tested and fixed", func(t *testing.T) { w.t = t; w.testAndFix(work) })
+	t.Run("a Linear ticket is merged and unblocks another", func(t *testing.T) { w.t = t; w.workTickets(work, board, key) })
+	log := w.stop()
+	assert.NotContains(t, log, secretValue(""))
+	assert.NotContains(t, log, key)
+}
+
+func (w *realWorld) testAndFix(work *fakegithub.Repo) {
+	t := w.t
 	pull := shop.Open(work)
 	faulty := pull.Head()
 	check, err := work.WaitCheckRun(w.context(), faulty, "clawup/test")
@@ -80,5 +102,56 @@ func TestAgents_TestAndFixAPullRequest(t *testing.T) {
 		assert.Equal(t, fixed, strings.Contains(thread.Comments[1].Body, pull.Head()[:7]), thread.Comments[1].Body)
 	}
 	assert.Len(t, w.model.Requests(), 6, "three turns with one tool call each")
-	assert.NotContains(t, w.stop(), secretValue(""))
+}
+
+func (w *realWorld) workTickets(work *fakegithub.Repo, board *fakelinear.Server, key string) {
+	t, pulls, requests := w.t, len(work.Pulls()), len(w.model.Requests())
+	tickets, err := linear.New(linear.Config{URL: board.URL, Team: "ENG", Token: key})
+	require.NoError(t, err)
+	await := func(ticket, state, agent string) (thread tracker.Thread) {
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			thread, err = tickets.Read(t.Context(), ticket)
+			require.NoError(c, err)
+			assert.Equal(c, []string{state, agent}, []string{thread.State.Name, thread.Assignee.Agent}, "%+v", thread)
+		}, patience, 100*time.Millisecond)
+		return thread
+	}
+	tested := func(number int) *fakegithub.Pull {
+		require.Len(t, work.Pulls(), pulls+number)
+		pull := work.Pulls()[pulls+number-1]
+		check, err := work.WaitCheckRun(w.context(), pull.Head(), "clawup/test")
+		require.NoError(t, err)
+		require.Equal(t, "success", check.Conclusion, check.Summary)
+		return pull
+	}
+
+	board.Open("ENG", "ada", shop.Wish, "agent:agent-pm")
+	first := await("ENG-2", "In Review", "agent-tester")
+	pull := tested(1)
+	assert.Contains(t, first.Comments[len(first.Comments)-1].Text, fmt.Sprint("/acme/shop/pull/", pull.Number))
+	assert.ElementsMatch(t, []string{"agent:agent-eng", "tester:agent-tester"}, pull.Labels())
+	assert.Equal(t, first.ID, await("ENG-3", "Todo", "agent-eng").BlockedBy[0].ID)
+	assert.Regexp(t, `(?s)"ENG-2",\s+"state": "AWAITING_REVIEW".*"ENG-3",\s+"state": "IDLE_BLOCKED"`, w.sh("studio", "cat "+workspace+"/memory/agent-state.json"))
+
+	_, err = pull.Squash()
+	require.NoError(t, err)
+	await("ENG-2", "Done", "agent-tester")
+	await("ENG-3", "In Review", "agent-tester")
+	assert.Contains(t, work.Files(tested(2).Head())[shop.Program].Data, shop.Notice)
+
+	var skills []string
+	for _, request := range w.model.Requests()[requests:] {
+		if _, ran := request.ToolOutput(); !ran {
+			task := fakegateway.Turn{Task: request.Task()}
+			skills = append(skills, task.Skill())
+			assert.Contains(t, request.Text(), "skills/"+task.Skill()+"/SKILL.md", "OpenClaw offers the skill that the task names")
+			if len(skills) == 3 {
+				assert.Contains(t, task.Task, shop.Private, "the engineer sees how its check failed")
+			} else if len(skills) == 4 {
+				assert.Contains(t, task.Task, shop.Criterion, "the tester sees the ticket's criterion")
+			}
+		}
+	}
+	const build, judge = "eng-queue-handler", "tester-queue-handler"
+	assert.Equal(t, []string{"pm-queue-handler", build, build, judge, build, judge}, skills)
 }

@@ -100,16 +100,12 @@ type imaging struct {
 }
 
 func (i imaging) Boot(ctx context.Context, spec fakehetzner.Machine) (string, error) {
-	address, err := i.Backend.Boot(ctx, spec)
-	if err != nil || !i.world.preinstalled.Load() {
-		return address, err
+	if i.world.preinstalled.Load() {
+		if err := i.world.network.Preinstall(fmt.Sprintf("/opt/clawup/openclaw-%s-node-%.12s", mirror.OpenClawVersion, i.nodeSHA256)); err != nil {
+			return "", err
+		}
 	}
-	runtime := i.world.network.Machine(address).Path(fmt.Sprintf("/opt/clawup/openclaw-%s-node-%.12s", mirror.OpenClawVersion, i.nodeSHA256))
-	const script = `umask 022; for part in node openclaw; do mkdir -p "$2/$part"; cp -a "$1/$part/bin" "$1/$part/lib" "$2/$part/"; done`
-	if out, err := exec.Command("sh", "-ec", script, "sh", machine.Cache(), runtime).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, out)
-	}
-	return address, nil
+	return i.Backend.Boot(ctx, spec)
 }
 
 func secretValue(name string) string { return "planted-value-" + name }

@@ -62,7 +62,10 @@ func (n *Network) Boot(spec Spec) (*Machine, error) {
 		disks:   filepath.Join("/run/disks", id),
 		cgroup:  group,
 	}
-	if err := m.prepare(spec); err != nil {
+	n.mu.Lock()
+	lower := n.layer + filepath.Join(Cache(), "image")
+	n.mu.Unlock()
+	if err := m.prepare(spec, lower); err != nil {
 		return nil, errors.Join(fmt.Errorf("preparing %s: %w", m.Name, err), m.Destroy())
 	}
 	n.mu.Lock()
@@ -76,11 +79,11 @@ func (m *Machine) root() string { return filepath.Join(m.dir, "root") }
 // Path is where an absolute path of the machine's own disk is for the test.
 func (m *Machine) Path(path string) string { return filepath.Join(m.root(), path) }
 
-func (m *Machine) prepare(spec Spec) error {
+func (m *Machine) prepare(spec Spec, lower string) error {
 	// The overlay is volatile because a disk that ends with the test need not be synced.
 	err := shell(`umask 022; mkdir -p "$1/upper" "$1/work" "$1/root"
 		mount -t overlay -o "lowerdir=$2,upperdir=$1/upper,workdir=$1/work,volatile" overlay "$1/root"
-		mkdir -p "$1/root/var/lib/cloud/seed/nocloud"`, m.dir, filepath.Join(Cache(), "image"))
+		mkdir -p "$1/root/var/lib/cloud/seed/nocloud"`, m.dir, lower)
 	if err != nil {
 		return err
 	}

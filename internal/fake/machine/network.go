@@ -22,6 +22,7 @@ type Network struct {
 	mu       sync.Mutex
 	machines []*Machine
 	volumes  []*Volume
+	layer    string // over the image, with its colon
 }
 
 // NewNetwork needs Main. When the test ends it destroys all that is left, and logs the journals if the test failed.
