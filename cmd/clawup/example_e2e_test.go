@@ -96,7 +96,7 @@ func TestTheOriginalsExample_PlansAndDeploysFromTheCommandLine(t *testing.T) {
 	edit("eng/identity.yaml", "skills:\n", "skills:\n  - '"+mirror.Skill+"'\n")
 
 	assert.Equal(t, "agent-eng: created\nagent-pm: created\nagent-tester: created\n", run(t, w.env, w.binary, "-C", dir, "apply"))
-	assert.Equal(t, 3, strings.Count(run(t, w.env, w.binary, "-C", dir, "status"), "healthy"))
+	assert.Len(t, regexp.MustCompile(`current +healthy`).FindAllString(run(t, w.env, w.binary, "-C", dir, "status"), -1), 3)
 	assert.Equal(t, "No agent changes\n", run(t, w.env, w.binary, "-C", dir, "plan"))
 	w.stack = "team-a"
 	for _, role := range []string{"eng", "pm", "tester"} {
