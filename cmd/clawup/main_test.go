@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -124,6 +125,16 @@ func TestScripts(t *testing.T) {
 			// unplug NAME
 			"unplug": func(ts *testscript.TestScript, not bool, args []string) {
 				world(ts).cloud.Host(args[0]).SetFaults(fakehost.Faults{Unreachable: !not})
+			},
+			// keep NAME sets $NAME to what was just printed.
+			"keep": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+			},
+			// json fails unless what was just printed is one JSON value.
+			"json": func(ts *testscript.TestScript, _ bool, _ []string) {
+				if !json.Valid([]byte(ts.ReadFile("stdout"))) {
+					ts.Fatalf("standard output is not JSON")
+				}
 			},
 			// soldout TYPE
 			"soldout": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -53,9 +53,13 @@ func (m *memory) load(ctx context.Context) (err error) {
 	}
 	m.notes, err = m.gh.Notes(ctx)
 	for _, note := range m.notes {
-		if state, ok := unseal(m.controller.Key, note.Text); ok {
-			m.state, m.saved = state, state
-			break
+		for i, key := range m.controller.Key.Each() {
+			if state, ok := unseal(key, note.Text); ok {
+				if m.state = state; i == 0 { // one of an older key is sealed again, so that the key can go
+					m.saved = state
+				}
+				return err
+			}
 		}
 	}
 	return err

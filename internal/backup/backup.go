@@ -87,11 +87,7 @@ type Reader struct {
 
 // Open reads a backup's index.
 func Open(r io.ReaderAt, size int64, key *secret.Key) (*Reader, error) {
-	identity, err := age.ParseX25519Identity(key.Reveal())
-	if err != nil {
-		return nil, err
-	}
-	plain, size, err := age.DecryptReaderAt(r, size, identity)
+	plain, size, err := age.DecryptReaderAt(r, size, key.Identities()...)
 	if _, otherKey := errors.AsType[*age.NoIdentityMatchError](err); otherKey {
 		return nil, fmt.Errorf("it was made with another fleet key: set %s to that one", secret.KeyVariable)
 	}

@@ -35,7 +35,7 @@ For an agent that is there already, this changes what the flags name and nothing
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&agent.Role, "role", "", "a `SENTENCE` on what the agent does, for its SOUL.md")
-	flags.StringVar(&agent.Personality, "personality", "", "a `NAME`: "+strings.Join(identities.Personalities, ", "))
+	flags.StringVar(&agent.Personality, "personality", "", "a `PERSONALITY`: "+strings.Join(identities.Personalities, ", "))
 	flags.StringVar(&agent.Schedule, "schedule", "", "when to run its heartbeat checklist, as five `CRON` fields, or off")
 	flags.StringVar(&agent.Model, "model", "", "its `MODEL`, such as claude-opus-4-5 or openai/gpt-5")
 	flags.StringVar(&agent.Preset, "preset", "", "start from this `PRESET`: "+strings.Join(identities.Presets, ", "))

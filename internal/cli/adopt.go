@@ -33,8 +33,9 @@ It commits nothing, and changes nothing on the host. The text is the agent's, so
 			}
 			defer f.Close()
 			agent := strings.ToLower(args[0])
+			done := busy(cmd, "Reading the host")
 			adoption, err := f.Adopt(cmd.Context(), agent)
-			if err != nil {
+			if done(); err != nil {
 				return err
 			}
 			top := r.dir

@@ -15,7 +15,13 @@ import (
 )
 
 func newApp() *cobra.Command {
-	cmd := &cobra.Command{Use: "app", Short: "Set up the GitHub App", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{
+		Use:     "app",
+		Short:   "Set up the GitHub App",
+		Example: "  clawup app create --url https://clawup.example.com",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	cmd.AddCommand(newAppCreate())
 	return cmd
 }

@@ -105,7 +105,7 @@ func writeReport(cmd *cobra.Command, format string, result reconcile.Report, err
 	if format == "json" {
 		err = errors.Join(err, writeJSON(cmd.OutOrStdout(), result))
 	} else {
-		writeOutcome(cmd.OutOrStdout(), result)
+		writeOutcome(painted(cmd.OutOrStdout(), outcomeColours), result)
 	}
 	if err == nil && result.Failed() {
 		return errReported
@@ -130,7 +130,7 @@ func (r *repo) describeRun(f *fleet.Fleet) (run reconcile.Run, err error) {
 
 // progress prints a line for each step, which reads as well in a log as on a terminal.
 func progress(w io.Writer) func(reconcile.HostReport) {
-	start := time.Now()
+	start, w := time.Now(), painted(w, outcomeColours)
 	return func(h reconcile.HostReport) {
 		state := string(h.Outcome)
 		if h.Outcome == reconcile.Working {
@@ -181,7 +181,7 @@ func writeFailures(w io.Writer, result reconcile.Report) {
 			for line := range strings.Lines(strings.TrimSpace(f.Detail)) {
 				text += "    " + line
 			}
-			fmt.Fprintln(w, markdown.Printable(text))
+			fmt.Fprintln(painted(w, outcomeColours), markdown.Printable(text))
 		}
 	}
 }

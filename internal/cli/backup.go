@@ -27,7 +27,7 @@ Each gateway is stopped while its host is copied, one host at a time.`,
 		Args:    cobra.MinimumNArgs(1),
 	}
 	format := addFormat(cmd, "text", "json")
-	cmd.RunE = withFleet(func(cmd *cobra.Command, f *controller.Fleet, _ reconcile.Run) error {
+	cmd.RunE = withFleet(func(cmd *cobra.Command, f *controller.Fleet, run reconcile.Run) error {
 		path := pathArgument(cmd)
 		if _, err := os.Lstat(path); err == nil {
 			return fmt.Errorf("%s exists already, and may be the only copy of some memory: choose another name", path)
@@ -37,7 +37,7 @@ Each gateway is stopped while its host is copied, one host at a time.`,
 			return err
 		}
 		defer os.Remove(file.Name())
-		result, err := f.Backup(cmd.Context(), file, agentArguments(cmd))
+		result, err := f.Backup(cmd.Context(), file, agentArguments(cmd), run.Progress)
 		err = errors.Join(err, file.Sync(), file.Close())
 		if err == nil && slices.ContainsFunc(result.Hosts, func(h reconcile.HostReport) bool { return h.Failure == nil }) {
 			if err = os.Rename(file.Name(), path); err == nil {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -23,9 +24,15 @@ import (
 // errReported ends a command that has already said why it failed.
 var errReported = errors.New("failed")
 
+// exitStatus ends clawup with that of a user's own command.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
 var commands = []func() *cobra.Command{
 	newValidate, newPlan, newRender, newLock, newKey, newSecrets, newOnboard, newApply, newStatus, newDrift, newAdopt,
 	newBackup, newRestore, newPurge, newImport, newApp, newDoctor, newServe, newHealth, newAction, newVersion,
+	newSSH, newOpen, newDestroy,
 }
 
 // Main runs the command in os.Args and returns its exit code.
@@ -35,18 +42,25 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	root := newRoot()
+	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], cobra.ShellCompRequestCmd) {
+		addCompletions(root)
+	}
 	err := root.ExecuteContext(ctx)
 	if invalid, ok := errors.AsType[*controller.InvalidError](err); ok {
 		err = report(root, invalid.Problems)
 	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	stderr := painted(root.ErrOrStderr(), errorColours)
 	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errReported):
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
-		fmt.Fprintln(root.ErrOrStderr(), "clawup: interrupted; the command is safe to run again")
+		fmt.Fprintln(stderr, "clawup: interrupted; the command is safe to run again")
 	default:
-		fmt.Fprintln(root.ErrOrStderr(), "clawup:", markdown.Printable(secret.Redactor{}.Redact(err.Error())))
+		fmt.Fprintln(stderr, "clawup:", markdown.Printable(secret.Redactor{}.Redact(err.Error())))
 	}
 	return 1
 }
@@ -71,8 +85,12 @@ func newRoot() *cobra.Command {
 
 // report prints problems, and fails if one is an error.
 func report(cmd *cobra.Command, problems problem.List) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	w := painted(cmd.ErrOrStderr(), problemColours)
 	for _, p := range problems {
-		fmt.Fprintln(cmd.ErrOrStderr(), markdown.Line(p.String()))
+		fmt.Fprintln(w, markdown.Line(p.String()))
 	}
 	if problems.Failed() {
 		return errReported
@@ -88,7 +106,7 @@ type format struct {
 
 func addFormat(cmd *cobra.Command, choices ...string) *format {
 	f := &format{choices[0], choices}
-	cmd.Flags().Var(f, "format", fmt.Sprintf("one of %v", choices))
+	cmd.Flags().Var(f, "format", "one of "+strings.Join(choices, ", "))
 	return f
 }
 

@@ -2,12 +2,10 @@ package cli
 
 import (
 	"bufio"
-	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/clawup/clawup/internal/markdown"
 )
@@ -17,19 +15,20 @@ func confirm(cmd *cobra.Command, question string) bool {
 	if yes, _ := cmd.Flags().GetBool("yes"); yes {
 		return true
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !onTerminal() {
 		return false
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "%s [y/N] ", markdown.Printable(question))
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no line is no
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case line := <-answer:
-		return line == "y" || line == "yes"
-	case <-cmd.Context().Done():
-		return false
+	answer := strings.ToLower(askLine(cmd, question+" [y/N]"))
+	return answer == "y" || answer == "yes"
+}
+
+// askLine returns nothing after Ctrl-C or Ctrl-D.
+func askLine(cmd *cobra.Command, question string) string {
+	cmd.PrintErr(markdown.Printable(question), " ")
+	line, err := interruptible(cmd.Context(), func() ([]byte, error) { return bufio.NewReader(os.Stdin).ReadBytes('\n') })
+	if err != nil {
+		cmd.PrintErrln()
+		return ""
 	}
+	return strings.TrimSpace(string(line))
 }

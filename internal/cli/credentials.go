@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 
 	"github.com/clawup/clawup/internal/controller"
@@ -96,13 +98,22 @@ func keptKey(fleetID string) (*secret.Key, error) {
 	return key, nil
 }
 
+// withKept adds the keys that clawup has kept, since a rotation puts its new one there and cannot change a variable.
+func withKept(file *secret.File, given *secret.Key) (*secret.Key, error) {
+	if given != nil && len(file.Former) == 0 && file.CheckKey(given) != nil {
+		return given, nil // the caller reports the wrong key
+	}
+	kept, err := keptKey(file.FleetID)
+	return given.With(kept), err
+}
+
 func keepKey(fleetID string, key *secret.Key) (string, error) {
 	path, err := keyPath(fleetID)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}
 	if err == nil {
-		err = os.WriteFile(path, []byte(key.Reveal()+"\n"), 0o600)
+		err = maybe.WriteFile(path, []byte(strings.Join(key.RevealAll(), "\n")+"\n"), 0o600)
 	}
 	if err != nil {
 		return "", fmt.Errorf("keeping the new key: %w", err)

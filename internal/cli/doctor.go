@@ -36,7 +36,7 @@ this folder, with those that clawup apply would have. It exits 1 on a fault, and
 		if format.value == "json" {
 			err = writeJSON(cmd.OutOrStdout(), report)
 		} else {
-			err = writeFindings(cmd.OutOrStdout(), report)
+			err = writeFindings(painted(cmd.OutOrStdout(), doctorColours), report)
 		}
 		if err == nil && report.Count(doctor.Fault) > 0 {
 			return errReported
@@ -47,6 +47,7 @@ this folder, with those that clawup apply would have. It exits 1 on a fault, and
 }
 
 func examine(cmd *cobra.Command) (doctor.Report, error) {
+	defer busy(cmd, "Checking")()
 	if doctor.HasApp(os.Getenv) {
 		if err := os.Chdir(startDir(cmd)); err != nil { // as serve does
 			return doctor.Report{}, err

@@ -42,7 +42,9 @@ It deploys no change, and leaves an agent's edit as it is.`,
 			writeFailures(cmd.ErrOrStderr(), repairs)
 		}
 		if err == nil && (!*repair || len(repairs.Hosts) > 0) {
+			done := busy(cmd, "Reading the hosts")
 			status, err = f.Status(cmd.Context())
+			done()
 		}
 		if err != nil {
 			return err

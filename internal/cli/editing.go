@@ -49,7 +49,11 @@ func (r *repo) editFiles(cmd *cobra.Command, change func(*edit.Draft) error) (re
 
 // tell prints a line that may hold a user's text.
 func tell(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.OutOrStdout(), markdown.Printable(fmt.Sprintf(format, args...)))
+	w := cmd.OutOrStdout()
+	if format := cmd.Flag("format"); format != nil && format.Value.String() == "json" {
+		w = cmd.ErrOrStderr()
+	}
+	fmt.Fprintln(w, markdown.Printable(fmt.Sprintf(format, args...)))
 }
 
 func onTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }

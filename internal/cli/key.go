@@ -19,7 +19,7 @@ func newKey() *cobra.Command {
 
 In a repo without secrets.yaml, this starts the fleet: it writes that file with a new fleet id,
 for the key in CLAWUP_KEY or else a new one. A new key is kept in your user config folder,
-where other commands find it. It never replaces a key.
+where other commands find it. Only "clawup key rotate" replaces a key.
 
 With --ssh it prints no secret, but the line that lets this fleet log in to a machine of your own.`,
 		Example: "  clawup key > clawup.key   # for the App's CLAWUP_KEY_FILE; do not commit it\n" +
@@ -34,37 +34,51 @@ With --ssh it prints no secret, but the line that lets this fleet log in to a ma
 			if err != nil {
 				return err
 			}
-			key := config.Key
+			var text string
 			err = r.withSecretsLocked(func() error {
+				key := config.Key
 				file, err := r.secretFile()
-				switch {
-				case errors.Is(err, errNoSecretFile):
-					key, err = r.startFleet(cmd, key)
-					return err
-				case err != nil:
-					return err
-				case key == nil:
-					return fmt.Errorf("this fleet has a key, but it is not on this computer: get it from whoever ran `clawup key` first, and set %s", secret.KeyVariable)
+				if errors.Is(err, errNoSecretFile) {
+					if key, err = r.startFleet(cmd, key); err == nil {
+						file, err = r.secretFile()
+					}
 				}
-				return file.CheckKey(key)
+				if err == nil {
+					text, err = keyText(file, key, forSSH)
+				}
+				return err
 			})
 			if err != nil {
 				return err
-			}
-			text := key.Reveal()
-			if forSSH {
-				file, err := r.secretFile()
-				if err != nil {
-					return err
-				}
-				text = host.AuthorizedKey(key.Keyring(file.FleetID).DeployKey()) + " clawup-" + file.FleetID
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), text)
 			return err
 		},
 	}
 	cmd.Flags().BoolVar(&forSSH, "ssh", false, "print the public deploy key instead, in authorized_keys form")
+	cmd.AddCommand(newKeyRotate())
 	return cmd
+}
+
+var errKeyElsewhere = errors.New("this fleet has a key, but it is not on this computer: get it from whoever ran `clawup key` first, and set " + secret.KeyVariable)
+
+func keyText(file *secret.File, given *secret.Key, forSSH bool) (string, error) {
+	key, err := withKept(file, given)
+	if err != nil {
+		return "", err
+	} else if key == nil {
+		return "", errKeyElsewhere
+	}
+	if key, err = file.Unlock(key); err != nil {
+		return "", err
+	} else if forSSH {
+		return host.AuthorizedKey(key.Keyring(file.FleetID).DeployKey()) + " clawup-" + file.FleetID, nil
+	}
+	// With both, a controller works before the rotation's first commit reaches it, and after.
+	if next := key.Only(file.Next); next != nil {
+		return next.Reveal() + "," + key.Reveal(), nil
+	}
+	return key.Reveal(), nil
 }
 
 func (r *repo) startFleet(cmd *cobra.Command, given *secret.Key) (key *secret.Key, err error) {

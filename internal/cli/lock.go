@@ -26,17 +26,26 @@ A pin that exists stays where it is, and one that nothing uses is dropped.`,
 	}
 	update := cmd.Flags().Bool("update", false, "move every pin to what its source holds now")
 	check := cmd.Flags().Bool("check", false, "write nothing, and fail if the file would change")
+	format := addFormat(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		r, err := openRepo(cmd)
 		if err != nil {
 			return err
 		}
+		done := busy(cmd, "Asking the sources")
 		lock, problems := fleet.Relock(cmd.Context(), r.tree, clawhub.New(os.Getenv), *update)
+		done()
 		if err := report(cmd, problems.Only(problem.Error)); err != nil {
 			return err
 		}
-		for _, change := range lock.Changes {
-			fmt.Fprintln(cmd.OutOrStdout(), markdown.Line(change))
+		if format.value == "json" {
+			if err := writeJSON(cmd.OutOrStdout(), map[string][]string{"changes": append([]string{}, lock.Changes...)}); err != nil {
+				return err
+			}
+		} else {
+			for _, change := range lock.Changes {
+				fmt.Fprintln(cmd.OutOrStdout(), markdown.Line(change))
+			}
 		}
 		switch {
 		case len(lock.Changes) == 0:

@@ -62,7 +62,7 @@ A hook runs on this computer with your rights. Each is shown first, and runs onl
 		switch {
 		case err != nil:
 			return err
-		case result.Declined > 0 && !atTerminal():
+		case result.Declined > 0 && !onTerminal():
 			return fmt.Errorf("%s did not run, since there is no terminal to ask on; read each, then pass --yes", words.Count(result.Declined, "hook"))
 		case len(result.Missing) > 0:
 			return fmt.Errorf("still no value for %s; run this again on a terminal, or `clawup secrets set NAME`", strings.Join(result.Missing, ", "))
@@ -98,7 +98,7 @@ type operator struct {
 func (o operator) Tell(text string) { o.cmd.PrintErrln(markdown.Printable(text)) }
 
 func (o operator) Approve(ctx context.Context) (bool, error) {
-	if o.yes || !atTerminal() {
+	if o.yes || !onTerminal() {
 		return o.yes, nil
 	}
 	o.cmd.PrintErr("Run it? [y/N] ")
@@ -111,7 +111,7 @@ func (o operator) Approve(ctx context.Context) (bool, error) {
 }
 
 func (o operator) Ask(_ context.Context, prompt string) (string, error) {
-	if !atTerminal() {
+	if !onTerminal() {
 		return "", nil
 	}
 	value, err := readValue(o.cmd, "\n"+markdown.Printable(prompt))

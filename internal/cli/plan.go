@@ -46,7 +46,7 @@ Without, it compares with what the hosts hold now.`,
 		case "markdown":
 			_, err = io.WriteString(out, p.Markdown(plan.MarkdownOptions{}))
 		default:
-			_, err = io.WriteString(out, p.Text())
+			_, err = io.WriteString(painted(out, planColours), p.Text())
 		}
 		if err != nil {
 			return err
@@ -79,5 +79,6 @@ func (r *repo) planLive(cmd *cobra.Command) (*plan.Plan, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%w\nTo plan without credentials, compare with a commit: clawup plan --base HEAD", err)
 	}
+	defer busy(cmd, "Reading the hosts")()
 	return f.Plan(cmd.Context())
 }

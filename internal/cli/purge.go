@@ -20,13 +20,16 @@ func newPurge() *cobra.Command {
 		Short: "Delete for good the memory that no agent uses",
 		Long: `Delete for good the memory of retired agents, and the old copies that moves leave behind.
 
-With no argument it lists them. It never deletes memory that the manifest needs, and no other command deletes any.`,
+With no argument it lists them. It never deletes memory that the manifest needs, except after "clawup destroy".
+No other command deletes any.`,
 		Example: "  clawup purge\n  clawup purge agent-old",
 	}
 	cmd.Flags().Bool("yes", false, "do not ask")
+	format := addFormat(cmd, "text", "json")
 	cmd.RunE = withFleet(func(cmd *cobra.Command, f *controller.Fleet, _ reconcile.Run) error {
+		done := busy(cmd, "Reading the volumes")
 		leftovers, err := f.Leftovers(cmd.Context())
-		if err != nil {
+		if done(); err != nil {
 			return err
 		}
 		names := cmd.Flags().Args()
@@ -35,16 +38,23 @@ With no argument it lists them. It never deletes memory that the manifest needs,
 				return err
 			}
 		}
-		if err := writeLeftovers(cmd.OutOrStdout(), leftovers); err != nil || len(names) == 0 {
+		if format.value == "json" {
+			err = writeJSON(cmd.OutOrStdout(), append([]reconcile.Leftover{}, leftovers...))
+		} else {
+			err = writeLeftovers(painted(cmd.OutOrStdout(), tableHead), leftovers)
+		}
+		if err != nil || len(names) == 0 {
 			return err
 		}
 		if !confirm(cmd, "Delete this for good?") {
 			return errors.New("nothing was deleted; to delete this for good, add --yes")
 		}
-		if err := f.Purge(cmd.Context(), leftovers); err != nil {
+		done = busy(cmd, "Deleting")
+		err = f.Purge(cmd.Context(), leftovers)
+		if done(); err != nil {
 			return err
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), "Deleted.")
+		tell(cmd, "Deleted.")
 		return nil
 	})
 	return cmd

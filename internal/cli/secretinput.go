@@ -16,12 +16,10 @@ import (
 	"github.com/clawup/clawup/internal/yamlfile"
 )
 
-func atTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
-
 // readValue reads a line from the terminal without echo, or else all of standard input.
 func readValue(cmd *cobra.Command, prompt string) (string, error) {
 	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(cmd.InOrStdin(), 4*secret.MaxValueSize)) }
-	if stdin := int(os.Stdin.Fd()); atTerminal() {
+	if stdin := int(os.Stdin.Fd()); onTerminal() {
 		state, err := term.GetState(stdin)
 		if err != nil {
 			return "", err

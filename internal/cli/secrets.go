@@ -18,18 +18,19 @@ import (
 
 func newSecrets() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "secrets",
-		Short: "Set, list and remove the encrypted values in secrets.yaml",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:     "secrets",
+		Short:   "Set, import, list and remove the encrypted values in secrets.yaml",
+		Example: "  clawup secrets list\n  clawup secrets set ANTHROPIC_API_KEY",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newSecretsSet(), newSecretsList(), newSecretsRemove())
+	cmd.AddCommand(newSecretsSet(), newSecretsImport(), newSecretsList(), newSecretsRemove())
 	return cmd
 }
 
 func newSecretsSet() *cobra.Command {
 	return &cobra.Command{
-		Use:     "set NAME",
+		Use:     "set SECRET",
 		Short:   "Encrypt a value from a prompt or standard input; this needs no key",
 		Example: "  clawup secrets set ANTHROPIC_API_KEY\n  clawup secrets set DEPLOY_CERT < cert.pem",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -99,7 +100,7 @@ func newSecretsList() *cobra.Command {
 		if format.value == "json" {
 			return writeJSON(cmd.OutOrStdout(), uses)
 		}
-		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		table := tabwriter.NewWriter(painted(cmd.OutOrStdout(), tableHead), 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "NAME\tSTORED\tNEEDED BY")
 		for _, u := range uses {
 			by := u.Agents
@@ -148,7 +149,7 @@ func secretUses(file *secret.File, f *fleet.Fleet) []secretUse {
 
 func newSecretsRemove() *cobra.Command {
 	return &cobra.Command{
-		Use:     "rm NAME",
+		Use:     "rm SECRET",
 		Short:   "Remove a value; Git history keeps it, so revoke it too",
 		Example: "  clawup secrets rm OPENAI_API_KEY",
 		Args:    cobra.ExactArgs(1),

@@ -1,39 +1,58 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/words"
 )
 
+// validation is the JSON form.
+type validation struct {
+	Valid    bool         `json:"valid"`
+	Agents   int          `json:"agents"`
+	Hosts    int          `json:"hosts"`
+	Problems problem.List `json:"problems"`
+}
+
 func newValidate() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "validate",
 		Short:   "Report every problem in the fleet's files; this needs no credentials",
-		Example: "  clawup validate -C ~/fleet",
+		Example: "  clawup validate\n  clawup validate -C ~/fleet --format json",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			r, err := openRepo(cmd)
-			if err != nil {
-				return err
-			}
-			_, set, problems := release.Load(cmd.Context(), r.tree, nil)
-			if err := report(cmd, problems); err != nil {
-				return err
-			}
-			agents := 0
-			for _, r := range set.Releases {
-				agents += len(r.Agents)
-			}
-			summary := fmt.Sprintf("The fleet is valid: %s on %s", words.Count(agents, "agent"), words.Count(len(set.Releases), "host"))
-			if len(problems) > 0 {
-				summary += ", with " + words.Count(len(problems), "warning")
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), summary+".")
-			return err
-		},
 	}
+	format := addFormat(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		r, err := openRepo(cmd)
+		if err != nil {
+			return err
+		}
+		done := busy(cmd, "Reading the identities")
+		_, set, problems := release.Load(cmd.Context(), r.tree, nil)
+		done()
+		failed := report(cmd, problems)
+		result := validation{Valid: failed == nil, Problems: append(problem.List{}, problems...)}
+		if result.Valid {
+			for _, r := range set.Releases {
+				result.Agents, result.Hosts = result.Agents+len(r.Agents), result.Hosts+1
+			}
+		}
+		if format.value == "json" {
+			return cmp.Or(writeJSON(cmd.OutOrStdout(), result), failed)
+		} else if failed != nil {
+			return failed
+		}
+		summary := fmt.Sprintf("The fleet is valid: %s on %s", words.Count(result.Agents, "agent"), words.Count(result.Hosts, "host"))
+		if len(problems) > 0 {
+			summary += ", with " + words.Count(len(problems), "warning")
+		}
+		_, err = fmt.Fprintln(painted(cmd.OutOrStdout(), validColours), summary+".")
+		return err
+	}
+	return cmd
 }

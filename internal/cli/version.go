@@ -24,14 +24,19 @@ func version() string {
 }
 
 func newVersion() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "version",
 		Short:   "Print clawup's version, and those of the software that it installs",
 		Example: "  clawup version",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "clawup %s (OpenClaw %s, Node %s)\n", version(), registry.OpenClawVersion, registry.NodeVersion)
-			return err
-		},
 	}
+	format := addFormat(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if format.value == "json" {
+			return writeJSON(cmd.OutOrStdout(), map[string]string{"clawup": version(), "openclaw": registry.OpenClawVersion, "node": registry.NodeVersion})
+		}
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "clawup %s (OpenClaw %s, Node %s)\n", version(), registry.OpenClawVersion, registry.NodeVersion)
+		return err
+	}
+	return cmd
 }

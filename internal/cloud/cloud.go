@@ -44,6 +44,8 @@ type Volume struct {
 	Agents    Holdings
 	// Node is the tailnet device of the host's last machine. It is kept here because a machine can be deleted by hand.
 	Node string
+	// Destroyed says that the host's machine was deleted on purpose, although the manifest still has it.
+	Destroyed bool
 }
 
 // Inventory is all that carries one fleet's labels.
@@ -92,7 +94,7 @@ type Provider interface {
 
 	// CreateVolume makes an unformatted volume that is protected from deletion. One that exists loses nothing.
 	CreateVolume(ctx context.Context, spec VolumeSpec) (Volume, error)
-	// UpdateVolume grows the volume to v.SizeGB, merges v.Agents into its own and records v.Node.
+	// UpdateVolume grows the volume to v.SizeGB, merges v.Agents into its own and records v.Node and v.Destroyed.
 	UpdateVolume(ctx context.Context, v Volume) (Volume, error)
 	// DeleteVolume deletes a volume and all memory on it. It refuses one that has a machine.
 	DeleteVolume(ctx context.Context, v Volume) error

@@ -55,7 +55,7 @@ func (f *Fleet) redactor() secret.Redactor {
 	values := slices.Concat(f.config.credentials(), f.releases.Sensitive)
 	names := f.Files.SecretFile.Names()
 	for _, r := range f.releases.Releases {
-		values = append(values, f.reconciler.Keys.GatewayToken(r.Host))
+		values = append(values, f.reconciler.Keys.GatewayTokens(r.Host)...)
 		for _, s := range r.Secrets {
 			if values = append(values, s.Literal); s.Name != "" {
 				names = append(names, s.Name)

@@ -47,6 +47,7 @@ func (c Config) Open(ctx context.Context, tree fleet.Tree, repo string) (*Fleet,
 	if err := c.check(files); err != nil {
 		return nil, err
 	}
+	c.Key, _ = files.SecretFile.Unlock(c.Key) // check has done so
 	f := &Fleet{ID: releases.FleetID, Files: files, Warnings: problems, config: c, repo: repo, releases: releases, tree: tree}
 	f.reconciler = &reconcile.Reconciler{
 		Keys: c.Key.Keyring(f.ID), Secrets: f.secret, Dial: c.Dial, Log: c.Log, Patience: c.Patience,
@@ -98,6 +99,14 @@ func (f *Fleet) Apply(ctx context.Context, run reconcile.Run) (report reconcile.
 	}
 	run.Vet = f.vet
 	return f.reconciler.Apply(ctx, f.releases, run)
+}
+
+// Rekey leaves each machine with only the fleet's newest key.
+func (f *Fleet) Rekey(ctx context.Context, run reconcile.Run) (reconcile.Report, error) {
+	if _, err := f.recallMachines(ctx); err != nil {
+		return reconcile.Report{}, fmt.Errorf("reading the manifest's history: %w", err)
+	}
+	return f.reconciler.Rekey(ctx, f.releases, run)
 }
 
 // Status reads the live fleet.

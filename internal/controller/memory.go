@@ -16,7 +16,7 @@ import (
 
 // Backup writes an encrypted archive of the agents' memory, or of the hosts of only these agents.
 // A host that fails is in the report, and the archive holds the others.
-func (f *Fleet) Backup(ctx context.Context, w io.Writer, only []string) (reconcile.Report, error) {
+func (f *Fleet) Backup(ctx context.Context, w io.Writer, only []string, progress func(reconcile.HostReport)) (reconcile.Report, error) {
 	for _, name := range only {
 		if agents := f.agentNames(); !slices.Contains(agents, name) {
 			return reconcile.Report{}, fmt.Errorf("the fleet has no agent %q; %s", name, problem.Suggest(name, agents))
@@ -26,7 +26,7 @@ func (f *Fleet) Backup(ctx context.Context, w io.Writer, only []string) (reconci
 	if err != nil {
 		return reconcile.Report{}, err
 	}
-	report, err := f.reconciler.Backup(ctx, f.releases, reconcile.Run{Only: only}, archive.Add)
+	report, err := f.reconciler.Backup(ctx, f.releases, reconcile.Run{Only: only, Progress: progress}, archive.Add)
 	if err == nil && len(report.Hosts) == 0 {
 		err = errors.New("no agent is deployed, so there is no memory to back up")
 	}

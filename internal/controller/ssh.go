@@ -17,5 +17,5 @@ func openSSH(_ context.Context, c Config, files *fleet.Fleet, keys secret.Keyrin
 	for name, m := range files.Machines {
 		machines[name] = ssh.Machine(m)
 	}
-	return ssh.New(ssh.Options{Machines: machines, Key: keys.DeployKey(), Dial: c.Dial}), nil
+	return ssh.New(ssh.Options{Machines: machines, Key: keys.DeployKey(), Spare: keys.SpareDeployKeys(), Former: keys.FormerDeployKeys(), Dial: c.Dial}), nil
 }

@@ -78,7 +78,7 @@ func (f *Fleet) agentTokens() (tokens map[string]string, err error) {
 
 // credentials lists the values that only the controller may have.
 func (c Config) credentials() []string {
-	values := []string{c.HetznerToken, c.Key.Reveal()}
+	values := append(c.Key.RevealAll(), c.HetznerToken)
 	for _, name := range []string{
 		"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "TAILSCALE_API_KEY", "TAILSCALE_OAUTH_CLIENT_SECRET", "TAILSCALE_AUTH_KEY",
 		"CLAWUP_WEBHOOK_SECRET", "CLAWUP_APP_PRIVATE_KEY", "CLAWUP_SLACK_TOKEN", "CLAWUP_TELEGRAM_TOKEN",

@@ -101,7 +101,7 @@ func (d *Draft) Remove(name string) error {
 	if err != nil {
 		return err
 	} else if len(d.Fleet.Agents) == 1 {
-		return fmt.Errorf("%s is the last agent, and an empty list never retires a fleet; add another first, or pause this one with `clawup disable %[1]s`", m.name)
+		return fmt.Errorf("%s is the last agent, and an empty list never retires a fleet; add another first, pause this one with `clawup disable %[1]s`, or retire the fleet with `clawup destroy`", m.name)
 	}
 	d.notef("Removed %s. Its memory stays where it ran, and returns if you add %[1]s again.", m.name)
 	if dir := m.folder(); dir != "" {

@@ -59,6 +59,11 @@ func isControllers(name string) bool {
 // The controller's own environment may hold these. An agent can have its own under another name.
 var controllersEnvironment = []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
 
+// IsControllers reports whether a variable is one that only the controller reads.
+func IsControllers(name string) bool {
+	return isControllers(name) || slices.Contains(controllersEnvironment, strings.TrimSuffix(strings.ToUpper(name), "_FILE"))
+}
+
 // noteOwnedSecrets lists the secrets that go only to agents with the model, dep or plugin that needs them.
 func (l *loading) noteOwnedSecrets(sources []*source) {
 	l.ownedSecrets = map[string]string{}

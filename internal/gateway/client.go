@@ -51,8 +51,16 @@ type frame struct {
 	Error   Error           `json:"error"`
 }
 
-// Connect logs in as an operator. ctx bounds only the handshake.
-func Connect(ctx context.Context, dial DialFunc, token string) (*Client, error) {
+// Connect logs in as an operator, with the first of the tokens that the gateway takes. ctx bounds only the handshake.
+func Connect(ctx context.Context, dial DialFunc, tokens ...string) (*Client, error) {
+	client, err := connect(ctx, dial, tokens[0])
+	if len(tokens) > 1 && HasCode(err, "AUTH_TOKEN_MISMATCH") {
+		return Connect(ctx, dial, tokens[1:]...)
+	}
+	return client, err
+}
+
+func connect(ctx context.Context, dial DialFunc, token string) (*Client, error) {
 	conn, _, err := websocket.Dial(ctx, baseURL, &websocket.DialOptions{HTTPClient: dial.httpClient()}) //nolint:bodyclose // Dial owns the body
 	if err != nil {
 		return nil, unreachable(ctx, err)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,12 +25,17 @@ const (
 // ErrWrongKey means that what answered at a host's address does not hold the host's key.
 var ErrWrongKey = errors.New("the SSH server does not hold this host's key")
 
+// ErrKeyRefused means that the SSH server let none of the login's keys in.
+var ErrKeyRefused = errors.New("the SSH server refused the deploy key")
+
 // Target is a machine and the keys that each side proves itself with.
 type Target struct {
 	Address string
 	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
 	Deploy  ed25519.PrivateKey
 	HostKey ed25519.PrivateKey
+	// Around a rotation of the fleet key, the machine may have one of these instead.
+	SpareDeploy, SpareHostKeys []ed25519.PrivateKey
 }
 
 // Login is a way to log in to an SSH server.
@@ -38,10 +44,20 @@ type Login struct {
 	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
 	User    string // root, or one with sudo and no password for it
 	Key     ed25519.PrivateKey
+	Spare   []ed25519.PrivateKey // tried after Key
 }
 
 func (t Target) login() Login {
-	return Login{Address: t.Address, Dial: t.Dial, User: deployUser, Key: t.Deploy}
+	return Login{Address: t.Address, Dial: t.Dial, User: deployUser, Key: t.Deploy, Spare: t.SpareDeploy}
+}
+
+// connect returns 0 if the machine has its own host key, and more if it has one of the others.
+func (t Target) connect(ctx context.Context, others []ed25519.PrivateKey) (Link, int, error) {
+	keys := []ssh.PublicKey{signer(t.HostKey).PublicKey()}
+	for _, key := range others {
+		keys = append(keys, signer(key).PublicKey())
+	}
+	return t.login().connect(ctx, keys...)
 }
 
 // Connect logs in if the server holds the host key. ctx bounds only the login.
@@ -62,11 +78,15 @@ func (l Login) connect(ctx context.Context, keys ...ssh.PublicKey) (link Link, h
 	if keys[0].Type() == ssh.KeyAlgoRSA {
 		algorithms = []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
 	}
+	signers := []ssh.Signer{signer(l.Key)}
+	for _, key := range l.Spare {
+		signers = append(signers, signer(key))
+	}
 	var first sync.Once // the callback runs again at each later key exchange
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	sshConn, channels, requests, err := ssh.NewClientConn(conn, l.Address, &ssh.ClientConfig{
 		User:              l.User,
-		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signer(l.Key))},
+		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signers...)},
 		HostKeyAlgorithms: algorithms,
 		HostKeyCallback: func(_ string, _ net.Addr, offered ssh.PublicKey) error {
 			i := slices.IndexFunc(keys, func(key ssh.PublicKey) bool { return bytes.Equal(offered.Marshal(), key.Marshal()) })
@@ -82,6 +102,8 @@ func (l Login) connect(ctx context.Context, keys ...ssh.PublicKey) (link Link, h
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && mismatch.What == "host key" {
 		err = ErrWrongKey
+	} else if err != nil && strings.Contains(err.Error(), "unable to authenticate") { // the library has no type for this
+		err = ErrKeyRefused
 	}
 	if err != nil {
 		conn.Close()
@@ -108,26 +130,31 @@ func answerNotices(conn ssh.Conn, requests <-chan *ssh.Request) <-chan *ssh.Requ
 }
 
 // ReplaceBootKey gives the machine its lasting key, unless it has that already. Nothing else travels under the boot key.
-func (t Target) ReplaceBootKey(ctx context.Context, boot ed25519.PrivateKey) error {
-	link, held, err := t.login().connect(ctx, signer(t.HostKey).PublicKey(), signer(boot).PublicKey())
+func (t Target) ReplaceBootKey(ctx context.Context, boot ...ed25519.PrivateKey) error {
+	_, err := t.replaceHostKey(ctx, slices.Concat(boot, t.SpareHostKeys))
+	return err
+}
+
+func (t Target) replaceHostKey(ctx context.Context, others []ed25519.PrivateKey) (changed bool, err error) {
+	link, held, err := t.connect(ctx, others)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer link.Close()
 	if held == 0 {
-		return nil
+		return false, nil
 	}
 	s, err := Start(ctx, link, Look)
 	if err != nil {
-		return err
+		return false, err
 	}
 	_, err = s.run(ctx, step{script: "host-key", args: []string{AuthorizedKey(t.HostKey)}, input: []byte(privatePEM(t.HostKey)), limit: longStep})
-	return err
+	return true, err
 }
 
 // Open starts a session with a machine that has its lasting key. ctx bounds only the start.
 func (t Target) Open(ctx context.Context, intent Intent) (*Session, error) {
-	link, err := t.login().Connect(ctx, signer(t.HostKey).PublicKey())
+	link, _, err := t.connect(ctx, t.SpareHostKeys)
 	if err != nil {
 		return nil, err
 	}

@@ -67,11 +67,11 @@ func (c Cost) String() string {
 	}
 	var changes, totals []string
 	for _, b := range c.Bills {
-		totals = append(totals, money(b.After, b.Currency))
+		totals = append(totals, Money(b.After, b.Currency))
 		if change := b.After - b.Before; change > 0 {
-			changes = append(changes, "+"+money(change, b.Currency))
+			changes = append(changes, "+"+Money(change, b.Currency))
 		} else if change < 0 {
-			changes = append(changes, "−"+money(-change, b.Currency))
+			changes = append(changes, "−"+Money(-change, b.Currency))
 		}
 	}
 	text := "still " + strings.Join(totals, " and ") + " a month"
@@ -86,6 +86,7 @@ func (c Cost) String() string {
 
 var symbols = map[string]string{"EUR": "€", "USD": "$"}
 
-func money(amount float64, currency string) string {
+// Money writes an amount as a plan does.
+func Money(amount float64, currency string) string {
 	return fmt.Sprintf("%s%.2f", symbols[currency], amount)
 }

@@ -63,7 +63,7 @@ type hostApply struct {
 // The error says that nothing could be tried; or it is ErrTipMoved or ctx's, and comes with the report so far.
 func (r *Reconciler) Apply(ctx context.Context, set *release.Set, run Run) (report Report, err error) {
 	if len(set.Releases) == 0 {
-		return Report{}, errors.New("the fleet has no agent to run, and an apply never retires every host at once")
+		return Report{}, errors.New("the fleet has no agent to run, and an apply never retires every host at once: `clawup destroy` does")
 	}
 	if run.Vet != nil {
 		if err := run.Vet(ctx); err != nil {

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"time"
@@ -17,7 +18,11 @@ func (h *hostApply) connect(ctx context.Context) error {
 		h.step("waiting for the machine to boot")
 	}
 	if nonce != "" {
-		err := h.persist(ctx, func() error { return h.target(h.site, false).ReplaceBootKey(ctx, h.Keys.BootKey(h.name, nonce)) })
+		var boot []ed25519.PrivateKey
+		for _, keys := range h.Keys.Trusted() {
+			boot = append(boot, keys.BootKey(h.name, nonce))
+		}
+		err := h.persist(ctx, func() error { return h.target(h.site, false).ReplaceBootKey(ctx, boot...) })
 		if err != nil {
 			return unreachable(err)
 		}

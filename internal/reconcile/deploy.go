@@ -17,7 +17,7 @@ func (h *hostApply) deploy(ctx context.Context) error {
 	if !h.state.Installed() && !h.retyped {
 		h.report.Outcome = Created
 	}
-	gw := &watch{session: h.session, token: h.Keys.GatewayToken(h.name), patience: h.patience}
+	gw := &watch{session: h.session, tokens: h.Keys.GatewayTokens(h.name), patience: h.patience}
 	defer gw.close()
 	needsRestart := change.Restart // no run can finish on a gateway that is restarted for not answering
 	if !change.Restart && !gw.up(ctx, change.Config || change.Secrets || change.Schedules) {

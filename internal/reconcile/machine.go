@@ -15,6 +15,11 @@ import (
 
 // ensureMachine leaves the host with a running machine that has its volume. An existing one keeps its type.
 func (h *hostApply) ensureMachine(ctx context.Context) error {
+	if h.want != nil {
+		if err := h.markDestroyed(ctx, false); err != nil {
+			return err
+		}
+	}
 	if h.machine != nil && h.machine.Running && h.volume != nil && h.volume.MachineID == h.machine.ID {
 		return nil
 	}

@@ -40,7 +40,10 @@ func (r *Reconciler) open(ctx context.Context, s *site, intent host.Intent) (*ho
 }
 
 func (r *Reconciler) target(s *site, private bool) host.Target {
-	t := host.Target{Address: s.machine.Address, Dial: r.Dial, Deploy: r.Keys.DeployKey(), HostKey: r.Keys.HostKey(s.name)}
+	t := host.Target{Address: s.machine.Address, Dial: r.Dial, Deploy: r.Keys.DeployKey(), HostKey: r.Keys.HostKey(s.name), SpareDeploy: r.Keys.SpareDeployKeys()}
+	for _, keys := range r.Keys.Trusted()[1:] {
+		t.SpareHostKeys = append(t.SpareHostKeys, keys.HostKey(s.name))
+	}
 	switch {
 	case private:
 		t.Address = "its device on the tailnet"

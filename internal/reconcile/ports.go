@@ -13,6 +13,12 @@ type Opener interface {
 	Open(ctx context.Context, m cloud.Machine, intent host.Intent) (*host.Session, error)
 }
 
+// Rekeyer is a provider whose machines the user has given the deploy key.
+type Rekeyer interface {
+	// Rekey takes the former keys off each, and tells how that went, one call at a time.
+	Rekey(ctx context.Context, fleet string, done func(host string, changed bool, err error))
+}
+
 // Network is a private network. A node is one machine's membership in it.
 type Network interface {
 	// Join makes the session's machine a member unless it is one, and returns its node.

@@ -36,6 +36,9 @@ func (r *Reconciler) Leftovers(ctx context.Context, set *release.Set) ([]Leftove
 
 // needs reports whether an apply would take an agent's memory from the site, or keep it there.
 func (a *apply) needs(s *site, agent string) bool {
+	if newest := a.view.owner(agent).site; newest.destroyed() && newest.machine == nil && s.machine == nil {
+		return false
+	}
 	if s.want != nil && slices.Contains(agentNames(s.want), agent) {
 		return true
 	}
@@ -77,7 +80,7 @@ func (a *apply) leftovers(ctx context.Context, s *site) (found []Leftover) {
 	all := s.volume.Agents.Names()
 	unused := slices.DeleteFunc(slices.Clone(all), func(agent string) bool { return a.needs(s, agent) })
 	switch {
-	case s.machine == nil && s.want == nil && len(unused) == len(all):
+	case s.machine == nil && (s.want == nil || s.destroyed()) && len(unused) == len(all):
 		whole := describe(all...)
 		whole.Whole, whole.SizeGB = true, s.volume.SizeGB
 		return []Leftover{whole}

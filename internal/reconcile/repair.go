@@ -72,7 +72,9 @@ func (v *view) holdsNewest(s *site, agents []string) bool {
 	return !slices.ContainsFunc(agents, func(agent string) bool { return !v.holds(agent) || v.owner(agent).at != s.at })
 }
 
-func (v *view) isHome(s *site) bool { return s.want != nil && v.holdsNewest(s, agentNames(s.want)) }
+func (v *view) isHome(s *site) bool {
+	return s.want != nil && !s.destroyed() && v.holdsNewest(s, agentNames(s.want))
+}
 
 // mayRebuild refuses to buy or deploy for a set that an apply would refuse, or wait with.
 func (a *apply) mayRebuild(ctx context.Context) (err error) {
@@ -157,7 +159,7 @@ func (h *hostApply) startHeldRelease(ctx context.Context) error {
 		return &failure{what: "the gateway was not started, because an apply or a move of memory is unfinished", next: nextRetry}
 	}
 	h.running = h.previous() + " is on the host, but its gateway does not answer. Memory is on the volume."
-	gw := &watch{session: h.session, token: h.Keys.GatewayToken(h.name), patience: h.patience}
+	gw := &watch{session: h.session, tokens: h.Keys.GatewayTokens(h.name), patience: h.patience}
 	defer gw.close()
 	unit, err := h.session.Unit(ctx)
 	if err == nil && unit.Running {

@@ -52,7 +52,7 @@ func (r *Reconciler) resolve(set *release.Set) (resolved, error) {
 		for _, variable := range rel.Env {
 			hidden = append(hidden, variable.Value)
 		}
-		hidden = append(hidden, r.Keys.GatewayToken(rel.Host))
+		hidden = append(hidden, r.Keys.GatewayTokens(rel.Host)...)
 		stamped.Releases = append(stamped.Releases, &rel)
 		result.values[rel.Host] = values
 	}

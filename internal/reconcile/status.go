@@ -123,7 +123,7 @@ func (a *apply) status(ctx context.Context) Status {
 			switch {
 			case status.Healthy || state.Mounted && state.Record == nil: // a first release is an apply's to bring
 			case state.Installed():
-				ail(GatewayDown, start, !state.Pending && a.view.holdsNewest(s, state.Agents()))
+				ail(GatewayDown, start, !state.Pending && !s.destroyed() && a.view.holdsNewest(s, state.Agents()))
 			case s.want != nil:
 				ail(NoRelease, rebuild, home)
 			}
@@ -145,7 +145,7 @@ func cloudStatus(view *view, s *site) HostStatus {
 	switch {
 	case s.machine == nil && s.want == nil && len(view.owned(s)) == 0:
 		status.State = StateMoved
-	case s.machine == nil && s.want == nil:
+	case s.machine == nil && (s.want == nil || s.destroyed()):
 		status.State = StateRetired
 	case s.machine == nil:
 		status.State = StateMissing
@@ -209,7 +209,7 @@ func (r *Reconciler) inspect(ctx context.Context, session *host.Session, state h
 func (r *Reconciler) checkGateway(ctx context.Context, session *host.Session, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	client, err := gateway.Connect(ctx, session.DialGateway, r.Keys.GatewayToken(name))
+	client, err := gateway.Connect(ctx, session.DialGateway, r.Keys.GatewayTokens(name)...)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 // watch follows one host's gateway through a switch. It connects only once a call needs that.
 type watch struct {
 	session  *host.Session
-	token    string
+	tokens   []string
 	patience Patience
 
 	client *gateway.Client
@@ -139,7 +139,7 @@ func (w *watch) try(ctx context.Context, do func(context.Context, *gateway.Clien
 	if w.client == nil {
 		login, cancel := context.WithTimeout(ctx, w.patience.Reload)
 		defer cancel()
-		if w.client, err = gateway.Connect(login, w.session.DialGateway, w.token); err != nil {
+		if w.client, err = gateway.Connect(login, w.session.DialGateway, w.tokens...); err != nil {
 			return err
 		}
 	}

@@ -170,6 +170,7 @@ func newConfig(agents int) *config {
 	c := &config{lone: agents == 1}
 	c.Gateway.Mode, c.Gateway.Bind, c.Gateway.Port = "local", "loopback", GatewayPort
 	c.Gateway.Auth.Mode, c.Gateway.Auth.Token = "token", fileSecret(GatewayTokenID)
+	c.Gateway.ControlUI.Enabled = true // for `clawup open`
 	c.Secrets.Providers = map[string]secretProvider{secretProviderName: {Source: "file", Path: "~/" + SecretsFile, Mode: "json"}}
 	c.Models.Providers = map[string]*modelProvider{}
 	if !c.lone {

@@ -78,7 +78,7 @@ func (l *line) gateway(ctx context.Context) (_ *gateway.Client, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	l.client, err = gateway.Connect(ctx, func(ctx context.Context) (net.Conn, error) { return e.session.DialGateway(ctx) },
-		l.runner.Reconciler.Keys.GatewayToken(e.host))
+		l.runner.Reconciler.Keys.GatewayTokens(e.host)...)
 	return l.client, err
 }
 

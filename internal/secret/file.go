@@ -39,7 +39,10 @@ type File struct {
 	Version   int               `yaml:"version" required:"true"`
 	FleetID   string            `yaml:"fleet" required:"true"`
 	Recipient string            `yaml:"recipient" required:"true"`
-	Secrets   map[string]string `yaml:"secrets"` // by name: age ciphertext, in base64
+	Next      string            `yaml:"next"`      // the recipient that a rotation offers
+	Switching bool              `yaml:"switching"` // a host may still have the last of the former keys
+	Former    []string          `yaml:"former"`    // oldest first, each sealed with the key after it
+	Secrets   map[string]string `yaml:"secrets"`   // by name: age ciphertext, in base64
 }
 
 // NewFile starts a fleet, with a new id.
@@ -68,8 +71,10 @@ func ParseFile(name string, data []byte, problems *problem.List) *File {
 	if f.FleetID != "" && !fleetID.MatchString(f.FleetID) {
 		found.Errorf(at.In("fleet").Position(), "this is not a fleet id; restore the line from Git history")
 	}
-	if _, err := age.ParseX25519Recipient(f.Recipient); f.Recipient != "" && err != nil {
-		found.Errorf(at.In("recipient").Position(), "this is not an age recipient; restore the line from Git history")
+	for key, recipient := range map[string]string{"recipient": f.Recipient, "next": f.Next} {
+		if _, err := age.ParseX25519Recipient(recipient); recipient != "" && err != nil {
+			found.Errorf(at.In(key).Position(), "this is not an age recipient; restore the line from Git history")
+		}
 	}
 	for name, value := range f.Secrets {
 		sealed, err := base64.StdEncoding.DecodeString(value)
@@ -98,12 +103,12 @@ func (f *File) Set(name, value string) error {
 	case len(value) > MaxValueSize:
 		return fmt.Errorf("the value for %s is longer than the limit of %d KiB", name, MaxValueSize>>10)
 	}
-	recipient, err := age.ParseX25519Recipient(f.Recipient)
+	recipients, err := age.ParseRecipients(strings.NewReader(f.Recipient + "\n" + f.Next))
 	if err != nil {
 		return fmt.Errorf("reading the recipient in %s: %w", FileName, err)
 	}
 	// The name is sealed in, so that nobody can obtain a value by copying its ciphertext under another name.
-	sealed, err := age.EncryptReader(strings.NewReader(name+"="+value), recipient)
+	sealed, err := age.EncryptReader(strings.NewReader(name+"="+value), recipients...)
 	if err != nil {
 		return fmt.Errorf("encrypting %s: %w", name, err)
 	}
@@ -120,37 +125,52 @@ func (f *File) Set(name, value string) error {
 
 // Get decrypts a value. The result is false if the file has none of that name.
 func (f *File) Get(name string, key *Key) (string, bool, error) {
-	sealed, ok := f.Secrets[name]
-	if !ok {
+	if _, ok := f.Secrets[name]; !ok {
 		return "", false, nil
 	}
+	value, opens := f.decrypt(name, key.identities)
+	if !opens {
+		value, opens = f.decrypt(name, f.formerKeys(key))
+	}
+	if !opens {
+		return "", false, fmt.Errorf("%s in %s is damaged, renamed or for another key; run `clawup secrets set %s`", name, FileName, name)
+	}
+	return value, true, nil
+}
+
+func (f *File) decrypt(name string, keys []*age.X25519Identity) (value string, opens bool) {
 	var plain []byte
-	r, err := age.Decrypt(base64.NewDecoder(base64.StdEncoding, strings.NewReader(sealed)), key.identity)
+	r, err := age.Decrypt(base64.NewDecoder(base64.StdEncoding, strings.NewReader(f.Secrets[name])), (&Key{identities: keys}).Identities()...)
 	if err == nil {
 		plain, err = io.ReadAll(r)
 	}
 	value, named := strings.CutPrefix(string(plain), name+"=")
-	if err != nil || !named {
-		return "", false, fmt.Errorf("%s in %s is damaged, renamed or for another key; run `clawup secrets set %s`", name, FileName, name)
-	}
-	return value, true, nil
+	return value, err == nil && named
 }
 
 // Marshal writes the file with a blank line between values, so that Git merges changes to neighbours.
 func (f *File) Marshal() []byte {
 	var b bytes.Buffer
 	fmt.Fprintf(&b, "# Written by `clawup secrets`. Safe to commit: only %s opens the values.\n", KeyVariable)
-	fmt.Fprintf(&b, "version: %d\nfleet: %q\nrecipient: %s\nsecrets:\n", f.Version, f.FleetID, f.Recipient)
+	fmt.Fprintf(&b, "version: %d\nfleet: %q\nrecipient: %s\n", f.Version, f.FleetID, f.Recipient)
+	switch f.Stage() {
+	case Offered:
+		fmt.Fprintf(&b, "next: %s\n", f.Next)
+	case Switching:
+		b.WriteString("switching: true\n")
+	}
+	if len(f.Former) > 0 {
+		fmt.Fprintf(&b, "former:\n  - %s\n", strings.Join(f.Former, "\n  - "))
+	}
+	b.WriteString("secrets:\n")
 	for _, name := range f.Names() {
 		fmt.Fprintf(&b, "\n  %s: %s\n", name, f.Secrets[name])
 	}
 	return b.Bytes()
 }
 
-// CheckKey fails unless key is the one that the file was made with.
+// CheckKey fails unless key is the fleet's.
 func (f *File) CheckKey(key *Key) error {
-	if key.Recipient() != f.Recipient {
-		return fmt.Errorf("%s is not the key of this fleet: set it to the key whose recipient is in %s", KeyVariable, FileName)
-	}
-	return nil
+	_, err := f.Unlock(key)
+	return err
 }

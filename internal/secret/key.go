@@ -2,13 +2,9 @@
 package secret
 
 import (
-	"crypto/ed25519"
-	"crypto/hkdf"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"filippo.io/age"
@@ -17,8 +13,14 @@ import (
 // KeyVariable is the environment variable that holds the fleet key.
 const KeyVariable = "CLAWUP_KEY"
 
-// Key is the fleet key, an age identity.
-type Key struct{ identity *age.X25519Identity }
+// Key is the fleet key, an age identity. Around a rotation it is several, of which the first is used to make things.
+type Key struct {
+	identities []*age.X25519Identity
+
+	// File.Unlock sets these.
+	former []*age.X25519Identity // newest first
+	peer   *age.X25519Identity   // the other key of a rotation that is under way
+}
 
 // GenerateKey makes a new fleet key.
 func GenerateKey() (*Key, error) {
@@ -26,62 +28,89 @@ func GenerateKey() (*Key, error) {
 	if err != nil {
 		return nil, fmt.Errorf("generating a fleet key: %w", err)
 	}
-	return &Key{identity}, nil
+	return &Key{identities: []*age.X25519Identity{identity}}, nil
 }
 
-// ParseKey reads a key by itself or as age-keygen writes it, with comments.
+var errNoKey = errors.New(KeyVariable + " is not a fleet key: it must be what `clawup key` prints, which starts with AGE-SECRET-KEY-1")
+
+// ParseKey reads keys with commas or line ends between them, or as age-keygen writes them, with comments.
 func ParseKey(text string) (*Key, error) {
-	// The parser's own error can quote the key.
-	identities, err := age.ParseIdentities(strings.NewReader(strings.TrimSpace(text)))
-	if err == nil && len(identities) == 1 {
-		if identity, ok := identities[0].(*age.X25519Identity); ok {
-			return &Key{identity}, nil
+	key := &Key{}
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		for word := range strings.FieldsSeq(strings.ReplaceAll(line, ",", " ")) {
+			identity, err := age.ParseX25519Identity(word)
+			if err != nil {
+				return nil, errNoKey // the parser's own error can quote the key
+			}
+			key.identities = append(key.identities, identity)
 		}
 	}
-	return nil, errors.New(KeyVariable + " is not a fleet key: it must be the one line that starts with AGE-SECRET-KEY-1")
-}
-
-// Reveal returns the key in the form that ParseKey reads.
-func (k *Key) Reveal() string { return k.identity.String() }
-
-// Recipient is the public half, to which values are encrypted.
-func (k *Key) Recipient() string { return k.identity.Recipient().String() }
-
-// Keyring derives the credentials of one fleet. Hosts store them, so a derivation must never change.
-type Keyring struct{ root []byte }
-
-// Keyring returns the credentials of the fleet with this id.
-func (k *Key) Keyring(fleetID string) Keyring {
-	root, err := hkdf.Extract(sha256.New, []byte(k.Reveal()), []byte(fleetID))
-	if err != nil {
-		panic(err) // only for a secret shorter than an age key
+	if key.identities == nil {
+		return nil, errNoKey
 	}
-	return Keyring{root}
+	return key, nil
 }
 
-// DeployKey logs the controller in to every host.
-func (r Keyring) DeployKey() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(r.derive("deploy")) }
+// Reveal returns the first key in the form that ParseKey reads.
+func (k *Key) Reveal() string { return k.identities[0].String() }
 
-// HostKey is a host's lasting SSH key.
-func (r Keyring) HostKey(host string) ed25519.PrivateKey {
-	return ed25519.NewKeyFromSeed(r.derive("host", host))
+// RevealAll is Reveal for each of the keys.
+func (k *Key) RevealAll() (texts []string) {
+	for _, identity := range k.identities {
+		texts = append(texts, identity.String())
+	}
+	return texts
 }
 
-// BootKey is the SSH key that one machine boots with. User data exposes it, so each machine has its own nonce.
-func (r Keyring) BootKey(host, nonce string) ed25519.PrivateKey {
-	return ed25519.NewKeyFromSeed(r.derive("boot", host, nonce))
+// Recipient is the public half of the first key, to which values are encrypted.
+func (k *Key) Recipient() string { return k.identities[0].Recipient().String() }
+
+// Each returns the keys one by one.
+func (k *Key) Each() (keys []*Key) {
+	for _, identity := range k.identities {
+		keys = append(keys, &Key{identities: []*age.X25519Identity{identity}})
+	}
+	return keys
 }
 
-// GatewayToken authenticates the controller to a host's gateway.
-func (r Keyring) GatewayToken(host string) string {
-	return hex.EncodeToString(r.derive("gateway", host))
+// Only returns the key of a recipient, or nil if it is none of these.
+func (k *Key) Only(recipient string) *Key {
+	if identity := k.find(recipient); identity != nil {
+		return &Key{identities: []*age.X25519Identity{identity}}
+	}
+	return nil
 }
 
-// Stamp identifies a value without letting anyone who lacks the key test a guess at it.
-func (r Keyring) Stamp(value string) string { return hex.EncodeToString(r.derive("stamp", value)[:16]) }
+// With returns these keys and then the others. Either may be nil.
+func (k *Key) With(others *Key) *Key {
+	if k == nil {
+		return others
+	} else if others == nil {
+		return k
+	}
+	all := &Key{identities: slices.Clone(k.identities)}
+	for _, identity := range others.identities {
+		if all.find(identity.Recipient().String()) == nil {
+			all.identities = append(all.identities, identity)
+		}
+	}
+	return all
+}
 
-func (r Keyring) derive(purpose ...string) []byte {
-	mac := hmac.New(sha256.New, r.root)
-	mac.Write([]byte("clawup/v1\x00" + strings.Join(purpose, "\x00")))
-	return mac.Sum(nil)
+// Identities are all the keys, to decrypt with.
+func (k *Key) Identities() (all []age.Identity) {
+	for _, identity := range k.identities {
+		all = append(all, identity)
+	}
+	return all
+}
+
+func (k *Key) find(recipient string) *age.X25519Identity {
+	for _, identity := range k.identities {
+		if identity.Recipient().String() == recipient {
+			return identity
+		}
+	}
+	return nil
 }

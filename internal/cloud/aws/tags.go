@@ -19,15 +19,16 @@ import (
 const (
 	format = "1"
 
-	tagName   = "Name"
-	tagFormat = "clawup:format"
-	tagFleet  = "clawup:fleet"
-	tagStack  = "clawup:stack"
-	tagHost   = "clawup:host"
-	tagBoot   = "clawup:boot"
-	tagLaunch = "clawup:launch"
-	tagNode   = "clawup:node"
-	tagAgents = "clawup:agents:"
+	tagName      = "Name"
+	tagFormat    = "clawup:format"
+	tagFleet     = "clawup:fleet"
+	tagStack     = "clawup:stack"
+	tagHost      = "clawup:host"
+	tagBoot      = "clawup:boot"
+	tagLaunch    = "clawup:launch"
+	tagNode      = "clawup:node"
+	tagDestroyed = "clawup:destroyed"
+	tagAgents    = "clawup:agents:"
 
 	maxValueLength = 256
 	// A resource has 50 tags, and a list of agents is there twice while it is replaced.

@@ -46,7 +46,7 @@ func (r *region) toVolume(v types.Volume) (cloud.Volume, error) {
 	id, tags := text(v.VolumeId), tagsOf(v.Tags)
 	owner, err := tags.owner(id, r.name)
 	return cloud.Volume{
-		Owner: owner, ID: id, SizeGB: sizeOf(v), MachineID: holder(v), Agents: tags.agents(), Node: tags[tagNode],
+		Owner: owner, ID: id, SizeGB: sizeOf(v), MachineID: holder(v), Agents: tags.agents(), Node: tags[tagNode], Destroyed: tags[tagDestroyed] != "",
 		Device: "/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_" + strings.Replace(id, "-", "", 1),
 	}, err
 }
@@ -80,7 +80,7 @@ func (p *Provider) CreateVolume(ctx context.Context, spec cloud.VolumeSpec) (clo
 		if err := tags.checkOwner(text(volume.VolumeId), spec.Owner); err != nil {
 			return cloud.Volume{}, err
 		}
-		want := cloud.Volume{SizeGB: max(sizeOf(volume), spec.SizeGB), Agents: spec.Agents, Node: tags[tagNode]}
+		want := cloud.Volume{SizeGB: max(sizeOf(volume), spec.SizeGB), Agents: spec.Agents, Node: tags[tagNode], Destroyed: tags[tagDestroyed] != ""}
 		return r.shapeVolume(ctx, volume, want, &growing)
 	})
 }
@@ -176,13 +176,16 @@ func (r *region) record(ctx context.Context, volume types.Volume, want cloud.Vol
 	if want.Node != "" {
 		tags[tagNode] = want.Node
 	}
+	if want.Destroyed {
+		tags[tagDestroyed] = "yes"
+	}
 	for key, value := range tags {
 		if has[key] != value {
 			return r.tag(ctx, volume.VolumeId, tags)
 		}
 	}
 	maps.DeleteFunc(has, func(key, _ string) bool {
-		return tags[key] != "" || key != tagNode && !strings.HasPrefix(key, tagAgents)
+		return tags[key] != "" || key != tagNode && key != tagDestroyed && !strings.HasPrefix(key, tagAgents)
 	})
 	if len(has) == 0 {
 		return nil

@@ -17,16 +17,17 @@ import (
 const (
 	format = "1"
 
-	labelFormat  = "clawup/format"
-	labelFleet   = "clawup/fleet"
-	labelStack   = "clawup/stack"
-	labelHost    = "clawup/host"
-	labelRegion  = "clawup/region"
-	labelBoot    = "clawup/boot"
-	labelPrivate = "clawup/private"
-	labelAdmits  = "clawup/admits"
-	labelNode    = "clawup/node"
-	labelAgents  = "clawup/agents"
+	labelFormat    = "clawup/format"
+	labelFleet     = "clawup/fleet"
+	labelStack     = "clawup/stack"
+	labelHost      = "clawup/host"
+	labelRegion    = "clawup/region"
+	labelBoot      = "clawup/boot"
+	labelPrivate   = "clawup/private"
+	labelAdmits    = "clawup/admits"
+	labelNode      = "clawup/node"
+	labelDestroyed = "clawup/destroyed"
+	labelAgents    = "clawup/agents"
 
 	maxValueLength = 63
 	// Hetzner documents no limit on the number of labels. This one keeps a volume well under 64.

@@ -124,7 +124,7 @@ func (p *Provider) usableVolume(ctx context.Context, v cloud.Volume) (*hcloud.Vo
 	if err != nil {
 		return nil, err
 	}
-	_, err = p.shapeVolume(ctx, volume, volume.Size, nil, labelSet(volume.Labels).get(labelNode))
+	_, err = p.shapeVolume(ctx, volume, volume.Size, nil, volume.Labels)
 	return volume, err
 }
 

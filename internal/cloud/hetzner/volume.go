@@ -26,7 +26,7 @@ func toVolume(v *hcloud.Volume) (cloud.Volume, error) {
 	owner, err := labels.owner("volume", v.Name)
 	volume := cloud.Volume{
 		Owner: owner, ID: strconv.FormatInt(v.ID, 10),
-		SizeGB: v.Size, Device: v.LinuxDevice, Agents: labels.agents(), Node: labels.get(labelNode),
+		SizeGB: v.Size, Device: v.LinuxDevice, Agents: labels.agents(), Node: labels.get(labelNode), Destroyed: labels.get(labelDestroyed) != "",
 	}
 	if v.Server != nil {
 		volume.MachineID = strconv.FormatInt(v.Server.ID, 10)
@@ -51,7 +51,7 @@ func (p *Provider) CreateVolume(ctx context.Context, spec cloud.VolumeSpec) (clo
 		if err := labelSet(volume.Labels).checkOwner("volume", volume.Name, spec.Owner); err != nil {
 			return cloud.Volume{}, err
 		}
-		return p.shapeVolume(ctx, volume, max(volume.Size, spec.SizeGB), spec.Agents, labelSet(volume.Labels).get(labelNode))
+		return p.shapeVolume(ctx, volume, max(volume.Size, spec.SizeGB), spec.Agents, volume.Labels)
 	})
 }
 
@@ -92,7 +92,8 @@ func (p *Provider) UpdateVolume(ctx context.Context, v cloud.Volume) (cloud.Volu
 		if err != nil {
 			return cloud.Volume{}, err
 		}
-		return p.shapeVolume(ctx, volume, v.SizeGB, v.Agents, v.Node)
+		labels := labelSet(volume.Labels).with(labelNode, v.Node).with(labelDestroyed, map[bool]string{true: "yes"}[v.Destroyed])
+		return p.shapeVolume(ctx, volume, v.SizeGB, v.Agents, labels)
 	})
 }
 
@@ -112,8 +113,8 @@ func (p *Provider) ownVolume(ctx context.Context, v cloud.Volume) (*hcloud.Volum
 }
 
 // shapeVolume makes the next change that the volume needs, or returns it if there is none.
-func (p *Provider) shapeVolume(ctx context.Context, volume *hcloud.Volume, sizeGB int, agents cloud.Holdings, node string) (cloud.Volume, error) {
-	labels, err := labelSet(volume.Labels).with(labelNode, node).withAgents(agents)
+func (p *Provider) shapeVolume(ctx context.Context, volume *hcloud.Volume, sizeGB int, agents cloud.Holdings, labels labelSet) (cloud.Volume, error) {
+	labels, err := labels.withAgents(agents)
 	switch {
 	case err != nil:
 	case sizeGB < volume.Size:

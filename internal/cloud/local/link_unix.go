@@ -39,11 +39,8 @@ func newLink(root, gateway string) (host.Link, error) {
 
 func (l *link) Close() { l.close() }
 
-func (l *link) Shell() (*host.Shell, error) {
-	if err := l.open.Err(); err != nil {
-		return nil, net.ErrClosed
-	}
-	cmd := exec.Command(l.tools.bash, "--norc", "-c", host.Bootstrap)
+func (l *link) bash(program string) *exec.Cmd {
+	cmd := exec.Command(l.tools.bash, "--norc", "-c", program)
 	cmd.Dir = "/"
 	cmd.Env = []string{"CLAWUP_LOCAL=1", "PATH=" + l.tools.path, "CLAWUP_ROOT=" + l.root, "HOME=" + filepath.Join(l.root, "var/lib/clawup/home")}
 	for _, name := range inherited {
@@ -51,6 +48,14 @@ func (l *link) Shell() (*host.Shell, error) {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
+	return cmd
+}
+
+func (l *link) Shell() (*host.Shell, error) {
+	if err := l.open.Err(); err != nil {
+		return nil, net.ErrClosed
+	}
+	cmd := l.bash(host.Bootstrap)
 	// As under sshd, a shell is not interrupted with its controller: it finds its pipes closed, and settles what it began.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// The command's own pipe for output would be closed by its Wait, perhaps before the last read.

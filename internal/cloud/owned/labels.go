@@ -12,13 +12,14 @@ const labelsVersion = 1
 
 // labels are the content of labels.json in a host's data folder. It is a stored format.
 type labels struct {
-	Version int    `json:"version"`
-	Fleet   string `json:"fleet"`
-	Stack   string `json:"stack"`
-	Host    string `json:"host"`
-	Agents  string `json:"agents"` // as cloud.Holdings writes them
-	SizeGB  int    `json:"sizeGB"` // what was asked for; nothing enforces it
-	Node    string `json:"node,omitempty"`
+	Version   int    `json:"version"`
+	Fleet     string `json:"fleet"`
+	Stack     string `json:"stack"`
+	Host      string `json:"host"`
+	Agents    string `json:"agents"` // as cloud.Holdings writes them
+	SizeGB    int    `json:"sizeGB"` // what was asked for; nothing enforces it
+	Node      string `json:"node,omitempty"`
+	Destroyed bool   `json:"destroyed,omitempty"`
 	// Machine is there while the host is active, and is new each time that it becomes so. setup.sh looks for its key.
 	Machine string `json:"machine,omitempty"`
 }
@@ -63,7 +64,7 @@ func (l labels) refuse(o cloud.Owner) error {
 }
 
 func (l labels) volume(at Place) cloud.Volume {
-	return cloud.Volume{Owner: l.owner(), ID: at.Folder, SizeGB: l.SizeGB, MachineID: l.Machine, Agents: cloud.ParseHoldings(l.Agents), Node: l.Node}
+	return cloud.Volume{Owner: l.owner(), ID: at.Folder, SizeGB: l.SizeGB, MachineID: l.Machine, Agents: cloud.ParseHoldings(l.Agents), Node: l.Node, Destroyed: l.Destroyed}
 }
 
 func (l labels) machine(at Place) cloud.Machine {

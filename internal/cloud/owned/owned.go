@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,6 +29,8 @@ type Place struct {
 	Connect func(ctx context.Context, create bool) (host.Link, error)
 	// Check, which may be nil, can refuse the place before it is claimed or becomes active.
 	Check func(ctx context.Context, link host.Link) error
+	// Rekey, which may be nil, takes the fleet's former deploy keys off the place.
+	Rekey func(ctx context.Context) (changed bool, err error)
 }
 
 // ErrAbsent means that a place has not been made yet.
@@ -131,6 +134,26 @@ func (p *Provider) Open(ctx context.Context, m cloud.Machine, intent host.Intent
 		return err
 	})
 	return session, err
+}
+
+// Rekey goes to every place that is entered with a key, whatever its labels say.
+func (p *Provider) Rekey(ctx context.Context, fleet string, done func(host string, changed bool, err error)) {
+	places, _ := p.places.All(fleet) // Observe has reported that
+	var telling sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(placesAtOnce)
+	for _, at := range places {
+		if at.Rekey != nil {
+			group.Go(func() error {
+				changed, err := at.Rekey(ctx)
+				telling.Lock()
+				defer telling.Unlock()
+				done(at.Host, changed, err)
+				return nil
+			})
+		}
+	}
+	_ = group.Wait()
 }
 
 // Strangers finds none: a place that is not clawup's is refused when it is claimed.

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
 	gossh "golang.org/x/crypto/ssh"
@@ -36,6 +35,8 @@ type Machine struct {
 type Options struct {
 	Machines map[string]Machine // by host
 	Key      ed25519.PrivateKey // the fleet's deploy key
+	// Spare keys are tried after it. Former ones are among them, and are taken off a machine that becomes active.
+	Spare, Former []ed25519.PrivateKey
 	// Dial is optional. The default honours ALL_PROXY and NO_PROXY.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
@@ -66,28 +67,48 @@ func (ms machines) Of(o cloud.Owner) (owned.Place, error) {
 
 func (ms machines) place(name string) owned.Place {
 	m := ms.Machines[name]
+	rekey := func(ctx context.Context) (changed bool, err error) {
+		err = ms.logIn(m, func(login host.Login, hostKey gossh.PublicKey) (err error) {
+			changed, err = login.Revoke(ctx, hostKey, ms.Former)
+			return err
+		})
+		return changed, err
+	}
 	return owned.Place{
 		Host: name, Name: "the machine at " + m.Address, Address: m.Address, Folder: m.Address + ":/var/lib/clawup",
-		Port: release.GatewayPort, Arch: m.Arch, Check: checkForwarding,
-		Connect: func(ctx context.Context, _ bool) (host.Link, error) { return ms.connect(ctx, m) },
+		Port: release.GatewayPort, Arch: m.Arch, Rekey: rekey,
+		Check: func(ctx context.Context, link host.Link) error {
+			if _, err := rekey(ctx); err != nil { // it may have been away during a rotation
+				return err
+			}
+			return checkForwarding(ctx, link)
+		},
+		Connect: func(ctx context.Context, _ bool) (link host.Link, err error) {
+			ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+			defer cancel()
+			err = ms.logIn(m, func(login host.Login, hostKey gossh.PublicKey) (err error) {
+				link, err = login.Connect(ctx, hostKey)
+				return err
+			})
+			return link, err
+		},
 	}
 }
 
-func (ms machines) connect(ctx context.Context, m Machine) (host.Link, error) {
+// logIn says what to do about a login that fails.
+func (ms machines) logIn(m Machine, use func(host.Login, gossh.PublicKey) error) error {
 	hostKey, _, _, _, err := gossh.ParseAuthorizedKey([]byte(m.HostKey))
 	if err != nil {
-		return nil, fmt.Errorf("reading its hostKey: %w", err)
+		return fmt.Errorf("reading its hostKey: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
-	defer cancel()
-	link, err := host.Login{Address: m.Address, Dial: ms.Dial, User: m.User, Key: ms.Key}.Connect(ctx, hostKey)
+	err = use(host.Login{Address: m.Address, Dial: ms.Dial, User: m.User, Key: ms.Key, Spare: ms.Spare}, hostKey)
 	switch {
 	case errors.Is(err, host.ErrWrongKey):
-		return nil, errors.New("its SSH server does not hold the hostKey in the manifest: check the address, and change hostKey only if you know why the key has changed")
-	case err != nil && strings.Contains(err.Error(), "unable to authenticate"): // the library has no type for this
-		return nil, fmt.Errorf("it refused the deploy key: add what `clawup key --ssh` prints to the authorized_keys of its user %s", m.User)
+		return errors.New("its SSH server does not hold the hostKey in the manifest: check the address, and change hostKey only if you know why the key has changed")
+	case errors.Is(err, host.ErrKeyRefused):
+		return fmt.Errorf("it refused the deploy key: add what `clawup key --ssh` prints to the authorized_keys of its user %s", m.User)
 	}
-	return link, err
+	return err
 }
 
 // checkForwarding finds at once what would otherwise look like a gateway that never starts.

@@ -118,7 +118,9 @@ func (h *Host) session(s ssh.Session) {
 		}()
 		err = h.run(cmd)
 	}
-	if err != nil {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		_ = s.Exit(exit.ExitCode())
+	} else if err != nil {
 		fmt.Fprintln(s.Stderr(), err)
 		_ = s.Exit(1)
 	}

@@ -76,7 +76,7 @@ func (f *Flow) backUp(ctx context.Context, repo string, began time.Time) (report
 		return report, err
 	}
 	defer os.Remove(file.Name())
-	report, err = opened.Backup(ctx, file, nil)
+	report, err = opened.Backup(ctx, file, nil, nil)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return report, err
 	}

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Becomes the gateway. clawup-gateway.service runs it as the agents' user.
-# With arguments it does something else in the gateway's place: "lay-out", "hook NUMBER" or "has PROGRAM".
+# With arguments it does something else in the gateway's place: "lay-out", "hook NUMBER", "has PROGRAM" or "console AGENT COMMAND...".
 set -eu
 # shellcheck source=SCRIPTDIR/lib.sh
 source "${0%/*}/lib.sh"
@@ -50,6 +50,10 @@ lay-out)
   exit
   ;;
 has) set -- "$path" type -P "$2" ;;
+console)
+  cd "$AGENT_HOME/.openclaw/workspaces/$2" || true
+  set -- "$path" exec "${@:3}"
+  ;;
 hook) set -- "$mine/bin:$path" "hook_$2" ;;
 *)
   bash "$INSTALLED/secrets.sh"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Replaces the boot key with the private key on standard input. Argument: its public half.
+# Replaces the boot key, or that of a former fleet key, with the private key on standard input. Argument: its public half.
 
 # What clawup needs of cloud-init, this login has proved; but until it is done it may still write keys.
 cloud-init status --wait || true
