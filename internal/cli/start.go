@@ -129,7 +129,7 @@ func (r *repo) gatherCredentials(cmd *cobra.Command) error {
 	missing := config.MissingToRun(files)
 	if len(missing) == 0 {
 		return unopened
-	} else if unopened != nil || !atTerminal() {
+	} else if unopened != nil || !onTerminal() {
 		return errors.Join(unopened, missingError(missing))
 	}
 	cmd.PrintErrf("The agents need %s.\nWhat you type is hidden, and is stored encrypted in %s.\n", strings.Join(missing, ", "), secret.FileName)

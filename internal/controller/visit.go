@@ -60,7 +60,7 @@ func (v *Visit) gateway(ctx context.Context) (_ *gateway.Client, err error) {
 	if v.client == nil {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
-		if v.client, err = gateway.Connect(ctx, v.session.DialGateway, v.fleet.reconciler.Keys.GatewayToken(v.host)); err != nil {
+		if v.client, err = gateway.Connect(ctx, v.session.DialGateway, v.fleet.reconciler.Keys.GatewayTokens(v.host)...); err != nil {
 			return nil, fmt.Errorf("reaching %s: %w", v.agent, err)
 		}
 	}
