@@ -10,8 +10,6 @@ import (
 	"github.com/clawup/clawup/internal/words"
 )
 
-func init() { commands = append(commands, newAdd) }
-
 func newAdd() *cobra.Command {
 	var agent edit.Agent
 	cmd := &cobra.Command{

@@ -13,8 +13,6 @@ import (
 	"github.com/clawup/clawup/internal/release"
 )
 
-func init() { commands = append(commands, newEdit, newRemove, newEnable, newDisable) }
-
 // editsOne completes a command that takes a name and makes one change.
 func editsOne(cmd *cobra.Command, change func(d *edit.Draft, name string) error) *cobra.Command {
 	cmd.Args = oneName

@@ -29,11 +29,24 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
-var commands = []func() *cobra.Command{
-	newValidate, newPlan, newRender, newLock, newKey, newSecrets, newOnboard, newApply, newStatus, newDrift, newAdopt,
-	newBackup, newRestore, newPurge, newImport, newApp, newDoctor, newServe, newHealth, newAction, newVersion,
-	newSSH, newOpen, newDestroy,
+type command = func() *cobra.Command
+
+// groups has every command, in the order of the help.
+var groups = []struct {
+	title    string
+	commands []command
+}{
+	{"Describe the fleet", []command{newInit, newAdd, newEdit, newRemove, newEnable, newDisable, newIdentity, newConfig, newLock, newImport}},
+	{"Keep its secrets", []command{newKey, newSecrets, newOnboard}},
+	{"Check a change", []command{newValidate, newPlan, newRender}},
+	{"Deploy", []command{newApply, newStart, newStop, newDrift, newAdopt, newDestroy}},
+	{"Watch and talk to agents", []command{newStatus, newLogs, newSSH, newOpen, newTrigger, newNotify, newResume}},
+	{"Look after memory", []command{newBackup, newRestore, newPurge}},
+	{"Run from GitHub", []command{newApp, newServe, newHealth, newAction}},
+	{"Get help", []command{newDoctor, newSchema, newVersion}},
 }
+
+var commands []command
 
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {
@@ -69,6 +82,8 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "clawup",
 		Short:         "Keep a fleet of AI agents equal to a Git repo",
+		Long:          "clawup keeps a fleet of AI agents equal to a Git repo.",
+		Example:       "  clawup init     # start a fleet in this folder\n  clawup plan --base HEAD\n  clawup apply",
 		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -77,9 +92,23 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
+	cobra.EnableCommandSorting = false
+	for _, group := range groups {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, command := range group.commands {
+			cmd := command()
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	last := groups[len(groups)-1].title
+	root.SetHelpCommandGroupID(last)
+	root.SetCompletionCommandGroupID(last)
+	root.InitDefaultCompletionCmd()
+	describeCompletion(root)
 	return root
 }
 

@@ -36,6 +36,23 @@ var completers = map[string]completer{
 	"FOLDER":      paths(cobra.ShellCompDirectiveFilterDirs),
 }
 
+// describeCompletion gives the command that cobra adds a help like that of the others.
+func describeCompletion(root *cobra.Command) {
+	examples := map[string]string{
+		"bash":       "  clawup completion bash > ~/.local/share/bash-completion/completions/clawup",
+		"zsh":        `  clawup completion zsh > "${fpath[1]}/_clawup"`,
+		"fish":       "  clawup completion fish > ~/.config/fish/completions/clawup.fish",
+		"powershell": "  clawup completion powershell >> $PROFILE",
+	}
+	cmd, _, _ := root.Find([]string{"completion"}) // it has just been added
+	cmd.Short = "Print the script with which your shell completes commands, agents and secrets"
+	cmd.Long = cmd.Short + ".\n\nCompletion reads only the working tree, and calls nobody."
+	for _, shell := range cmd.Commands() {
+		shell.Example = examples[shell.Name()]
+		cmd.Example = strings.TrimPrefix(cmd.Example+"\n"+shell.Example, "\n")
+	}
+}
+
 // addCompletions teaches a command and those below it their arguments and flags.
 func addCompletions(cmd *cobra.Command) {
 	if cmd.ValidArgs == nil && cmd.ValidArgsFunction == nil {

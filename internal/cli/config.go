@@ -15,8 +15,6 @@ import (
 	"github.com/clawup/clawup/internal/markdown"
 )
 
-func init() { commands = append(commands, newConfig) }
-
 // taskFlags are named after the keys of tasks, but for the first.
 var taskFlags = []struct{ flag, key, usage string }{
 	{"tasks", "system", "the task `SYSTEM`: linear, trello, github or file"},

@@ -16,8 +16,6 @@ import (
 	"github.com/clawup/clawup/internal/scaffold"
 )
 
-func init() { commands = append(commands, newIdentity) }
-
 func newIdentity() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "identity",

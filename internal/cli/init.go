@@ -24,8 +24,6 @@ import (
 	"github.com/clawup/clawup/internal/source"
 )
 
-func init() { commands = append(commands, newInit) }
-
 func newInit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [FOLDER]",

@@ -16,8 +16,6 @@ import (
 	"github.com/clawup/clawup/internal/markdown"
 )
 
-func init() { commands = append(commands, newLogs) }
-
 const (
 	followEvery = time.Second
 	followLines = 1000 // that each look at a gateway's log reads

@@ -14,8 +14,6 @@ import (
 	"github.com/clawup/clawup/internal/notify"
 )
 
-func init() { commands = append(commands, newNotify) }
-
 // mention does not match within an email address or a URL.
 var mention = regexp.MustCompile(`(?:^|[^\w@/.+-])@(\w+(?:-+\w+)*)`)
 

@@ -10,8 +10,6 @@ import (
 	"github.com/clawup/clawup/internal/flow"
 )
 
-func init() { commands = append(commands, newResume) }
-
 func newResume() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "resume [AGENT]",

@@ -11,8 +11,6 @@ import (
 	"github.com/clawup/clawup/schemas"
 )
 
-func init() { commands = append(commands, newSchema) }
-
 func newSchema() *cobra.Command {
 	return &cobra.Command{
 		Use:       "schema [clawup|identity]",

@@ -17,8 +17,6 @@ import (
 	"github.com/clawup/clawup/internal/secret"
 )
 
-func init() { commands = append(commands, newStart) }
-
 func newStart() *cobra.Command {
 	var foreground, pollOnly bool
 	cmd := &cobra.Command{

@@ -29,11 +29,14 @@ func newStatus() *cobra.Command {
 	format := addFormat(cmd, "text", "json")
 	show := withSite(func(cmd *cobra.Command, _ []string, site daemon.Site, poller daemon.Home) (err error) {
 		var all fleetStatus
+		done := busy(cmd, "Reading the hosts")
+		defer done()
 		if all.Status, err = site.Status(cmd.Context()); err != nil {
 			return err
 		} else if all.Poller, err = poller.State(); err != nil {
 			return err
 		}
+		done()
 		if all.Agents, err = agentsOf(cmd, site, all.Status); err != nil {
 			cmd.PrintErrln("Not every queue could be read:", markdown.Line(err.Error()))
 		}
@@ -41,6 +44,7 @@ func newStatus() *cobra.Command {
 		if format.value == "json" {
 			return writeJSON(out, all)
 		}
+		out = painted(out, statusColours)
 		err = writeStatus(out, all.Status)
 		fmt.Fprintln(out)
 		err = errors.Join(err, writeAgents(out, all.Agents))

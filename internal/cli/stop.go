@@ -11,8 +11,6 @@ import (
 	"github.com/clawup/clawup/internal/cloud/local"
 )
 
-func init() { commands = append(commands, newStop) }
-
 func newStop() *cobra.Command {
 	return &cobra.Command{
 		Use:   "stop",

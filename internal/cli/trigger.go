@@ -12,8 +12,6 @@ import (
 	"github.com/clawup/clawup/internal/words"
 )
 
-func init() { commands = append(commands, newTrigger) }
-
 // triggered is what `clawup trigger` has done.
 type triggered struct {
 	Agent     string               `json:"agent"`

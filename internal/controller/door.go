@@ -69,9 +69,9 @@ func (d *Door) Token(ctx context.Context) (token string, err error) {
 }
 
 // Destroy retires every host, and keeps all memory.
-func (f *Fleet) Destroy(ctx context.Context, run reconcile.Run) (reconcile.Report, error) {
-	if _, err := f.recallMachines(ctx); err != nil {
-		return reconcile.Report{}, fmt.Errorf("reading the manifest's history: %w", err)
+func (f *Fleet) Destroy(ctx context.Context, run reconcile.Run) (report reconcile.Report, err error) {
+	if run.Leaving, err = f.recallMachines(ctx); err != nil {
+		return report, fmt.Errorf("reading the manifest's history: %w", err)
 	}
 	return f.reconciler.Destroy(ctx, f.releases, run)
 }

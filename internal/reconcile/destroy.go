@@ -20,7 +20,10 @@ func (r *Reconciler) Destroy(ctx context.Context, set *release.Set, run Run) (Re
 		return Report{}, err
 	}
 	sites := slices.DeleteFunc(slices.Clone(a.view.sites), func(s *site) bool {
-		return s.machine == nil && (s.want == nil || s.volume == nil && s.unread == nil)
+		if s.unread != nil {
+			return s.want == nil && !slices.Contains(run.Leaving, s.name)
+		}
+		return s.machine == nil && (s.want == nil || s.volume == nil)
 	})
 	report := Report{}.FollowedBy(each(sites, func(s *site) HostReport {
 		h := a.newHost(s)

@@ -140,6 +140,8 @@ func TestRealHost(t *testing.T) {
 			t.FailNow()
 		}
 	}
+	keys := newRotation(t)
+	f.Keys = keys.old
 	good := f.release("Be brief.", "main")
 	const settled = "test ! -e /var/lib/clawup/record/pending/record.json"
 
@@ -203,6 +205,29 @@ func TestRealHost(t *testing.T) {
 		assert.Equal(t, []string{"other", "second-model-key"}, []string{request.Model, request.APIKey})
 		assert.Contains(t, request.Text(), "Be kind.")
 		assert.Equal(t, pid, f.sh(t, "systemctl show -p MainPID clawup-gateway"))
+	})
+
+	// The later steps, with their power cut, then run on the new key alone.
+	step("the key is rotated with no restart", func(t *testing.T) {
+		pid := f.sh(t, "systemctl show -p MainPID clawup-gateway")
+		assert.Equal(t, reconcile.Updated, f.rekey(keys, good).Outcome)
+		assert.False(t, f.healthyWith(keys.old, good))
+		assert.True(t, f.healthyWith(keys.settled, good))
+		_, err := gateway.Connect(t.Context(), f.open(t, host.Look).DialGateway, keys.old.GatewayToken("eng"))
+		assert.True(t, gateway.HasCode(err, "AUTH_TOKEN_MISMATCH"), err)
+		assert.Equal(t, pid, f.sh(t, "systemctl show -p MainPID clawup-gateway"))
+	})
+
+	step("a console is the agent's user in its workspace, or root in its own home", func(t *testing.T) {
+		for agent, want := range map[string]string{"eng": "agent " + realWorkspace + " /var/lib/clawup/home\n", "": "root /root /root\n"} {
+			var out bytes.Buffer
+			status, err := f.open(t, host.Look).Attach(t.Context(), host.Console{
+				Agent: agent, Command: []string{"bash", "-c", "echo $(id -un) $PWD $HOME; exit 7"}, In: strings.NewReader(""), Out: &out,
+			})
+			require.NoError(t, err)
+			assert.Equal(t, want, out.String())
+			assert.Equal(t, 7, status)
+		}
 	})
 
 	step("a rejected config is reported in OpenClaw's words", func(t *testing.T) {
