@@ -76,6 +76,8 @@ func TestMainLoop(t *testing.T) {
 		w.expectPrompt("agent-eng", []string{"You build tunnels now.", "The river floods in May."}, "You build bridges", "unpack the toolbox")
 	})
 
+	step("a preview asks both sides, and leaves nothing", func(*testing.T) { w.expectPreview() })
+
 	step("a new model needs no restart", func(t *testing.T) {
 		pid := w.sh("agent-eng", gatewayPID)
 		top = strings.Replace(top, "scripted/main", "scripted/next", 1)

@@ -12,6 +12,7 @@ import (
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/flow/command"
 	"github.com/clawup/clawup/internal/flow/gitops"
+	"github.com/clawup/clawup/internal/flow/preview"
 	"github.com/clawup/clawup/internal/flow/review"
 	"github.com/clawup/clawup/internal/flow/ticket"
 	"github.com/clawup/clawup/internal/github"
@@ -34,6 +35,7 @@ type Config struct {
 type Flows struct {
 	Gitops   *gitops.Flow
 	commands *command.Flow
+	previews *preview.Flow
 	reviews  *review.Flow
 	tickets  *ticket.Flow
 	tip      func(context.Context, string) (Tip, error)
@@ -49,6 +51,7 @@ func New(config Config) *Flows {
 		}
 	}
 	f.commands = command.New(command.Config{Repos: f.Gitops, Logins: f.logins, Queues: f.tickets.Queues, Controller: config.Controller, Log: config.Log})
+	f.previews = &preview.Flow{Repos: f.Gitops, Log: config.Log}
 	f.reviews = &review.Flow{Config: review.Config{Open: f.open, Logins: f.loginsByAgent, Log: config.Log}}
 	return f
 }
@@ -81,6 +84,8 @@ func (f *Flows) Do(ctx context.Context, gh *github.Client, job flow.Job) ([]flow
 	switch j := job.(type) {
 	case flow.Command:
 		return f.commands.Do(ctx, gh, j)
+	case flow.Preview:
+		return nil, f.previews.Do(ctx, gh, j)
 	case flow.Retest:
 		return f.retest(ctx, gh, j)
 	case flow.Route, flow.Work, flow.Resume, flow.Conclude:

@@ -72,6 +72,8 @@ type Command struct {
 	// Words are the few that follow /clawup, in lower case, with one space between them.
 	Words   string `json:"words"`
 	Several bool   `json:"several,omitempty"` // the comment has other commands too
+	// Question is set for an ask that has one.
+	Question Question `json:"question,omitzero"`
 	// Fleet is the fleet repo whose agents work on this repo. It is empty on a fleet repo that is no work repo.
 	Fleet string `json:"fleet,omitempty"`
 }

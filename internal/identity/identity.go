@@ -46,6 +46,7 @@ type Identity struct {
 	Files     []File         // the workspace, sorted by path
 	Bundled   []Skill
 	HubSkills []string // ClawHub slugs
+	Evals     []Eval
 	Described map[string]registry.Plugin
 	// Links are the paths that symlinks led through, from the root of the repo.
 	Links []string
@@ -85,6 +86,7 @@ func Load(repo fs.FS, dir, prefix string) (*Identity, problem.List) {
 	}
 	id.Files = withKnownNames(id.Files, &r.problems)
 	id.readSkills(&r.problems)
+	id.takeEvals(&r.problems)
 	return id, r.problems
 }
 

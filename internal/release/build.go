@@ -75,7 +75,7 @@ func (b *builder) release(h *fleet.Host) *Release {
 	if h.Local() {
 		config.confine(f.StackName, h)
 	}
-	r.Config = config.marshal()
+	r.Config = marshal(config)
 	return r
 }
 

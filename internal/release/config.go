@@ -132,6 +132,10 @@ type agentConfig struct {
 	Tools      *agentTools     `json:"tools,omitempty"`
 	FileChars  int             `json:"bootstrapMaxChars,omitempty"`
 	TotalChars int             `json:"bootstrapTotalMaxChars,omitempty"`
+	Skills     []string        `json:"skills,omitzero"` // nil for all
+	Params     struct {
+		MaxTokens int `json:"maxTokens"`
+	} `json:"params,omitzero"`
 }
 
 type heartbeatConfig struct {
@@ -190,7 +194,7 @@ func newConfig(agents int) *config {
 	return c
 }
 
-func (c *config) marshal() []byte {
+func marshal(c any) []byte {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

@@ -60,10 +60,11 @@ func fileSecretOf(a *fleet.Agent, variable string) secretRef {
 	return secretRef{} // only in a fleet that failed to load
 }
 
-// gatewayModel is a model's name in the gateway. A provider that has a plugin goes by another name there,
-// since at its own OpenClaw would download the plugin's latest version as it starts.
+// gatewayModel is a model's name in the gateway. A provider that the config describes goes by another name there. If its own
+// is that of one of OpenClaw's plugins, a list that grows with each version, OpenClaw would download the plugin as it starts.
 func gatewayModel(model string) string {
-	if provider, _, _ := strings.Cut(model, "/"); registry.ModelProviders[provider].BaseURL != "" {
+	provider, _, _ := strings.Cut(model, "/")
+	if known, builtIn := registry.ModelProviders[provider]; !builtIn || known.BaseURL != "" {
 		return "clawup-" + model
 	}
 	return model

@@ -15,7 +15,7 @@ import (
 // BenchmarkCommandToAnswer times a command from its signed webhook until GitHub has taken the answer, at 100 ms a call.
 // A command that takes longer first says what it is doing, and final-ms is until its result.
 func BenchmarkCommandToAnswer(b *testing.B) {
-	for _, name := range []string{"help", "plan", "status"} {
+	for _, name := range []string{"help", "plan", "status", "ask eng Why?"} {
 		b.Run(name, func(b *testing.B) {
 			files := fleetOf("eng")
 			files["clawup.yaml"] = fake.Text(manifest("eng") + "    envVars: {GH_TOKEN: \"${env:ENG_TOKEN}\"}\n")

@@ -24,6 +24,9 @@ const commandQueue, workCommandQueue = "command", "work_command"
 // fleetQueue has a worker for each repo, so no fleet's apply, sweep or backup waits for another fleet's.
 const fleetQueue = "fleet"
 
+// A preview takes minutes, which no other command should wait for.
+const previewQueue = "preview"
+
 const alertQueue = "alert"
 
 // A run's worker only waits for a host, so there are many. What starts and cancels runs never waits behind one.
@@ -50,6 +53,8 @@ func entry(job flow.Job) store.Entry {
 			queue = workCommandQueue
 		}
 		return store.Entry{Job: job, Queue: queue, Key: key("comment", j.Repo, j.Comment)}
+	case flow.Preview:
+		return store.Entry{Job: job, Queue: previewQueue, Key: key("preview", j.Repo, j.Comment)}
 	case flow.Test, flow.Resolve:
 		pull := job.(flow.OnPull).Where()
 		return store.Entry{Job: job, Queue: runQueue, Key: key(job.Kind(), pull.Repo, pull.Number)}
@@ -93,6 +98,7 @@ func (s *server) startJobs(ctx context.Context) error {
 	handle[flow.Rerun](s)
 	handle[flow.Apply](s)
 	handle[flow.Command](s)
+	handle[flow.Preview](s)
 	handle[flow.Assign](s)
 	handle[flow.Triage](s)
 	handle[flow.Stop](s)
@@ -105,7 +111,7 @@ func (s *server) startJobs(ctx context.Context) error {
 	handle[flow.Conclude](s)
 	handle[readTip](s)
 	s.handleWatch()
-	queues := map[string]int{planQueue: 8, commandQueue: 8, workCommandQueue: 8, refreshQueue: 1, alertQueue: 1, fleetQueue: len(s.Repos)}
+	queues := map[string]int{planQueue: 8, commandQueue: 8, workCommandQueue: 8, previewQueue: 8, refreshQueue: 1, alertQueue: 1, fleetQueue: len(s.Repos)}
 	if s.works() {
 		queues[reviewQueue], queues[runQueue], queues[tipQueue], queues[routeQueue] = 32, 256, 4, len(s.Repos)
 	}

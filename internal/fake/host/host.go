@@ -67,6 +67,9 @@ type Host struct {
 	grownToGB int
 	downloads []string
 
+	previews      []Preview
+	previewAnswer func(prompt string, t gateway.Turn) (string, error)
+
 	unit unit
 }
 

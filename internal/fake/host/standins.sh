@@ -51,6 +51,7 @@ stat() { if [[ $1 == --file-system && -s ${!#}/.free-mb ]]; then echo "$(<"${!#}
 FAKE_CHECK=$CLAWUP_ROOT/run/check
 
 systemd-run() {
+  [[ " $* " != *' --unit=clawup-preview.service '* ]] || { mkdir "$CLAWUP_ROOT/run/clawup-preview" && "${@: -3}"; return; }
   [[ " $* " == *' --wait '* ]] || { ask spawn "${!#}" && return; }
   local variables=() seconds folder status=0 result=exit-code
   while [[ $1 == --* ]]; do
@@ -147,6 +148,11 @@ fake_openclaw() {
   id=${id#npm:} id=${id##*/} id=${id%@*} id=${id%-plugin}
   case "$2 $3" in
   'gateway run')
+    if [[ ${4:-} == --port ]]; then # a preview's, which gets whatever port is free
+      id=$(ask preview "$HOME") || { echo "$id" && return 78; }
+      echo "$id" >"$HOME/port"
+      exec sleep 900
+    fi
     printf '%s\0' "$1"
     "$FAKE_ENV" -0
     ;;

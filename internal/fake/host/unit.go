@@ -141,6 +141,8 @@ func (h *Host) answer(command string, args []string) (output string, ok bool) {
 	switch command {
 	case "systemctl":
 		return h.systemctl(args), true
+	case "preview":
+		return h.startPreview(strings.Join(args, " "))
 	case "spawn":
 		go h.bash(strings.Join(args, " ")) //nolint:errcheck // the script reports through its own files
 		return "", true

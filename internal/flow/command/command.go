@@ -18,7 +18,7 @@ import (
 func all(job flow.Command) []command {
 	commands := []command{help()}
 	if job.OnFleetRepo() {
-		commands = append(commands, plan, status, apply, rollback, restart, logs, adoptEdits, lock)
+		commands = append(commands, plan, ask, preview, status, apply, rollback, restart, logs, adoptEdits, lock)
 	}
 	if job.Fleet != "" {
 		commands = append(commands, forAgents...)
@@ -101,6 +101,8 @@ func choose(job flow.Command) (_ command, arg, wrong string) {
 			wrong += " Did you mean " + commands[slices.Index(names, meant)].form() + "?"
 		}
 		wrong += "\n\n" + table(job)
+	case words[0] == askName: // it says itself what is missing
+		return commands[i], strings.Join(words[1:], " "), ""
 	case !commands[i].takes(words[1:]):
 		wrong = "Nothing was run. Write " + commands[i].form() + ", with nothing else on its line."
 	default:

@@ -25,11 +25,8 @@ const (
 	reach = 4000
 )
 
-var (
-	tidy = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
-	// Markdown ends an HTML block at an empty line, but a browser goes on quoting until the closing tag.
-	quotingTag = regexp.MustCompile(`(?i)<(/?)(?:blockquote|pre|code|details)[\s>]`)
-)
+// Markdown ends an HTML block at an empty line, but a browser goes on quoting until the closing tag.
+var quotingTag = regexp.MustCompile(`(?i)<(/?)(?:blockquote|pre|code|details)[\s>]`)
 
 // JobsFor says what an event leads to: one job for a comment with a command, and otherwise none.
 func JobsFor(event github.Event) []flow.Job {
@@ -37,22 +34,24 @@ func JobsFor(event github.Event) []flow.Job {
 	if !ok {
 		return nil
 	}
-	found := parse(e.Body)
+	found, starts := parse(e.Body)
 	if len(found) == 0 {
 		return nil
 	}
-	return []flow.Job{flow.Command{
-		Origin: e.Origin, Number: e.Number, Comment: e.Comment, By: e.By, At: e.At, Words: found[0], Several: len(found) > 1,
-	}}
+	job := flow.Command{Origin: e.Origin, Number: e.Number, Comment: e.Comment, By: e.By, At: e.At, Words: found[0], Several: len(found) > 1}
+	if strings.HasPrefix(job.Words, askName+" ") {
+		job.Question, job.Several = questionIn(e.Body, starts[0]), len(starts) > 1
+	}
+	return []flow.Job{job}
 }
 
-// parse returns the words of each command. A command is a line of plain text that starts with the trigger.
-func parse(body string) (found []string) {
+// parse returns the words of each command, and where each starts in the tidied comment. A command is a line of plain text that starts with the trigger.
+func parse(body string) (found []string, starts []int) {
 	body = body[:min(len(body), 2*reach)]
 	if !strings.Contains(strings.ToLower(body), trigger) {
-		return nil
+		return nil, nil
 	}
-	source, quoted := []byte(tidy.Replace(body)), 0
+	source, quoted := []byte(flow.Tidy(body)), 0
 	follow := func(html []byte) {
 		for _, tag := range quotingTag.FindAllSubmatch(html, -1) {
 			quoted = max(0, quoted+1-2*len(tag[1]))
@@ -72,12 +71,12 @@ func parse(body string) (found []string) {
 				follow(n.Segments.Value(source))
 			case *ast.Text:
 				if words, ok := commandAt(source, n.Segment.Start); ok && quoted == 0 && n.Segment.Start < reach {
-					found = append(found, words)
+					found, starts = append(found, words), append(starts, n.Segment.Start)
 				}
 			}
 		}
 	}
-	return slices.Compact(found)
+	return slices.Compact(found), starts
 }
 
 func commandAt(source []byte, start int) (string, bool) {
@@ -93,6 +92,9 @@ func commandAt(source []byte, start int) (string, bool) {
 	for i, word := range words {
 		word = secret.Redactor{}.Redact(strings.Trim(word, "`"))
 		words[i] = markdown.Cut(markdown.Line(strings.ToLower(word)), maxWord)
+	}
+	if len(words) > 2 && words[0] == askName { // the rest is its question
+		words = words[:2]
 	}
 	return strings.Join(words, " "), true
 }

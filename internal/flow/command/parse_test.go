@@ -11,6 +11,11 @@ import (
 	"github.com/clawup/clawup/internal/github"
 )
 
+func wordsIn(body string) []string {
+	found, _ := parse(body)
+	return found
+}
+
 func TestOnlyALineOfPlainTextIsACommand(t *testing.T) {
 	for body, want := range map[string][]string{
 		"/clawup":                {""},
@@ -42,7 +47,7 @@ func TestOnlyALineOfPlainTextIsACommand(t *testing.T) {
 		"Then **run** /clawup apply":                        nil,
 		"/clawupper apply\n/clawup/apply\n\\/clawup apply ": nil,
 	} {
-		assert.Equal(t, want, parse(body), "%q", body)
+		assert.Equal(t, want, wordsIn(body), "%q", body)
 	}
 }
 
@@ -57,6 +62,6 @@ func TestJobKeepsOnlyAFewWordsOfTheComment(t *testing.T) {
 
 func TestOnlyTheStartOfALongCommentIsRead(t *testing.T) {
 	long := strings.Repeat("A line of a log.\n", 3000)
-	assert.Equal(t, []string{"plan"}, parse("/clawup plan\n"+long))
-	assert.Empty(t, parse(long[:2*reach-len("\n/clawup apply")]+"\n/clawup apply is what not to write"))
+	assert.Equal(t, []string{"plan"}, wordsIn("/clawup plan\n"+long))
+	assert.Empty(t, wordsIn(long[:2*reach-len("\n/clawup apply")]+"\n/clawup apply is what not to write"))
 }
