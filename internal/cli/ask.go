@@ -3,19 +3,15 @@ package cli
 import (
 	"errors"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/preview"
 	"github.com/clawup/clawup/internal/reconcile"
 )
-
-func init() { commands = append(commands, newAsk) }
 
 func newAsk() *cobra.Command {
 	cmd := &cobra.Command{
@@ -54,7 +50,7 @@ func runPreview(cmd *cobra.Command, format *format, request preview.Request) err
 		for i, name := range request.Agents {
 			request.Agents[i] = strings.ToLower(name)
 		}
-		if columnsOf(cmd.ErrOrStderr()) > 0 {
+		if isTerminal(cmd.ErrOrStderr()) {
 			cmd.PrintErrln("Starting throw-away agents, which takes about half a minute.")
 		}
 		report, err := f.Preview(cmd.Context(), request)
@@ -65,7 +61,7 @@ func runPreview(cmd *cobra.Command, format *format, request preview.Request) err
 		case format.value == "json":
 			err = writeJSON(out, report)
 		default:
-			_, err = io.WriteString(out, report.Text(columnsOf(out)))
+			_, err = io.WriteString(painted(out, previewColours), report.Text(columnsOf(out)))
 		}
 		if err == nil && (report.Failed() || !report.Ran()) {
 			err = errors.New(report.Trouble())
@@ -75,14 +71,11 @@ func runPreview(cmd *cobra.Command, format *format, request preview.Request) err
 }
 
 // columnsOf is zero for what is no terminal.
-func columnsOf(w io.Writer) int {
-	file, ok := w.(*os.File)
-	if !ok {
-		return 0
-	}
-	columns, _, err := term.GetSize(int(file.Fd()))
-	if err != nil {
-		return 0
+func columnsOf(w io.Writer) (columns int) {
+	if isTerminal(w) {
+		columns, _ = ownTerminal{}.Size()
 	}
 	return columns
 }
+
+var previewColours = palette{{`^(PASSES|MENDED): `, green}, {`^(BROKEN|FAILS): `, red}, {`^(NO ANSWER): `, yellow}, {`^(\d+ evals?: .*)`, bold}}

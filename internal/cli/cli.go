@@ -38,7 +38,7 @@ var groups = []struct {
 }{
 	{"Describe the fleet", []command{newInit, newAdd, newEdit, newRemove, newEnable, newDisable, newIdentity, newConfig, newLock, newImport}},
 	{"Keep its secrets", []command{newKey, newSecrets, newOnboard}},
-	{"Check a change", []command{newValidate, newPlan, newRender}},
+	{"Check a change", []command{newValidate, newPlan, newAsk, newEval, newRender}},
 	{"Deploy", []command{newApply, newStart, newStop, newDrift, newAdopt, newDestroy}},
 	{"Watch and talk to agents", []command{newStatus, newLogs, newSSH, newOpen, newTrigger, newNotify, newResume}},
 	{"Look after memory", []command{newBackup, newRestore, newPurge}},

@@ -6,8 +6,6 @@ import (
 	"github.com/clawup/clawup/internal/preview"
 )
 
-func init() { commands = append(commands, newEval) }
-
 func newEval() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval [AGENT...]",
