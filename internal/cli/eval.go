@@ -9,7 +9,7 @@ import (
 func newEval() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval [AGENT...]",
-		Short: "Run the evals on agents as they are deployed, and as the working tree would make them",
+		Short: "Run the evals on the deployed agents and on the working tree's, side by side",
 		Long: `Run the prompts in evals.yaml on agents as they are deployed, and as the working tree would make them.
 
 With no name, it takes each agent that has evals. Nothing is deployed.
