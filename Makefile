@@ -31,8 +31,9 @@ dist:
 	done
 	cd dist && sha256sum clawup_* >checksums.txt
 
+# OPEN=1 leaves the dashboard open. SCREENSHOT=FILE takes its picture, and needs Chromium.
 demo:
-	@go run ./cmd/sandbox
+	@go run ./cmd/sandbox $(if $(filter-out 0,$(OPEN)),-open) $(if $(SCREENSHOT),-screenshot "$(SCREENSHOT)")
 
 # Vetting the libraries would take as long as compiling them, and lint vets the source.
 test:

@@ -88,6 +88,7 @@ func TestScripts(t *testing.T) {
 			return os.CopyFS(env.Cd, fakefleet.Small().FS())
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"browse": browse,
 			"commit": func(ts *testscript.TestScript, _ bool, _ []string) {
 				_, err := commit(ts.MkAbs("."))
 				ts.Check(err)

@@ -7,8 +7,10 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/dashboard"
 	fakegithub "github.com/clawup/clawup/internal/fake/github"
 	fakehost "github.com/clawup/clawup/internal/fake/host"
 	"github.com/clawup/clawup/internal/github"
@@ -23,6 +25,9 @@ type sandbox struct {
 	repo  *fakegithub.Repo
 	shop  *fakegithub.Repo // a work repo
 	key   *secret.Key
+	url   string // of the App
+
+	stopped chan struct{} // closed once the App has
 }
 
 // withSandbox starts the stand-ins and the App, calls use, and then removes all of it.
@@ -33,7 +38,7 @@ func withSandbox(ctx context.Context, use func(context.Context, *sandbox) error)
 	}
 	defer os.RemoveAll(dir)
 
-	s := &sandbox{}
+	s := &sandbox{stopped: make(chan struct{})}
 	if s.key, err = secret.GenerateKey(); err != nil {
 		return err
 	}
@@ -54,15 +59,20 @@ func withSandbox(ctx context.Context, use func(context.Context, *sandbox) error)
 	if err != nil {
 		return err
 	}
-	hub.SendWebhooksTo("http://" + listener.Addr().String() + server.HookPath)
+	s.url = "http://" + listener.Addr().String()
+	hub.SendWebhooksTo(s.url + server.HookPath)
+	hub.AllowCallback(s.url + dashboard.CallbackPath)
+	hub.LogIn(fakegithub.Maintainer)
 	ctx, stop := context.WithCancel(ctx)
 	served := make(chan error, 1)
 	go func() {
+		defer close(s.stopped)
 		defer stop()
 		served <- server.Run(ctx, server.Config{
 			AppID: hub.AppID, PrivateKey: hub.PrivateKey(), WebhookSecret: hub.WebhookSecret,
 			Repos: []string{s.repo.FullName}, GitHub: github.Endpoints{API: hub.URL, Server: hub.URL},
-			DataDir: filepath.Join(dir, "data"), Listener: listener,
+			DataDir: filepath.Join(dir, "data"), Listener: listener, Grace: time.Second,
+			URL: s.url, ClientID: fakegithub.ClientID, ClientSecret: hub.ClientSecret,
 			Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 			Controller: controller.Config{
 				Key: s.key, HetznerToken: s.cloud.Token, HetznerEndpoint: s.cloud.URL, GitHubAPI: hub.URL, Dial: s.cloud.Dial,

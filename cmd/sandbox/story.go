@@ -46,12 +46,18 @@ type story struct {
 	steps int
 }
 
-func demo(ctx context.Context, out io.Writer) error {
+func demo(ctx context.Context, out io.Writer, o options) error {
 	fmt.Fprintln(out, "This runs the real clawup controller. GitHub, Hetzner, the hosts and their OpenClaw gateways")
 	fmt.Fprintln(out, "are stand-ins on this computer: nothing is bought, and the agents' answers are scripted.")
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
-	defer cancel()
-	return withSandbox(ctx, func(ctx context.Context, s *sandbox) error { return (&story{sandbox: s, out: out}).tell(ctx) })
+	return withSandbox(ctx, func(ctx context.Context, sandbox *sandbox) error {
+		s := &story{sandbox: sandbox, out: out}
+		telling, cancel := context.WithTimeout(ctx, 5*time.Minute)
+		defer cancel()
+		if err := s.tell(telling); err != nil || o == (options{}) {
+			return err
+		}
+		return s.showDashboard(ctx, o)
+	})
 }
 
 func (s *story) tell(ctx context.Context) error {

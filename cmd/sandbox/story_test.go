@@ -10,6 +10,6 @@ import (
 
 func TestDemo_WalksThroughTheLoop(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, demo(t.Context(), &out))
+	require.NoError(t, demo(t.Context(), &out, options{}))
 	assert.Regexp(t, `(?s)are stand-ins.*3 agents to create.*3 agents created.*\+Give a source.*Updated, no restart.*press releases.*has started: 1\n.*clawup/test: failure.*resolved: true.*clawup/test: success`, out.String())
 }

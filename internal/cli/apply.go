@@ -33,9 +33,9 @@ It needs the fleet key and the providers' credentials, and is safe to interrupt 
 	}
 	format := addFormat(cmd, "text", "json")
 	cmd.Flags().Bool("yes", false, "answer yes to every question")
-	cmd.RunE = withFleet(func(cmd *cobra.Command, f *controller.Fleet, run reconcile.Run) error {
+	cmd.RunE = withRepoAndFleet(func(cmd *cobra.Command, r *repo, f *controller.Fleet, run reconcile.Run) error {
 		_ = report(cmd, f.Warnings) // an open fleet has no errors
-		result, err := applyAsking(cmd, run, f.Apply)
+		result, err := applyAsking(cmd, run, r.recordedApply(f))
 		return writeReport(cmd, format.value, result, err)
 	})
 	return cmd
@@ -57,6 +57,12 @@ func applyAsking(cmd *cobra.Command, run reconcile.Run, apply func(context.Conte
 
 // withFleet opens the working tree's fleet for a command that acts on its hosts.
 func withFleet(act func(*cobra.Command, *controller.Fleet, reconcile.Run) error) func(*cobra.Command, []string) error {
+	return withRepoAndFleet(func(cmd *cobra.Command, _ *repo, f *controller.Fleet, run reconcile.Run) error {
+		return act(cmd, f, run)
+	})
+}
+
+func withRepoAndFleet(act func(*cobra.Command, *repo, *controller.Fleet, reconcile.Run) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		r, err := openRepo(cmd)
 		if err != nil {
@@ -77,7 +83,7 @@ func withFleet(act func(*cobra.Command, *controller.Fleet, reconcile.Run) error)
 			defer asking.Unlock()
 			return confirm(cmd, fmt.Sprintf("%s wants to run the %s hook on this computer, with your rights:\n\n%s\n\nRun it?", host, name, script)), nil
 		}
-		return act(cmd, f, run)
+		return act(cmd, r, f, run)
 	}
 }
 

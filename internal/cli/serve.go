@@ -21,6 +21,8 @@ It takes webhooks at ` + server.HookPath + ` and is set up by the environment:
   CLAWUP_REPOS                                                   the fleet repos, as owner/name
   CLAWUP_KEY, HCLOUD_TOKEN                                       to apply; without them it only plans
   CLAWUP_LISTEN, CLAWUP_DATA_DIR                                 optional
+  CLAWUP_URL, CLAWUP_CLIENT_ID, CLAWUP_CLIENT_SECRET             to sign in to the dashboard, at /dashboard
+  CLAWUP_METRICS_TOKEN                                           for metrics that name agents
   CLAWUP_DATABASE_URL                                            PostgreSQL, to run several replicas
   CLAWUP_DRIFT_INTERVAL                                          how often to look for drift: 5m, or off
   CLAWUP_SLACK_TOKEN, CLAWUP_TELEGRAM_TOKEN                      for the manifest's notify

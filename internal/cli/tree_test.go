@@ -80,7 +80,7 @@ func TestEveryCommand_ThatReportsHasJSON(t *testing.T) {
 	reportsNothing := []string{
 		"init", "add", "edit", "remove", "enable", "disable", "identity new", "identity eject", "render", "adopt", "import", "onboard",
 		"key", "key rotate", "secrets set", "secrets rm", "ssh", "open", "start", "stop", "notify", "resume",
-		"app create", "serve", "dashboard", "action", "health", "schema",
+		"app create", "serve", "dashboard link", "action", "health", "schema",
 	}
 	for _, cmd := range everyCommand(newRoot()) {
 		if name := nameOf(cmd); !cmd.HasSubCommands() && !slices.Contains(reportsNothing, name) && !strings.HasPrefix(name, "completion") {

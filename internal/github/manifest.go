@@ -64,6 +64,7 @@ func versionOf(resp *gh.Response) (v Version) {
 type Manifest struct {
 	Name, Homepage    string
 	Webhook, Redirect string
+	Callback          string // of the user flow
 	Needs             []Need
 }
 
@@ -81,11 +82,12 @@ func (m Manifest) MarshalJSON() ([]byte, error) {
 		Public      bool              `json:"public"`
 		Hook        hook              `json:"hook_attributes"`
 		Redirect    string            `json:"redirect_url"`
+		Callbacks   []string          `json:"callback_urls"`
 		Permissions map[string]string `json:"default_permissions"`
 		Events      []string          `json:"default_events"`
 	}{
 		m.Name, m.Homepage, "Plans each pull request to a fleet of AI agents, and deploys each merge.", false,
-		hook{m.Webhook, true}, m.Redirect, rights.Permissions, rights.Events,
+		hook{m.Webhook, true}, m.Redirect, []string{m.Callback}, rights.Permissions, rights.Events,
 	})
 }
 
@@ -94,6 +96,8 @@ type Created struct {
 	Registration
 	PrivateKey    string `json:"pem"`
 	WebhookSecret string `json:"webhook_secret"`
+	ClientID      string `json:"client_id"`
+	ClientSecret  string `json:"client_secret"`
 }
 
 // Redeem trades the code with which GitHub sent the browser back for the App's credentials. No error holds the code.

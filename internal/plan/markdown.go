@@ -15,6 +15,7 @@ import (
 type MarkdownOptions struct {
 	Commit string // that was planned; may be empty
 	Limit  int    // in bytes, and at least 4,096; zero for none
+	Whole  string // the address of a page with all of the plan, for one that is cut; may be empty
 }
 
 const (
@@ -27,7 +28,7 @@ const (
 
 // Markdown renders the plan for GitHub. What does not fit the limit is left out from the end, and counted.
 func (p *Plan) Markdown(o MarkdownOptions) string {
-	d := &document{limit: o.Limit}
+	d := &document{limit: o.Limit, spare: len(o.Whole)}
 	d.out.WriteString("### " + markdown.Text(markdown.Cut(p.Headline(), maxLineText)) + "\n")
 
 	errs := p.Problems.Only(problem.Error)
@@ -52,7 +53,7 @@ func (p *Plan) Markdown(o MarkdownOptions) string {
 	}
 	d.section("earlier warning", "<details><summary>"+words.Count(len(old), "warning")+" that the base has too</summary>\n\n", "\n</details>\n",
 		len(old), all, func(i int) string { return "- " + problemLine(old[i]) })
-	p.writeFooter(d, o.Commit)
+	p.writeFooter(d, o)
 	return d.out.String()
 }
 
@@ -84,6 +85,7 @@ func (d *document) patch(patch string) string {
 		return patch
 	}
 	kept := markdown.Cut(patch, maxPatch)
+	d.shortened = true
 	return fmt.Sprintf("%s\n(cut: %s more)", kept, words.Count(lineCount(patch)-lineCount(kept), "line"))
 }
 
@@ -107,12 +109,18 @@ func (p *Plan) writeDiffs(d *document) {
 	}
 }
 
-func (p *Plan) writeFooter(d *document, commit string) {
+func (p *Plan) writeFooter(d *document, o MarkdownOptions) {
+	whole := "`clawup plan --base` prints the whole plan."
+	if o.Whole != "" {
+		whole = "[See the whole plan](<" + o.Whole + ">)."
+	}
 	if len(d.cut) > 0 {
-		fmt.Fprintf(&d.out, "\n**Cut to fit a comment:** %s. `clawup plan --base` prints the whole plan.\n", strings.Join(d.cut, ", "))
+		fmt.Fprintf(&d.out, "\n**Cut to fit a comment:** %s. %s\n", strings.Join(d.cut, ", "), whole)
+	} else if d.shortened && o.Whole != "" {
+		fmt.Fprintf(&d.out, "\n**Cut to fit a comment:** the ends of long diffs. %s\n", whole)
 	}
 	var parts []string
-	if commit != "" {
+	if commit := o.Commit; commit != "" {
 		parts = append(parts, "Plan of "+markdown.Code(commit[:min(len(commit), 40)])+".")
 	}
 	if len(p.Changes) > 0 && len(p.Cost.Bills) > 0 && !p.Failed() {
@@ -135,7 +143,10 @@ func problemLine(p problem.Problem) string {
 type document struct {
 	out   strings.Builder
 	limit int
+	spare int // bytes that the footer needs beyond its usual room
 	cut   []string
+
+	shortened bool // a diff lacks its end
 }
 
 // The share of the remaining room that a section may take, so that the ones after it get some.
@@ -147,7 +158,7 @@ const (
 
 // section writes as many of n whole items as fit, between head and tail.
 func (d *document) section(noun, head, tail string, n, share int, item func(i int) string) {
-	room := (d.limit-footerRoom-d.out.Len())/share - len(head) - len(tail) - 1
+	room := (d.limit-footerRoom-d.spare-d.out.Len())/share - len(head) - len(tail) - 1
 	var body strings.Builder
 	written := 0
 	for ; written < n; written++ {

@@ -23,18 +23,10 @@ func (p *Plan) Text() string {
 		return out.String()
 	}
 
+	outline := p.Outline()
 	var attention, table []string
-	for _, n := range p.notices() {
-		attention = append(attention, fmt.Sprintf("! %s %s: %s", n.what.action, strings.Join(n.agents, ", "), n.what.text))
-	}
-	for _, g := range p.gains() {
-		attention = append(attention, fmt.Sprintf("! new access for %s: %s", strings.Join(g.agents, ", "), describeAccess(g.access, markdown.Line)))
-	}
-	for _, c := range p.Work {
-		attention = append(attention, "! work: "+c.describe(markdown.Line))
-		for _, line := range c.script() {
-			attention = append(attention, "    "+line)
-		}
+	for _, entry := range outline.Attention {
+		attention = append(attention, "! "+entry)
 	}
 	block(attention)
 
@@ -43,16 +35,16 @@ func (p *Plan) Text() string {
 		width, created[c.Agent] = max(width, len(c.Agent)), c.Action == Create
 	}
 	line := func(agent, action, restart, what string) {
-		table = append(table, fmt.Sprintf("%-*s  %-7s  %-7s  %s", width, agent, action, restart, markdown.Line(what)))
+		table = append(table, fmt.Sprintf("%-*s  %-7s  %-7s  %s", width, agent, action, restart, what))
 	}
-	for i, c := range p.Changes {
+	for i, r := range outline.Rows {
 		if i == 0 {
 			line("AGENT", "ACTION", "RESTART", "WHAT CHANGES")
 		}
-		line(c.Agent, string(c.Action), row{action: c.Action, restarts: c.Restarts}.restartText(), c.summary())
+		line(r.Agent, string(r.Action), r.Restart, r.What)
 	}
 	block(table)
-	block(append(p.notes(plain), p.Notes...))
+	block(outline.Notes)
 
 	for _, d := range p.Diffs {
 		if !d.isNew || slices.ContainsFunc(d.Agents, func(agent string) bool { return !created[agent] }) {

@@ -18,7 +18,7 @@ func (b *builder) configure(c *config, a *fleet.Agent, w *workspace) {
 	if c.lone {
 		entry.Workspace = "~/" + LoneWorkspace
 	}
-	entry.Identity.Name, entry.Identity.Emoji = verbatim(a.DisplayName), emojiOf(a.Identity.Emoji)
+	entry.Identity.Name, entry.Identity.Emoji = verbatim(a.DisplayName), EmojiOf(a.Identity.Emoji)
 	entry.Model.Primary = b.addModel(c, a, a.Model)
 	if a.BackupModel != "" {
 		entry.Model.Fallbacks = []string{b.addModel(c, a, a.BackupModel)}
@@ -44,7 +44,8 @@ func (b *builder) configure(c *config, a *fleet.Agent, w *workspace) {
 	}
 }
 
-func emojiOf(written string) string {
+// EmojiOf returns the character for an identity's emoji, or nothing for a name that is unknown.
+func EmojiOf(written string) string {
 	if written != "" && written[0] >= 0x80 {
 		return verbatim(written) // the character itself
 	}

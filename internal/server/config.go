@@ -40,6 +40,10 @@ type Config struct {
 	Listener     net.Listener // used in place of Listen; Run closes it
 	Log          *slog.Logger
 	Grace        time.Duration // that running jobs get at shutdown; 20 seconds by default
+
+	URL                    string // at which browsers reach the server, with no final slash
+	ClientID, ClientSecret string // for signing in to the dashboard
+	MetricsToken           string // that a scraper sends to get the names of repos and agents
 }
 
 // FromEnv reads the App's variables and the controller's. Its error names every fault, one to a line.
@@ -95,6 +99,6 @@ func FromEnv(getenv func(string) string) (Config, error) {
 		fault("CLAWUP_DATABASE_URL is %w", err)
 	}
 	c.Controller, err = controller.FromEnv(getenv)
-	faults = append(faults, err, c.watchFromEnv(getenv))
+	faults = append(faults, err, c.watchFromEnv(getenv), c.dashboardFromEnv(getenv))
 	return c, errors.Join(faults...)
 }

@@ -162,6 +162,10 @@ func (a *app) withCloud() *app {
 func (a *app) start() *app {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(a.t, err)
+	return a.startOn(listener)
+}
+
+func (a *app) startOn(listener net.Listener) *app {
 	a.url, a.config.Listener = "http://"+listener.Addr().String(), listener
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)

@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"crypto/subtle"
 	"math"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,6 +18,7 @@ import (
 
 // metrics are served to anyone, so every label comes from a fixed set: none names a repo, an agent or a person.
 type metrics struct {
+	registry *prometheus.Registry
 	handler  http.Handler
 	webhooks *prometheus.CounterVec
 	jobs     *prometheus.HistogramVec
@@ -33,7 +36,8 @@ func newMetrics(db *store.Store) *metrics {
 		return float64(n)
 	})
 	return &metrics{
-		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}),
+		registry: registry,
+		handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}),
 		webhooks: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "clawup_webhooks_total", Help: "Webhooks received, by what became of them.",
 		}, []string{"result"}),
@@ -50,4 +54,26 @@ func (m *metrics) observe(kind string, err error, took time.Duration) {
 		result = "error"
 	}
 	m.jobs.WithLabelValues(kind, result).Observe(took.Seconds())
+}
+
+// scrape adds the gauges that name repos and agents for a scraper with the token. A wrong one is refused, so that the mistake shows.
+func (s *server) scrape(w http.ResponseWriter, r *http.Request) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if s.MetricsToken == "" || !strings.EqualFold(scheme, "Bearer") {
+		s.metrics.handler.ServeHTTP(w, r)
+		return
+	}
+	if subtle.ConstantTimeCompare([]byte(token), []byte(s.MetricsToken)) != 1 {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		http.Error(w, "this is not the token in CLAWUP_METRICS_TOKEN", http.StatusUnauthorized)
+		return
+	}
+	gauges, err := s.dashboard.Gauges(r.Context())
+	if err != nil {
+		s.Log.Error("the database does not answer", "error", err)
+		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		return
+	}
+	w.Header().Set("Cache-Control", "no-store")
+	promhttp.HandlerFor(prometheus.Gatherers{s.metrics.registry, gauges}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/dashboard"
 	"github.com/clawup/clawup/internal/dispatch"
 	"github.com/clawup/clawup/internal/flow/drift"
 	"github.com/clawup/clawup/internal/flow/gitops"
@@ -32,15 +33,16 @@ const defaultGrace = 20 * time.Second
 
 type server struct {
 	Config
-	app      *github.App
-	store    *store.Store
-	flows    *dispatch.Flows
-	drift    *drift.Flow
-	metrics  *metrics
-	redactor secret.Redactor
-	entitled sync.Map // by fleet repo and work repo: an entitlement
-	boards   boards
-	large    chan struct{} // a place for each large payload that is being read
+	app       *github.App
+	store     *store.Store
+	flows     *dispatch.Flows
+	drift     *drift.Flow
+	metrics   *metrics
+	dashboard *dashboard.Dashboard
+	redactor  secret.Redactor
+	entitled  sync.Map // by fleet repo and work repo: an entitlement
+	boards    boards
+	large     chan struct{} // a place for each large payload that is being read
 }
 
 // Run serves until ctx ends. It then finishes the requests and jobs under way; those that outlast the grace resume at the next start.
@@ -74,6 +76,8 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	s.metrics = newMetrics(s.store)
 	s.makeFlows()
+	s.makeDashboard()
+	defer s.dashboard.Close()
 	if err := s.readTips(ctx); err != nil {
 		return err
 	}
@@ -108,7 +112,10 @@ func (s *server) serve(ctx context.Context) error {
 	mux.HandleFunc("POST "+TrelloPath, s.answer(s.fromTrello))
 	mux.HandleFunc("HEAD "+TrelloPath, func(http.ResponseWriter, *http.Request) {}) // Trello tries the address before it takes it
 	mux.HandleFunc("GET /healthz", s.health)
-	mux.Handle("GET /metrics", s.metrics.handler)
+	mux.HandleFunc("GET /metrics", s.scrape)
+	mux.Handle(dashboard.Path, s.dashboard)
+	mux.Handle(dashboard.Path+"/", s.dashboard)
+	mux.HandleFunc("GET /{$}", s.dashboard.Welcome)
 	web := &http.Server{
 		Handler:           mux,
 		ReadHeaderTimeout: 10 * time.Second,

@@ -97,13 +97,16 @@ func (f folder) files(app github.Created, env string) (files []file) {
 }
 
 // save writes the credentials, and replaces nothing. If it fails, it leaves nothing behind.
-func (f folder) save(app github.Created, site github.Endpoints, repos []string) error {
+func (f folder) save(app github.Created, site github.Endpoints, repos []string, url string) error {
 	var env strings.Builder
 	for _, v := range append([][2]string{
 		{"CLAWUP_APP_ID", strconv.FormatInt(app.ID, 10)},
 		{"CLAWUP_APP_PRIVATE_KEY_FILE", filepath.Join(f.dir, keyFile)},
 		{"CLAWUP_WEBHOOK_SECRET_FILE", filepath.Join(f.dir, secretFile)},
 		{"CLAWUP_REPOS", strings.Join(repos, ",")},
+		{"CLAWUP_URL", url},
+		{"CLAWUP_CLIENT_ID", app.ClientID},
+		{"CLAWUP_CLIENT_SECRET", app.ClientSecret},
 		{"CLAWUP_KEY_FILE", filepath.Join(f.dir, FleetKeyFile)},
 		{"HCLOUD_TOKEN_FILE", filepath.Join(f.dir, HetznerFile)},
 	}, site.Variables()...) {
@@ -131,10 +134,10 @@ func (f folder) save(app github.Created, site github.Endpoints, repos []string) 
 }
 
 // rescue saves the credentials in a new folder, after their own has failed.
-func (f folder) rescue(app github.Created, site github.Endpoints, repos []string) (dir string, err error) {
+func (f folder) rescue(app github.Created, site github.Endpoints, repos []string, url string) (dir string, err error) {
 	for _, spare := range []folder{f, {dir: os.TempDir()}} {
 		if spare.dir, err = os.MkdirTemp(spare.dir, "clawup-app-"); err == nil {
-			err = spare.save(app, site, repos)
+			err = spare.save(app, site, repos, url)
 		}
 		if err == nil {
 			return spare.dir, nil

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/clawup/clawup/internal/dashboard"
 	"github.com/clawup/clawup/internal/github"
 )
 
@@ -55,6 +56,7 @@ func (f *Flow) start(w http.ResponseWriter, r *http.Request) {
 		manifest, err := json.Marshal(github.Manifest{
 			Name: f.Name, Homepage: f.GitHub.Server + "/" + f.Repos[0], Webhook: f.webhook, Needs: github.NeedsOf(inOrg, f.server),
 			Redirect: "http://" + r.Host + returnPath, // through a tunnel, the browser's port is not this one
+			Callback: f.root() + dashboard.CallbackPath,
 		})
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)

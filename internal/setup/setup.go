@@ -15,7 +15,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/clawup/clawup/internal/dashboard"
 	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/server"
 )
 
 // Options describe the App to make.
@@ -96,6 +98,12 @@ func ownerOf(repos []string) (string, error) {
 	return first, nil
 }
 
+// root is the App's public address.
+func (f *Flow) root() string {
+	root, _ := dashboard.Root(strings.TrimSuffix(f.webhook, server.HookPath)) // webhookURL has checked it
+	return root
+}
+
 // Address is where the flow listens, as host:port.
 func (f *Flow) Address() string { return f.listener.Addr().String() }
 
@@ -159,9 +167,9 @@ func (f *Flow) redeem(ctx context.Context, code string) (Result, error) {
 func (f *Flow) keep(app github.Created) (Result, error) {
 	r := Result{Registration: app.Registration, Dir: f.folder.dir, Webhook: f.webhook}
 	settings := f.GitHub.AppsPage(app.Owner) + "/" + app.Slug
-	if err := f.folder.save(app, f.GitHub, f.Repos); err != nil {
+	if err := f.folder.save(app, f.GitHub, f.Repos, f.root()); err != nil {
 		var again error
-		if r.Dir, again = f.folder.rescue(app, f.GitHub, f.Repos); again != nil {
+		if r.Dir, again = f.folder.rescue(app, f.GitHub, f.Repos, f.root()); again != nil {
 			return r, fmt.Errorf("GitHub made App %d, and its credentials could not be saved (%w): generate a new key and webhook secret at %s", app.ID, err, settings)
 		}
 		r.Notes = append(r.Notes, fmt.Sprintf("The credentials are in a spare folder, which may not outlast a restart, because: %v. "+

@@ -85,6 +85,8 @@ func TestCreate_SavesWhatServeReads(t *testing.T) {
 	})
 	require.NoError(t, err)
 	assert.Equal(t, []any{gh.AppID, gh.WebhookSecret, o.Repos, o.GitHub}, []any{config.AppID, config.WebhookSecret, config.Repos, config.GitHub})
+	assert.Equal(t, []string{fake.ClientID, gh.ClientSecret, result.Webhook}, []string{config.ClientID, config.ClientSecret, config.URL + server.HookPath})
+	assert.Contains(t, page.Forms[0].Fields.Get("manifest"), `"callback_urls":["`+config.URL+`/dashboard/callback"]`)
 
 	key, err := exec.Command("sh", "-c", `. "$0" && cat "$CLAWUP_APP_PRIVATE_KEY_FILE"`, filepath.Join(o.Dir, EnvFile)).Output()
 	require.NoError(t, err)

@@ -27,7 +27,7 @@ func webhookURL(public string, site github.Endpoints) (string, error) {
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
 		return "", errors.New("--url is not an address: give the one at which GitHub will reach `clawup serve`, such as https://clawup.example.com")
-	case u.User != nil || strings.ContainsAny(public, "?#"):
+	case u.User != nil || strings.ContainsAny(public, "?#<>'"):
 		return "", errors.New("--url may have no user name, query or fragment: the webhook secret is what keeps strangers out")
 	}
 	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")

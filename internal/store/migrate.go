@@ -21,6 +21,9 @@ var migrations = []string{
 	 CREATE TABLE clock (name TEXT PRIMARY KEY, period BIGINT NOT NULL);
 	 CREATE TABLE turn (job BIGINT PRIMARY KEY, key TEXT UNIQUE, replica BIGINT NOT NULL, overtaken BOOLEAN NOT NULL DEFAULT FALSE);
 	 CREATE INDEX job_key ON river_job ((` + jobKey + `), state);`,
+	`CREATE TABLE record (shelf TEXT, id TEXT, at BIGINT NOT NULL, expires BIGINT NOT NULL, size BIGINT NOT NULL,
+		head TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (shelf, id));
+	 CREATE INDEX record_age ON record (expires);`,
 }
 
 const riverSchema = 8

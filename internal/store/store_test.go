@@ -26,6 +26,7 @@ var onBoth = map[string]func(*testing.T, database){
 	"a webhook does not wait behind the writes of jobs":                testWebhookGoesFirst,
 	"a newer schema is refused":                                        testNewerSchema,
 	"a fleet id belongs to one served repo":                            testClaims,
+	"shelves keep records within their bounds":                         func(t *testing.T, d database) { testShelves(t, d.open(t)) },
 }
 
 func runAll(t *testing.T, tests map[string]func(*testing.T, database), empty func(*testing.T) database) {

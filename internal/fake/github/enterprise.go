@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-var sitePath = regexp.MustCompile(`/settings/apps/new$|^/(github-)?apps/`)
+var sitePath = regexp.MustCompile(`/settings/apps/new$|^/(github-)?apps/|^/login/`)
 
 // StartEnterprise serves an Enterprise Server 3.minor in private mode, on a loopback port. Its API is at /api/v3 and /api/graphql only.
 // With private it speaks TLS, and ca is the PEM that a client has to trust.

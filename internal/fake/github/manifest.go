@@ -22,6 +22,7 @@ type manifestJSON struct {
 	Public      bool
 	Hook        struct{ URL string }  `json:"hook_attributes"`
 	Redirect    string                `json:"redirect_url"`
+	Callbacks   []string              `json:"callback_urls"`
 	Permissions map[string]Permission `json:"default_permissions"`
 	Events      []string              `json:"default_events"`
 }
@@ -63,6 +64,7 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 	s.registration.Settings = Settings{Asked: rights, Accepted: rights.clone()}
 	s.registration.owner, s.registration.code = cmp.Or(org, Maintainer), rand.Text()
 	s.AppSlug, s.webhooks.url = strings.ToLower(strings.ReplaceAll(m.Name, " ", "-")), m.Hook.URL
+	s.userFlow.callbacks = m.Callbacks
 	back := url.Values{"code": {s.registration.code}, "state": {r.URL.Query().Get("state")}}
 	http.Redirect(w, r, m.Redirect+"?"+back.Encode(), http.StatusFound)
 }
@@ -93,6 +95,7 @@ func (s *Server) redeem(q *request) response {
 		registrationJSON
 		PEM           string `json:"pem"`
 		WebhookSecret string `json:"webhook_secret"`
+		ClientID      string `json:"client_id"`
 		ClientSecret  string `json:"client_secret"`
-	}{s.registrationJSON(), string(s.PrivateKey()), s.WebhookSecret, rand.Text()})
+	}{s.registrationJSON(), string(s.PrivateKey()), s.WebhookSecret, ClientID, s.ClientSecret})
 }

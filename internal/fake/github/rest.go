@@ -50,6 +50,7 @@ func (s *Server) route() {
 	s.routeDeliveries()
 	s.routeRegistration()
 	s.routeActions()
+	s.routeUserFlow()
 }
 
 func (s *Server) handle(pattern string, handler func(*request) response) {

@@ -21,6 +21,7 @@ type Server struct {
 	AppID         int64
 	AppSlug       string // the App writes as AppSlug + "[bot]"
 	WebhookSecret string
+	ClientSecret  string
 
 	version  string // of an Enterprise Server
 	mux      *http.ServeMux
@@ -42,6 +43,7 @@ type Server struct {
 	calls         []*Call
 	webhooks      webhooks
 	registration  registration
+	userFlow      userFlow
 }
 
 // New returns a stand-in that the caller serves at url.
@@ -51,6 +53,7 @@ func New(url string) *Server {
 		AppID:         4242,
 		AppSlug:       "clawup",
 		WebhookSecret: rand.Text(),
+		ClientSecret:  rand.Text(),
 		mux:           http.NewServeMux(),
 		client:        &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}, Timeout: webhookDeadline},
 		closed:        make(chan struct{}),

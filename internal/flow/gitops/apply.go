@@ -80,6 +80,7 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, 
 	live := f.watch(ctx, b, o)
 	run := runOf(gh, settings, commit)
 	run.Progress, run.Confirmed = live.hear, job.Confirms == commit
+	endLive := f.showLive(gh.Repo(), &run)
 	files := fleet.Tree{FS: tree, Remotes: f.remotes(gh, settings)}
 	var report reconcile.Report
 	opened, err := f.open(ctx, f.Controller, gh, files, commit)
@@ -87,6 +88,7 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, 
 		report, err = deploy(ctx, opened, run)
 		opened.Close()
 	}
+	endLive(controller.Applied{Commit: commit, Report: report, Err: err})
 	live.stop()
 	o.record(report.Hosts...)
 	switch {

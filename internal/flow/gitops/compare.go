@@ -19,6 +19,7 @@ type comparison struct {
 	remotes    *remotes
 	base, head *source.Tree
 	commit     string // the head's
+	whole      string // the address for a plan that is cut
 	// untrusted, if set, is the author, who needs write access to add a remote source.
 	untrusted string
 }
@@ -51,7 +52,7 @@ func (c comparison) with(ctx context.Context, result *source.Tree, contested []s
 	if !slices.ContainsFunc(changed, p.Reads) {
 		return leftAlone(c.commit), nil, nil
 	}
-	v := planned(p, c.commit, c.outlook(c.remotes.gh.Repo(), p), gate.withheld.Load())
+	v := planned(p, c.commit, c.outlook(c.remotes.gh.Repo(), p), c.whole, gate.withheld.Load())
 	v.problems = placed(p.Problems, result, c.head)
 	return v, nil, nil
 }

@@ -38,6 +38,8 @@ type Config struct {
 	Applied func(ctx context.Context, repo string, applied controller.Applied)
 	// Live, if set, returns at once the hosts that had a fault or an edit when they were last looked at.
 	Live func(repo string) []reconcile.HostStatus
+	// Pages may be nil.
+	Pages Pages
 }
 
 // Flow does the jobs. Keep one: it caches. A job that returns an error should be run again later.

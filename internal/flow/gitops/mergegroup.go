@@ -27,7 +27,7 @@ func (f *Flow) planMergeGroup(ctx context.Context, gh *github.Client, job flow.P
 		return errors.Join(planErr, err)
 	}
 	// A failed check takes the commit out of the queue, so there is nothing to try again.
-	return nil
+	return f.keepWhole(ctx, gh.Repo(), job.Head, v)
 }
 
 // mergeGroupVerdict withholds no source: only a writer can queue a pull request.
@@ -47,7 +47,9 @@ func (f *Flow) mergeGroupVerdict(ctx context.Context, gh *github.Client, setting
 	if err != nil {
 		return verdict{}, err
 	}
-	v, _, err := comparison{planner: &f.planner, outlook: f.outlook, remotes: f.remotes(gh, settings), base: base, head: head, commit: job.Head}.with(ctx, head, nil)
+	c := comparison{planner: &f.planner, outlook: f.outlook, remotes: f.remotes(gh, settings), base: base, head: head, commit: job.Head}
+	c.whole = f.planAddress(gh.Repo(), job.Head)
+	v, _, err := c.with(ctx, head, nil)
 	return v, err
 }
 

@@ -75,7 +75,7 @@ func callout(kind string, lines []string) string {
 }
 
 // withOutlook puts it under the heading, and gives the plan the room that is left.
-func withOutlook(p *plan.Plan, commit, outlook string) string {
-	title, rest, _ := strings.Cut(p.Markdown(plan.MarkdownOptions{Commit: commit, Limit: planRoom - len(outlook)}), "\n")
+func withOutlook(p *plan.Plan, commit, outlook, whole string) string {
+	title, rest, _ := strings.Cut(p.Markdown(plan.MarkdownOptions{Commit: commit, Limit: planRoom - len(outlook), Whole: whole}), "\n")
 	return title + "\n" + outlook + rest
 }

@@ -105,6 +105,7 @@ func (p *pullPlan) run(ctx, writeCtx context.Context) error {
 	if planErr == nil && (v.notable || p.comment.Exists()) {
 		commentErr = p.gh.Write(writeCtx, p.comment, v.text)
 	}
+	commentErr = errors.Join(commentErr, p.keepWhole(writeCtx, p.gh.Repo(), p.pull.Head, v))
 	check := v.check(p.pull.Head, tag)
 	if p.job.AskedFor == "" && check.ExternalID == p.previous.ExternalID {
 		return errors.Join(planErr, commentErr)
@@ -177,6 +178,7 @@ func (p *pullPlan) plan(ctx context.Context, allowed bool) (verdict, error) {
 	}
 
 	c := comparison{planner: &p.planner, outlook: p.outlook, remotes: p.remotes(p.gh, p.pull.Repo), base: baseTree, head: headTree, commit: head}
+	c.whole = p.planAddress(p.gh.Repo(), head)
 	if !allowed {
 		c.untrusted = p.pull.Author
 	}

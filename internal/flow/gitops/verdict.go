@@ -51,10 +51,10 @@ func (f *Flow) tellOf(commit string, refresh bool, v verdict) {
 
 func (p *pullPlan) tell(v verdict) { p.tellOf(p.pull.Head, p.job.Refresh, v) }
 
-func planned(p *plan.Plan, commit, outlook string, withheld bool) verdict {
+func planned(p *plan.Plan, commit, outlook, whole string, withheld bool) verdict {
 	v := verdict{
 		failed: p.Failed(), title: p.Headline(), notable: p.Notable(),
-		text: withOutlook(p, commit, outlook), plan: p,
+		text: withOutlook(p, commit, outlook, whole), plan: p,
 	}
 	if withheld {
 		v.title = "Waiting for someone with write access to allow a new remote source"

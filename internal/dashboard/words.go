@@ -1,0 +1,86 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/clawup/clawup/internal/queue"
+	"github.com/clawup/clawup/internal/run"
+	"github.com/clawup/clawup/internal/words"
+)
+
+func functions() template.FuncMap {
+	return template.FuncMap{
+		"count": words.Count, "join": strings.Join, "percent": percent, "min": func(a, b int) int { return min(a, b) }, "spark": spark, "asset": assetName,
+		"money": money, "tokens": words.Tokens, "exact": exact, "ago": ago, "lasting": lasting, "capital": capital, "phase": phase, "runState": runState,
+		"instant": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"pieces":  func(text string) []string { return strings.Split(text, "`") },
+		"odd":     func(i int) bool { return i%2 == 1 },
+	}
+}
+
+// exact groups the digits.
+func exact(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", exact(n/1000), n%1000)
+}
+
+func money(amount float64, currency string) string {
+	cents := int(amount*100 + .5)
+	return fmt.Sprintf("%s%s.%02d", cmp.Or(map[string]string{"EUR": "€", "USD": "$"}[currency], currency+" "), exact(cents/100), cents%100)
+}
+
+func ago(t time.Time) string {
+	switch age := time.Since(t); {
+	case age < 5*time.Second:
+		return "just now"
+	case age < time.Minute:
+		return fmt.Sprintf("%d s ago", age/time.Second)
+	case age < time.Hour:
+		return fmt.Sprintf("%d min ago", age/time.Minute)
+	case age < 2*day:
+		return fmt.Sprintf("%d h ago", age/time.Hour)
+	default:
+		return fmt.Sprintf("%d days ago", age/day)
+	}
+}
+
+func lasting(d time.Duration) string {
+	switch {
+	case d < 10*time.Second:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%d s", d/time.Second)
+	}
+	return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+}
+
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+type badge struct{ Tone, Text string }
+
+func phase(p queue.Phase) badge {
+	return cmp.Or(map[queue.Phase]badge{
+		queue.Queued: {"quiet", "Queued"}, queue.Running: {"busy", "Running"}, queue.Checking: {"busy", "In checks"},
+		queue.Awaiting: {"good", "In review"}, queue.Blocked: {"warn", "Blocked"}, queue.Handled: {"quiet", "Handled"},
+	}[p], badge{"quiet", string(p)})
+}
+
+func runState(s run.State) badge {
+	return cmp.Or(map[run.State]badge{
+		run.Active: {"busy", "Running"}, run.Idle: {"quiet", "Waiting"}, run.Stopping: {"warn", "Stopping"}, run.Finished: {"good", "Finished"},
+	}[s], badge{"quiet", capital(string(s))})
+}
