@@ -15,7 +15,9 @@ import (
 	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
 	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
 	fake "github.com/clawup/clawup/internal/fake/github"
+	fakelinear "github.com/clawup/clawup/internal/fake/linear"
 	"github.com/clawup/clawup/internal/fake/shop"
+	faketrello "github.com/clawup/clawup/internal/fake/trello"
 )
 
 func (w *world) tickets(event string, env ...string) result {
@@ -28,11 +30,8 @@ func TestPassFollowsAHandOffAndLeavesALongRunToTheNext(t *testing.T) {
 	w := newWorld(t, false, "eng").withCloud()
 	issues := w.github.ServeTickets()
 	assert.Contains(t, w.tickets("schedule").log, "The fleet has no task system")
-	w.repo.Commit("main", "Take tickets", file("clawup.yaml", fakefleet.Header+`agents:
-  - {name: pm, identity: ./eng, host: studio}
-  - {name: writer, identity: ./eng, host: studio}
-tasks: {system: github}
-`))
+	squad := fakefleet.Header + "agents:\n  - {name: pm, identity: ./eng, host: studio}\n  - {name: writer, identity: ./eng, host: studio}\n"
+	w.repo.Commit("main", "Take tickets", file("clawup.yaml", squad+"tasks: {system: github}\n"))
 	w.pass("push")
 	gateway, held := w.cloud.Host(shop.Host).Gateway, make(chan struct{})
 	release := sync.OnceFunc(func() { close(held) })
@@ -64,6 +63,20 @@ tasks: {system: github}
 	assert.Equal(t, []string{"pm", "writer"}, pass("schedule"))
 	assert.Equal(t, []string{"pm", "writer"}, pass("workflow_dispatch"))
 	assert.True(t, slices.ContainsFunc(issues.List()[1].Texts[1:], func(text string) bool { return strings.Contains(text, shop.Noted) }))
+
+	board, cards := fakelinear.Start(), faketrello.Start("To Do", "Done")
+	defer board.Close()
+	defer cards.Close()
+	w.env = append(w.env, "LINEAR_API_URL="+board.URL, "CLAWUP_SECRET_LINEAR_API_KEY="+board.AddUser("ada"),
+		"TRELLO_API_URL="+cards.URL, "CLAWUP_SECRET_TRELLO_API_KEY="+faketrello.Key, "CLAWUP_SECRET_TRELLO_TOKEN="+cards.AddMember("ada", "admin"))
+	board.Open("ENG", "ada", title, "agent:writer")
+	cards.Open("To Do", "ada", title, "agent:writer")
+	w.repo.Commit("main", "Add a ticket", file("tasks/stock.md", "---\nassignee: writer\n---\n"))
+	for i, tasks := range []string{"linear, team: ENG", "trello, board: " + faketrello.Board, "file"} {
+		w.repo.Commit("main", "Change the board", file("clawup.yaml", squad+"tasks: {system: "+tasks+"}\n"))
+		assert.Len(t, pass("push", "INPUT_TOKEN="+w.repo.WorkflowToken(map[string]fake.Permission{"contents": fake.Write}, false)), 3+i, tasks)
+	}
+	assert.Contains(t, w.repo.Files("main")["tasks/stock.md"].Data, shop.Noted)
 
 	pull := w.open("edit", file("README.md", "Hello.\n"))
 	pull.Comment(fake.Maintainer, "/clawup resume pm")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -44,6 +45,12 @@ func (c Config) BoardProbe(files *fleet.Fleet, repo string, access BoardAccess) 
 			return "", err
 		} else if open.Problems.Failed() {
 			return "", fmt.Errorf("a ticket cannot be read: %s", open.Problems[0])
+		}
+		if locked, err := board.Lockouts(ctx, false); err != nil || len(locked) > 0 {
+			for _, agent := range slices.Sorted(maps.Keys(locked)) {
+				err = errors.Join(err, locked[agent])
+			}
+			return "", err
 		}
 		states, err := board.(tracker.Board).States(ctx)
 		if err != nil {

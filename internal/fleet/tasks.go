@@ -40,6 +40,6 @@ type Queue struct {
 	StateActions map[string]string
 	Skill        string // that handles a ticket; may be empty
 	Builds       bool   // its tickets become pull requests
-	// Teams are the keys or ids of the only teams on Linear whose tickets it takes. The board sees to that.
+	// Teams are the keys or ids of the only teams on Linear whose tickets it takes.
 	Teams []string
 }

@@ -36,7 +36,10 @@ type PlanMergeGroup struct {
 }
 
 // RefreshPlans leads to a plan of each open pull request.
-type RefreshPlans struct{ github.Origin }
+type RefreshPlans struct {
+	github.Origin
+	Before, After string // the tips of the push that calls for it, if there is one
+}
 
 // Apply makes the fleet equal to the default branch's tip. The caller runs one at a time for each repo.
 type Apply struct {

@@ -163,6 +163,11 @@ func (c *Client) EditTicket(ctx context.Context, number int) TicketEditor {
 	}}
 }
 
+// SetTitle replaces the title.
+func (e TicketEditor) SetTitle(title string) error {
+	return e.send(http.MethodPatch, "", gh.IssueRequest{Title: &title}, nil)
+}
+
 // SetBody replaces the description.
 func (e TicketEditor) SetBody(body string) error {
 	return e.send(http.MethodPatch, "", gh.IssueRequest{Body: &body}, nil)

@@ -102,6 +102,7 @@ type Pushed struct {
 	Origin
 	Branch string
 	Commit string // which may no longer be the tip
+	Before string // the tip before it; all zeros for a new branch
 }
 
 // MergeQueued means that a merge queue wants the checks of a commit.
@@ -136,13 +137,13 @@ var ErrIgnored = errors.New("clawup does not act on this event")
 
 // payload has only what clawup reads. The SDK's types refuse a whole event over one odd field, such as a timestamp.
 type payload struct {
-	Action     string
-	Number     int
-	Ref, After string
-	Deleted    bool
-	Changes    struct{ Base *struct{} }
-	Sender     struct{ Login string }
-	Repository struct {
+	Action             string
+	Number             int
+	Ref, Before, After string
+	Deleted            bool
+	Changes            struct{ Base *struct{} }
+	Sender             struct{ Login string }
+	Repository         struct {
 		FullName      string `json:"full_name"`
 		DefaultBranch string `json:"default_branch"`
 	}
@@ -227,7 +228,7 @@ func (p payload) event(name string) Event {
 		}
 	case "push.":
 		if branch, ok := strings.CutPrefix(p.Ref, heads); ok && !p.Deleted {
-			return Pushed{origin, branch, p.After}
+			return Pushed{origin, branch, p.After, p.Before}
 		}
 	case "merge_group.checks_requested":
 		return MergeQueued{origin, strings.TrimPrefix(p.MergeGroup.Branch, heads), p.MergeGroup.Base, p.MergeGroup.Head}

@@ -62,7 +62,7 @@ func TestGitHubsOwnPayloadsParse(t *testing.T) {
 	want := map[string]github.Event{
 		"pull_request.opened":                 github.PullChanged{Origin: hello, Number: 2},
 		"pull_request.synchronize":            github.PullChanged{Origin: hello, Number: 2},
-		"push":                                github.Pushed{Origin: hello, Branch: "master", Commit: "6113728f27ae82c7b1a177c8d03f9e96e0adf246"},
+		"push":                                github.Pushed{Origin: hello, Branch: "master", Commit: "6113728f27ae82c7b1a177c8d03f9e96e0adf246", Before: "0000000000000000000000000000000000000000"},
 		"pull_request.closed":                 github.PullClosed{Origin: hello, Number: 2},
 		"issues.labeled":                      github.IssueChanged{Origin: github.Origin{Repo: hello.Repo, DefaultBranch: "master"}, Number: 1},
 		"issue_comment.created":               github.IssueChanged{Origin: hello, Number: 1},

@@ -2,7 +2,9 @@ package queue
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
+	"time"
 
 	"github.com/clawup/clawup/internal/tracker"
 )
@@ -14,6 +16,7 @@ type Act string
 const (
 	Comment  Act = "comment"
 	Describe Act = "describe"
+	Amend    Act = "amend"
 	Create   Act = "create"
 	Block    Act = "block" // Text is the ticket that it waits for
 	Assign   Act = "assign"
@@ -31,6 +34,9 @@ type Deed struct {
 	Text   string `json:"text,omitempty"`
 	Agent  string `json:"agent,omitempty"` // of an Assign, like Person
 	Person string `json:"person,omitempty"`
+	// Counts is set on the Comment that is the only record of a hand-off.
+	Counts    bool              `json:"counts,omitempty"`
+	Amendment tracker.Amendment `json:"amendment,omitzero"`
 
 	// Of a Create, whose description is Text.
 	Name     string           `json:"name,omitempty"`
@@ -56,6 +62,7 @@ type Receipt struct {
 	Item, Key string
 	Made      string // the id of the ticket that a Create made
 	Refusal   string // why it can never be done
+	Unsent    bool   // it is an Alert that is to be tried later
 }
 
 // Pay takes a deed off its item. A repeated receipt changes nothing.
@@ -66,11 +73,17 @@ func (l *Ledger) Pay(rules Rules, r Receipt) {
 	}
 	deed := it.Owed[0]
 	it.Owed, it.Paid, it.Seen = it.Owed[1:], it.Paid+1, l.Revision+1
+	if len(it.Owed) == 0 {
+		it.Claim = Claim{}
+	}
 	// What the agent itself did to the ticket is no news to it, whichever of its items did that.
 	held := l.Holding(it.Ticket)
 	own := deed.On == "" && held != nil
 	switch {
-	case r.Refusal != "" && deed.Act != Alert:
+	case r.Unsent:
+		l.Postpone(deed.Text)
+	case r.Refusal != "":
+		it.refused(deed)
 		it.owe(Deed{Act: Alert, Text: fmt.Sprintf("%s, %s: clawup could not %s: %s", rules.Agent, it.Key, deed.Act, r.Refusal)})
 	case deed.Act == Create:
 		if it.Made == nil {
@@ -83,4 +96,34 @@ func (l *Ledger) Pay(rules Rules, r Receipt) {
 		held.Phase = Left // so that it enters anew if it is handed straight back
 	}
 	l.tidy(it.Ticket)
+}
+
+// refused takes back what could go round for ever without the deed: a hand-off that is not counted, and a wait for nothing.
+func (it *Item) refused(deed Deed) {
+	if deed.Counts {
+		it.Owed = slices.DeleteFunc(it.Owed, func(d Deed) bool { return d.Act == Assign && d.On == deed.On && d.Agent != "" })
+	}
+	if it.Phase == Blocked && (deed.Act == Create || deed.On == "" && (deed.Counts || deed.Act == Block)) {
+		it.Phase = Handled
+	}
+}
+
+// Claim keeps two controllers from doing an item's deeds at the same time, which no board could tell from two deeds.
+type Claim struct {
+	By    string    `json:"by"`
+	Until time.Time `json:"until"`
+}
+
+// Bars reports whether a controller must leave the deeds to another.
+func (c Claim) Bars(controller string, now time.Time) bool {
+	return c.By != controller && now.Before(c.Until)
+}
+
+const mostUnsent = 20
+
+// Postpone keeps an alert for later, and drops the oldest of too many.
+func (l *Ledger) Postpone(alert string) {
+	if !slices.Contains(l.Unsent, alert) {
+		l.Unsent = append(l.Unsent[max(0, len(l.Unsent)+1-mostUnsent):], alert)
+	}
 }

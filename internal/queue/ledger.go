@@ -48,6 +48,11 @@ type Ledger struct {
 	Tickets map[string][]*Item `json:"tickets,omitempty"` // by ticket id, oldest first
 	// Heard has the time of each comment that has woken the agent, by ticket and comment.
 	Heard map[string]time.Time `json:"heard,omitempty"`
+	// Closed has the time at which each outsider's ticket was seen to be closed. Its author can open it again.
+	Closed map[string]time.Time `json:"closed,omitempty"`
+
+	Unsent    []string `json:"unsent,omitempty"`    // alerts, for which no work waits
+	LockedOut bool     `json:"lockedOut,omitempty"` // there has been an alert that the board refuses the agent's credential
 
 	Errors  int      `json:"errors,omitempty"` // in a row
 	Breaker *Breaker `json:"breaker,omitempty"`
@@ -79,8 +84,9 @@ type Item struct {
 	Watch     Watch     `json:"watch,omitzero"`
 	Build     *Build    `json:"build,omitempty"`
 
-	Owed []Deed `json:"owed,omitempty"` // to be done in this order, before all else
-	Paid int    `json:"paid,omitempty"` // how many are done
+	Owed  []Deed `json:"owed,omitempty"` // to be done in this order, before all else
+	Paid  int    `json:"paid,omitempty"` // how many are done
+	Claim Claim  `json:"claim,omitzero"`
 	// Made has the id of each ticket that a deed has created, by the deed's Name.
 	Made map[string]string `json:"made,omitempty"`
 }
@@ -108,7 +114,7 @@ type Watch struct {
 
 // New returns the ledger of an agent that has had no ticket of this board.
 func New(board string, now time.Time) *Ledger {
-	return &Ledger{Version: version, Board: board, Since: now.UTC(), Tickets: map[string][]*Item{}, Heard: map[string]time.Time{}}
+	return &Ledger{Version: version, Board: board, Since: now.UTC(), Tickets: map[string][]*Item{}, Heard: map[string]time.Time{}, Closed: map[string]time.Time{}}
 }
 
 // Parse undoes Encode.

@@ -216,6 +216,19 @@ func TestPay_AlertsOfARefusalAndGoesOn(t *testing.T) {
 	assert.Equal(t, queue.Handled, d.phase("T"), "the ticket is still the agent's")
 }
 
+func TestPay_ARefusalLeavesNoHandOffUncountedAndNoWaitForNothing(t *testing.T) {
+	for _, refused := range []queue.Deed{{Act: queue.Comment, Counts: true}, {Act: queue.Block}, {Act: queue.Create, Name: "1"}} {
+		d := newDesk(t, manager)
+		d.see(d.sight("T", "Todo"))
+		d.do("T", queue.Started{})
+		it := d.Holding("T")
+		require.NoError(t, d.Apply(d.rules, it.Position(), queue.Answered{Waits: true, Deeds: []queue.Deed{refused, {Act: queue.Assign, Agent: "eng"}}}, d.now))
+		d.Pay(d.rules, queue.Receipt{Item: it.ID, Key: it.DeedKey(), Refusal: "it is locked"})
+		assert.Equal(t, queue.Handled, d.phase("T"), refused.Act)
+		assert.Equal(t, !refused.Counts, d.pay()[0] == "assign eng", refused.Act)
+	}
+}
+
 func TestParse_RefusesWhatItCannotRead(t *testing.T) {
 	for data, want := range map[string]string{`{"version":2,"tickets":[]}`: "upgrade it", `{}`: "no version", `{"version":1`: "reading the ticket ledger"} {
 		_, err := queue.Parse(fmt.Append(nil, data))

@@ -39,6 +39,7 @@ type Sight struct {
 	tracker.Ref
 	Priority tracker.Priority
 	Mine     bool // it is assigned to the agent, and may start it
+	Outside  bool // somebody without write access wrote it
 	Gone     bool // only the ID is known
 	// Whole says that Blockers is known. A listing does not tell.
 	Whole    bool
@@ -51,7 +52,7 @@ type Sight struct {
 // may know better than the sight: read the ticket again, after the deeds that its items owe.
 func (l *Ledger) See(rules Rules, s Sight, now time.Time) bool {
 	it := l.Holding(s.ID)
-	if it != nil && (s.AsOf < it.Seen || it.Phase == Handled && len(it.Owed) > 0) {
+	if it != nil && (s.AsOf < it.Seen && !it.agrees(s) || it.Phase == Handled && len(it.Owed) > 0) {
 		return false
 	}
 	defer l.tidy(s.ID)
@@ -67,7 +68,9 @@ func (l *Ledger) See(rules Rules, s Sight, now time.Time) bool {
 	case it == nil:
 		it = l.add(s.Ref, now)
 	case s.State.Type.Closed() && action != add:
-		it.leave(Deed{Act: Forget})
+		if it.leave(Deed{Act: Forget}); s.Outside {
+			l.Closed[s.ID] = now.UTC()
+		}
 		return true
 	case it.Pull() == 0 && (!s.Mine || action == remove): // a pull request is its author's, whoever has the ticket
 		it.leave()
@@ -83,6 +86,12 @@ func (l *Ledger) See(rules Rules, s Sight, now time.Time) bool {
 		it.waitFor(s.Blockers)
 	}
 	return true
+}
+
+// agrees reports whether a listing says what the ledger has of a ticket that is yet to start.
+// Two controllers that list a big board at once then need not read each of its tickets.
+func (it *Item) agrees(s Sight) bool {
+	return it.Round == 0 && s.Mine && !s.Whole && !s.Gone && it.State == s.State.Name && it.Priority == s.Priority
 }
 
 // isState takes a name or a type, as a Move does.
@@ -123,13 +132,13 @@ func (l *Ledger) Unblock(closed map[string]bool) {
 	}
 }
 
-// A comment is remembered for longer than it can wake anyone.
-const wakesFor, heardFor = 7 * 24 * time.Hour, 14 * 24 * time.Hour
+// WakesFor is how long a comment can start an agent. It is remembered for longer.
+const WakesFor, heardFor = 7 * 24 * time.Hour, 14 * 24 * time.Hour
 
 // Hears reports whether Hear would act on a comment. written is zero if the board does not say.
 func (l *Ledger) Hears(ticket, comment string, written, now time.Time) bool {
 	_, heard := l.Heard[ticket+" "+comment]
-	return !heard && (written.IsZero() || now.Sub(written) < wakesFor)
+	return !heard && (written.IsZero() || now.Sub(written) < WakesFor)
 }
 
 // Hear has the agent answer a comment, once.
@@ -147,7 +156,17 @@ func (l *Ledger) Hear(ticket tracker.Ref, comment string, written, now time.Time
 	l.tidy(ticket.ID)
 }
 
-// Prune forgets the comments that are too old to wake anyone.
+// VouchFrom is the earliest time of a writer's mention that lets an outsider's ticket into the queue, or keeps it there.
+func (l *Ledger) VouchFrom(ticket string, now time.Time) time.Time {
+	if l.Holding(ticket) != nil {
+		return time.Time{}
+	}
+	return slices.MaxFunc([]time.Time{l.Closed[ticket], now.Add(-WakesFor)}, time.Time.Compare)
+}
+
+// Prune forgets what is too old to matter.
 func (l *Ledger) Prune(now time.Time) {
-	maps.DeleteFunc(l.Heard, func(_ string, written time.Time) bool { return !written.IsZero() && now.Sub(written) > heardFor })
+	old := func(_ string, at time.Time) bool { return !at.IsZero() && now.Sub(at) > heardFor }
+	maps.DeleteFunc(l.Heard, old)
+	maps.DeleteFunc(l.Closed, old)
 }

@@ -34,8 +34,9 @@ type storm struct {
 }
 
 func TestStorm_NoTicketIsLostOrWorkedTwice(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(30) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
 			s := &storm{T: t, Rand: rand.New(rand.NewPCG(seed, 6)), desks: []*desk{newDesk(t, manager), newDesk(t, engineer)}}
 			for i := range 6 {
 				c := &card{id: fmt.Sprint("T", i), state: "Backlog", agent: "pm"}

@@ -136,7 +136,7 @@ func TestOnlyARerunOfTheWaitingCheckOfTheTipConfirms(t *testing.T) {
 
 	slack.Limit(1, 3600)
 	a.cloud.API.Inject(fakehetzner.Fault{Route: "GET /servers", Code: "forbidden"})
-	first := a.repo.Commit("main", "Retire most", file("clawup.yaml", toSlack+manifest("eng")))
+	first := a.repo.Commit("main", "Retire most", file("clawup.yaml", toSlack+manifest("eng")+"tasks: {system: file, poll: 6h}\n"))
 	failed := a.check(first, gitops.ApplyCheck)
 	require.Equal(t, "Not deployed", failed.Title)
 	require.Empty(t, heard())
@@ -161,6 +161,9 @@ func TestOnlyARerunOfTheWaitingCheckOfTheTipConfirms(t *testing.T) {
 	waiting = stillWaits(tip)
 	require.NoError(t, a.github.Deliver(a.lastPush()))
 	assert.Equal(t, waiting.ID, stillWaits(tip).ID)
+
+	tip = a.repo.Commit("main", "Add a ticket", file("tasks/cart.md", "---\n---\n"))
+	waiting = stillWaits(tip)
 
 	a.repo.Grant(fake.Maintainer, fake.Read)
 	a.repo.Rerequest(waiting.ID)

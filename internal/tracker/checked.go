@@ -38,8 +38,14 @@ func (c checked) Read(ctx context.Context, ticket string) (Thread, error) {
 	return thread, nil
 }
 
+func (c checked) Lockouts(ctx context.Context, anew bool) (map[string]error, error) {
+	return c.system.Lockouts(ctx, anew)
+}
+
+func oneLine(title string) string { return strings.Join(strings.Fields(Tidy(title)), " ") }
+
 func (c checked) Create(ctx context.Context, w Write, d Draft) (id string, err error) {
-	d.Title, d.Description = strings.Join(strings.Fields(Tidy(d.Title)), " "), Tidy(d.Description)
+	d.Title, d.Description = oneLine(d.Title), Tidy(d.Description)
 	d.State = cmp.Or(d.State, string(Unstarted))
 	err = write(w, "creating", d.Title, func() (err error) {
 		if d.Title == "" {
@@ -53,6 +59,11 @@ func (c checked) Create(ctx context.Context, w Write, d Draft) (id string, err e
 
 func (c checked) Describe(ctx context.Context, w Write, ticket, text string) error {
 	return write(w, "describing", ticket, func() error { return c.system.Describe(ctx, w, ticket, Tidy(text)) })
+}
+
+func (c checked) Amend(ctx context.Context, w Write, ticket string, a Amendment) error {
+	a.Title = oneLine(a.Title)
+	return write(w, "amending", ticket, func() error { return c.system.Amend(ctx, w, ticket, a) })
 }
 
 func (c checked) Comment(ctx context.Context, w Write, ticket, text string) error {

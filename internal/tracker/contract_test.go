@@ -3,6 +3,7 @@ package tracker_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -70,10 +71,16 @@ func TestContract_EachWriteHappensOnce(t *testing.T) {
 				twice(func() error { return w.Block(ctx, by("pm", "a"), id, parent) })
 				twice(func() error { return w.Assign(ctx, by("pm", "a"), id, tracker.Assignee{Agent: "tester"}) })
 				twice(func() error { return w.Move(ctx, by("eng", "a"), id, "in review") })
+				twice(func() error {
+					return w.Amend(ctx, by("pm", "a"), id, tracker.Amendment{
+						Title: "Big\ncart", Priority: new(tracker.Low), Labels: tracker.Edit{Add: []string{"Plan", "agent:pm", "status:Done"}, Drop: []string{"BUG", "agent:tester"}},
+					})
+				})
 				require.NoError(t, create(), "also after the description has changed")
 
 				got = read(t, w, got.Key)
 				assert.Equal(t, []any{id, "Second.", "tester"}, []any{got.ID, got.Description, got.Assignee.Agent})
+				assert.Equal(t, []any{"Big cart", tracker.Low, []string{"Plan"}}, []any{got.Title, got.Priority, slices.DeleteFunc(got.Labels, tracker.IsField)})
 				assert.Equal(t, tracker.State{Name: "In Review", Type: tracker.Started}, got.State)
 				assert.Equal(t, []tracker.Ref{read(t, w, parent).Ref}, got.BlockedBy)
 				assert.Empty(t, read(t, w, parent).BlockedBy)
@@ -269,7 +276,9 @@ func TestContract_ErrorsSayWhatToDoNext(t *testing.T) {
 		assert.ErrorIs(t, w.Block(ctx, by("", "a"), id, read(t, w, id).Key), tracker.ErrRefused)
 		if w.hasUsers() {
 			const token = "lin_api_revoked0123456789"
-			_, err := w.badToken(token).Read(ctx, id)
+			board := w.badToken(token)
+			read(t, board, id)
+			err := must(board.Lockouts(ctx, false))["eng"]
 			assert.ErrorIs(t, err, tracker.ErrRefused)
 			assert.ErrorContains(t, err, "the user of eng")
 			assert.NotContains(t, err.Error(), token)

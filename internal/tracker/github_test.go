@@ -37,3 +37,14 @@ func TestGitHub_ARightThatIsTakenAwayCountsAtOnce(t *testing.T) {
 	h.repo.Grant("ada", fakegithub.Read)
 	assert.False(t, read(t, board, ids[0]).Author.CanWrite)
 }
+
+func TestGitHub_TellsWhatIsSilentWhatItSplitAndWhoseAHandleIs(t *testing.T) {
+	w := onGitHub(t)
+	spoken := w.open("ada", "Cart")
+	w.comment(spoken, "ada", "Go on.")
+	made := must(w.Create(t.Context(), by("pm", "a"), tracker.Draft{Title: "Schema", Parent: spoken}))
+	changes, _ := list(t, w, "")
+	assert.Equal(t, map[string]bool{spoken: false, made: true}, changes.Silent)
+	assert.Equal(t, []bool{false, true}, []bool{read(t, w, spoken).Split, read(t, w, made).Split})
+	assert.Equal(t, map[string]string{"titus": "eng"}, read(t, w, spoken).Handles)
+}

@@ -49,7 +49,10 @@ func (p Prefix) Set(labels []string, value string) Edit {
 }
 
 // Edit changes a set of labels or users, and leaves the rest of it to others.
-type Edit struct{ Add, Drop []string }
+type Edit struct {
+	Add  []string `json:"add,omitempty"`
+	Drop []string `json:"drop,omitempty"`
+}
 
 // Steps adds before it drops, so that whoever looks in between sees the old value or the new one.
 func (e Edit) Steps(add, drop func(string) error) (steps []Step) {
@@ -87,6 +90,39 @@ func (d Draft) LabelsWithPriority() []string {
 	}
 	return PriorityLabel.Set(labels, d.Priority.String()).Apply(labels)
 }
+
+// IsField reports whether a label stands for a field.
+func IsField(label string) bool {
+	return slices.ContainsFunc([]Prefix{AgentLabel, StateLabel, PriorityLabel}, func(p Prefix) bool { _, is := p.cut(label); return is })
+}
+
+// Left returns what is left to do to a ticket's labels.
+func (a Amendment) Left(labels []string) (left Edit) {
+	for _, label := range a.Labels.Add {
+		if !IsField(label) && strings.TrimSpace(label) != "" && !Has(labels, label) && !Has(left.Add, label) {
+			left.Add = append(left.Add, label)
+		}
+	}
+	for _, label := range labels {
+		if !IsField(label) && Has(a.Labels.Drop, label) && !Has(a.Labels.Add, label) {
+			left.Drop = append(left.Drop, label)
+		}
+	}
+	return left
+}
+
+// LeftWithPriority is Left for a system that has no priorities.
+func (a Amendment) LeftWithPriority(labels []string) Edit {
+	left := a.Left(labels)
+	if a.Priority == nil {
+		return left
+	}
+	set := PriorityLabel.Set(labels, strings.TrimPrefix(a.Priority.String(), NoPriority.String()))
+	return Edit{append(left.Add, set.Add...), append(left.Drop, set.Drop...)}
+}
+
+// Retitles reports whether the title is left to change.
+func (a Amendment) Retitles(title string) bool { return a.Title != "" && a.Title != title }
 
 // Apply returns the set after the edit.
 func (e Edit) Apply(set []string) []string {

@@ -97,6 +97,13 @@ func TestLinear_AnAgentHasOnlyTheTicketsOfItsTeams(t *testing.T) {
 	assert.Equal(t, map[string]tracker.Assignee{pms: {Agent: "pm"}, stray: {Person: "eng"}}, got)
 	assert.ErrorContains(t, board.Assign(t.Context(), by("", "a"), pms, tracker.Assignee{Agent: "eng"}), "eng takes no tickets of the team OPS")
 	assert.Contains(t, read(t, board, must(board.Create(t.Context(), by("", "a"), tracker.Draft{Title: "Cart"}))).Key, "ENG-")
+
+	must(board.Create(t.Context(), by("", "b"), tracker.Draft{Title: "Tax", Parent: pms}))
+	parent := read(t, board, pms)
+	assert.Equal(t, []string{"OPS", ops}, parent.Team)
+	assert.WithinDuration(t, time.Now(), parent.Updated, time.Minute)
+	require.Len(t, parent.Children, 1)
+	assert.Equal(t, []any{"Tax", true}, []any{parent.Children[0].Title, parent.Children[0].Author.CanWrite})
 }
 
 func TestLinear_WithNoTeamNamedTakesTheOnlyOne(t *testing.T) {
@@ -109,4 +116,20 @@ func TestLinear_WithNoTeamNamedTakesTheOnlyOne(t *testing.T) {
 	id := must(board.Create(t.Context(), by("", "a"), tracker.Draft{Title: "Cart"}))
 	_, ids := list(t, board, "")
 	assert.Equal(t, []string{id}, ids)
+}
+
+func TestLinear_TheNextAgentsKeyServesAllWhenTheFirstIsRevoked(t *testing.T) {
+	s := startLinear(t)
+	keys := map[string]string{"eng": s.AddUser("titus"), "pm": s.AddUser("juno")}
+	board := must(linear.New(linear.Config{URL: s.URL, Team: "ENG", Agents: keys}))
+	id := s.Open("ENG", "juno", "Cart")
+	require.NoError(t, board.Assign(t.Context(), by("pm", "a"), id, tracker.Assignee{Agent: "eng"}))
+	s.Revoke(keys["eng"])
+	assert.Empty(t, must(board.Lockouts(t.Context(), false)))
+	assert.Len(t, must(board.Lockouts(t.Context(), true)), 1)
+	assert.Equal(t, "eng", read(t, board, id).Assignee.Agent)
+
+	s.Revoke(keys["pm"])
+	_, err := board.Lockouts(t.Context(), true)
+	assert.ErrorIs(t, err, tracker.ErrRefused)
 }

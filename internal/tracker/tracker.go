@@ -13,7 +13,7 @@
 // # Writing
 //
 // After any error, repeat a write with the same key. Do not run two with one key at the same time.
-// Create, Comment and Block then happen once. Describe, Assign and Move send nothing if the ticket is already as asked,
+// Create, Comment and Block then happen once. Describe, Amend, Assign and Move send nothing if the ticket is already as asked,
 // but only files keep their keys: elsewhere a repeat would undo what a person changed in between, so record each as done when it returns.
 //
 // Text is stored and read back as given, but for line ends and the space around it, and can forge no marker, author or field.
@@ -39,10 +39,14 @@ type Tracker interface {
 	// To spare calls, it may leave Author empty on a ticket that has no Agent.
 	List(ctx context.Context, cursor string) (Changes, error)
 	Read(ctx context.Context, ticket string) (Thread, error)
+	// Lockouts returns why the board refuses the credential of each agent that it does, by the name in lower case. The others can go on,
+	// but that agent's user may look like a person. It makes calls only at first, now and then for those, and if anew is set.
+	Lockouts(ctx context.Context, anew bool) (map[string]error, error)
 
 	// Create returns the ID of a ticket that is assigned to no agent, so that none starts before Block has been called.
 	Create(ctx context.Context, w Write, d Draft) (string, error)
 	Describe(ctx context.Context, w Write, ticket, text string) error
+	Amend(ctx context.Context, w Write, ticket string, a Amendment) error
 	Comment(ctx context.Context, w Write, ticket, text string) error
 	Assign(ctx context.Context, w Write, ticket string, to Assignee) error
 	// Move takes the name of a state or, failing that, a type or one of UsualStates, as FindState does.
@@ -91,12 +95,18 @@ type Ticket struct {
 	Assignee                Assignee
 	Author                  Author
 	Created                 time.Time // zero for a file that does not say
+	Split                   bool      // clawup made it. Set only where its parent is linked later, which can fail
+
+	// Only Linear tells these.
+	Updated time.Time
+	Team    []string // its key and its id
 }
 
 // Thread is a ticket with all that hangs on it.
 type Thread struct {
 	Ticket
 	Parent    string    // an ID, or ""
+	Children  []Ticket  // the first 20, only on Linear, and with no more than their Ref, texts and Author
 	BlockedBy []Ref     // closed ones too; one on another board cannot be read
 	Comments  []Comment // oldest first
 
@@ -132,6 +142,13 @@ type Draft struct {
 	Priority           Priority
 	Labels             []string // made if the board lacks them; those that assign or set a state are left out
 	Parent             string   // makes it a sub-ticket
+}
+
+// Amendment changes what it has set of a ticket.
+type Amendment struct {
+	Title    string    `json:"title,omitempty"`
+	Priority *Priority `json:"priority,omitempty"`
+	Labels   Edit      `json:"labels,omitzero"` // those that stand for a field are left out
 }
 
 // Write says which write this is, and whose.

@@ -46,6 +46,7 @@ type wholeIssueJSON struct {
 	Labels    []labelJSON `json:"labels"`
 	Assignees []userJSON  `json:"assignees"`
 	CreatedAt time.Time   `json:"created_at"`
+	Comments  int         `json:"comments"`
 	Pull      *struct{}   `json:"pull_request,omitempty"`
 }
 
@@ -161,7 +162,7 @@ func (i *Issue) json() wholeIssueJSON {
 	s := i.repo.server
 	out := wholeIssueJSON{
 		issueJSON: issueJSON{i.number, i.Title, i.Texts[0], s.userJSON(i.author)}, ID: i.id, State: i.state(), Reason: orNull(i.closedAs), CreatedAt: i.created,
-		HTMLURL: fmt.Sprintf("%s/issues/%d", i.repo.page(), i.number), RepoURL: s.URL + "/repos/" + i.repo.FullName,
+		HTMLURL: fmt.Sprintf("%s/issues/%d", i.repo.page(), i.number), RepoURL: s.URL + "/repos/" + i.repo.FullName, Comments: len(i.comments),
 	}
 	if i.id == 0 { // list made it from a pull request
 		out.Pull = &struct{}{}

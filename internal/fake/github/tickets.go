@@ -9,7 +9,7 @@ import (
 // issueInput is the body of any call that changes an issue.
 type issueInput struct {
 	Body              *string
-	State             string
+	Title, State      string
 	Reason            string `json:"state_reason"`
 	Labels, Assignees []string
 	Child             int64 `json:"sub_issue_id"`
@@ -107,6 +107,7 @@ func (i *Issue) patch(in issueInput) (valid bool) {
 		}
 		i.Texts[0] = *in.Body
 	}
+	i.Title = cmp.Or(in.Title, i.Title)
 	switch in.State {
 	case "open":
 		i.closedAs = ""

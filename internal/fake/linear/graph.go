@@ -68,7 +68,7 @@ func (s *Server) createIssue(user, in node) (node, error) {
 	key := fmt.Sprintf("%s-%d", team["key"], len(s.issues)+1)
 	issue := node{
 		"id": id, "identifier": key, "url": s.URL + "/issue/" + key, "team": team, "creator": user, "createdAt": time.Now(), "priority": 0,
-		"state": find(team["states"].([]node), "name", "Todo"), "labels": []node{}, "comments": []node{}, "inverseRelations": []node{},
+		"state": find(team["states"].([]node), "name", "Todo"), "labels": []node{}, "comments": []node{}, "inverseRelations": []node{}, "children": []node{},
 		"project": find(s.projects, "id", in["projectId"]), "parent": find(s.issues, "id", in["parentId"]),
 	}
 	for field := range strings.FieldsSeq("description assignee archivedAt trashed externalUserCreator asksExternalUserRequester botActor") {
@@ -76,6 +76,9 @@ func (s *Server) createIssue(user, in node) (node, error) {
 	}
 	if err := s.update(issue, in); err != nil {
 		return nil, err
+	}
+	if parent := find(s.issues, "id", in["parentId"]); parent != nil {
+		parent["children"] = append(parent["children"].([]node), issue)
 	}
 	s.issues = append(s.issues, issue)
 	return issue, nil

@@ -65,11 +65,24 @@ func (s *Server) lock() (unlock func()) {
 
 // AddUser adds a member, and returns an API key.
 func (s *Server) AddUser(name string) string {
+	unlock := s.lock()
+	s.users = append(s.users, node{"id": s.newID(), "displayName": name, "name": name, "email": name + "@example.com", "active": true, "app": false})
+	unlock()
+	return s.AddKey(name)
+}
+
+// AddKey returns another API key of a member.
+func (s *Server) AddKey(name string) string {
 	defer s.lock()()
-	user := node{"id": s.newID(), "displayName": name, "name": name, "email": name + "@example.com", "active": true, "app": false}
 	key := "lin_api_" + rand.Text()
-	s.users, s.tokens[key] = append(s.users, user), user
+	s.tokens[key] = find(s.users, "name", name)
 	return key
+}
+
+// Revoke ends an API key.
+func (s *Server) Revoke(key string) {
+	defer s.lock()()
+	delete(s.tokens, key)
 }
 
 // RemoveTeam takes a team out of the workspace.

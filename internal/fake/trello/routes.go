@@ -142,7 +142,7 @@ func (s *Server) updateCard(q request, c *card) any {
 	if desc, given := q.in["desc"]; given {
 		c.Desc = desc
 	}
-	c.List = list
+	c.List, c.Name = list, cmp.Or(q.in["name"], c.Name)
 	return c
 }
 

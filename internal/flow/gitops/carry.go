@@ -5,8 +5,10 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/source"
 )
@@ -43,6 +45,25 @@ func (b *board) carryOver(ctx context.Context, tree *source.Tree) (bool, error) 
 		return true, b.gh.PostCheck(ctx, &check)
 	}
 	return false, nil
+}
+
+// onlyTickets reports whether a push is known to have changed only task files, and so no plan.
+// A workflow cannot go by that, since it may have taken the place of one for an earlier push.
+func (f *Flow) onlyTickets(ctx context.Context, gh *github.Client, push flow.RefreshPlans) bool {
+	if f.InWorkflow || strings.Trim(push.Before, "0") == "" {
+		return false
+	}
+	clone, err := f.clone(gh)
+	if err != nil {
+		return false
+	}
+	after, err := fetchTree(ctx, clone, push.After)
+	if err != nil {
+		return false
+	}
+	before, _ := clone.Tree(push.Before)
+	folder := fleet.TaskFolder(after)
+	return folder != "" && before != nil && sameBut(folder, before, after)
 }
 
 // sameBut reports whether two trees are equal outside a folder.

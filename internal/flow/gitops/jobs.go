@@ -17,7 +17,7 @@ func JobsFor(event github.Event) []flow.Job {
 		return []flow.Job{flow.PlanMergeGroup(e)}
 	case github.Pushed:
 		if e.Branch == e.DefaultBranch {
-			return []flow.Job{flow.Apply{Origin: e.Origin}, flow.RefreshPlans{Origin: e.Origin}}
+			return []flow.Job{flow.Apply{Origin: e.Origin}, flow.RefreshPlans{Origin: e.Origin, Before: e.Before, After: e.Commit}}
 		}
 	case github.RerunAsked:
 		if e.Check == "" || e.Check == PlanCheck || e.Check == ApplyCheck {
@@ -37,6 +37,9 @@ func (f *Flow) Do(ctx context.Context, gh *github.Client, job flow.Job) ([]flow.
 	case flow.Apply:
 		return nil, f.apply(ctx, gh, j)
 	case flow.RefreshPlans:
+		if f.onlyTickets(ctx, gh, j) {
+			return nil, nil
+		}
 		return refreshPlans(ctx, gh, j)
 	case flow.Rerun:
 		return rerun(ctx, gh, j)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/queue"
@@ -23,7 +24,7 @@ func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.A
 	text := safe(r.Comment, tracker.MaxText-roomForClawupsPart)
 
 	// An agent that takes the ticket on sees the comment anyway. One that has it already would notice nothing.
-	unvouched := to.Agent != "" && isOutside(thread.Ticket) && !t.vouches(to.Agent)
+	unvouched := to.Agent != "" && isOutside(thread.Ticket) && !t.vouches(to.Agent, time.Now().Add(-queue.WakesFor))
 	if next := p.team.byName[to.Agent]; next != nil && next != p.agent && !unvouched {
 		if p.addressee(thread.Ticket) == next.Name && thread.Assignee.Agent != "" {
 			wakes = append(wakes, next.Name)
@@ -47,6 +48,13 @@ func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.A
 	} else if more := safe(r.Append, tracker.MaxText-len(thread.Description)-2); more != "" {
 		deeds = append(deeds, queue.Deed{Act: queue.Describe, Text: strings.TrimLeft(thread.Description+"\n\n"+more, "\n")})
 	}
+	if r.Title+r.Priority != "" || len(r.AddLabels)+len(r.RemoveLabels) > 0 {
+		a := tracker.Amendment{Title: markdown.Line(r.Title), Labels: tracker.Edit{Add: lines(r.AddLabels), Drop: lines(r.RemoveLabels)}}
+		if priority, given := tracker.ParsePriority(r.Priority); given {
+			a.Priority = &priority
+		}
+		deeds = append(deeds, queue.Deed{Act: queue.Amend, Amendment: a})
+	}
 	made, assigned := p.split(it, thread, r, t.handOffs+1, bound)
 	deeds = append(deeds, made...)
 	for _, key := range r.WaitFor {
@@ -62,7 +70,7 @@ func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.A
 		text = handOff(text, t.handOffs+1, wakes)
 	}
 	if text != "" {
-		deeds = append(deeds, queue.Deed{Act: queue.Comment, Text: text})
+		deeds = append(deeds, queue.Deed{Act: queue.Comment, Text: text, Counts: handsOn && !bound})
 	}
 	deeds = append(deeds, assigned...)
 	if to != (tracker.Assignee{}) && !(bound && passes) {
@@ -75,6 +83,13 @@ func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.A
 		deeds = append(deeds, p.alert(thread, markdown.Printable(markdown.Cut(tracker.Tidy(r.Comment), mostAlert))))
 	}
 	return queue.Answered{Deeds: deeds, Waits: waits && !bound}
+}
+
+func lines(texts []string) (out []string) {
+	for _, text := range texts {
+		out = append(out, strings.TrimSpace(markdown.Line(tracker.Tidy(text))))
+	}
+	return out
 }
 
 func notYet(agent string) string {
@@ -95,10 +110,7 @@ func (p *post) split(it *queue.Item, thread tracker.Thread, r result, handOffs i
 		if state, err := stateOf(sub.State, thread); err == nil && sub.State != "" {
 			create.State = state.Name
 		}
-		for _, label := range sub.Labels {
-			create.Labels = append(create.Labels, markdown.Line(label))
-		}
-		if isOutside(thread.Ticket) {
+		if create.Labels = lines(sub.Labels); isOutside(thread.Ticket) {
 			create.Labels = append(create.Labels, outsideLabel)
 		}
 		made = append(made, create)
@@ -122,7 +134,7 @@ func (p *post) split(it *queue.Item, thread tracker.Thread, r result, handOffs i
 			if isOutside(thread.Ticket) {
 				text += " " + notYet(to.Agent)
 			}
-			comments = append(comments, queue.Deed{Act: queue.Comment, On: create.Name, Text: handOff(text, handOffs, nil)})
+			comments = append(comments, queue.Deed{Act: queue.Comment, On: create.Name, Text: handOff(text, handOffs, nil), Counts: true})
 		}
 	}
 	return slices.Concat(made, blocks, comments), assigned

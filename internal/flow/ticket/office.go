@@ -3,6 +3,7 @@ package ticket
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"strings"
@@ -21,6 +22,7 @@ import (
 
 // desk is what the process remembers of one fleet from job to job. Losing it costs only calls.
 type desk struct {
+	id      string   // under which it claims deeds
 	seats   sync.Map // by agent
 	routing sync.Mutex
 	paying  singleflight.Group // by agent and deed
@@ -32,7 +34,7 @@ type desk struct {
 }
 
 func (f *Flow) desk(fleetRepo string) *desk {
-	d, _ := f.desks.LoadOrStore(strings.ToLower(fleetRepo), &desk{})
+	d, _ := f.desks.LoadOrStore(strings.ToLower(fleetRepo), &desk{id: rand.Text()})
 	return d.(*desk)
 }
 
@@ -55,7 +57,8 @@ type office struct {
 	tasks     fleet.Tasks
 	team      *team
 	boardID   string
-	board     tracker.Tracker // nil before openBoard
+	board     tracker.Tracker  // nil before openBoard
+	locked    map[string]error // the agents whose credentials the board refuses
 }
 
 func (f *Flow) open(ctx context.Context, origin github.Origin) (*office, error) {
@@ -74,10 +77,17 @@ func boardID(t fleet.Tasks) string {
 	return strings.ToLower(strings.TrimRight(strings.Join([]string{t.System, t.Team, t.Project, t.Board, t.Repo, t.Folder, t.Branch}, ":"), ":"))
 }
 
-func (o *office) openBoard(ctx context.Context) error {
+func (o *office) openBoard(ctx context.Context) (err error) {
+	if o.board, err = o.keptBoard(ctx); err == nil {
+		o.locked, err = o.board.Lockouts(ctx, false)
+	}
+	return err
+}
+
+func (o *office) keptBoard(ctx context.Context) (tracker.Tracker, error) {
 	stamp, err := o.fleet.BoardStamp()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	d := o.desk
 	d.mu.Lock()
@@ -85,12 +95,11 @@ func (o *office) openBoard(ctx context.Context) error {
 	if d.board == nil || d.stamp != stamp {
 		board, err := o.flow.Board(ctx, o.fleetRepo, o.fleet)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		d.board, d.stamp = board, stamp
 	}
-	o.board = d.board
-	return nil
+	return d.board, nil
 }
 
 func (o *office) routeTo(ticket string) flow.Job { return flow.Route{Origin: o.origin, Ticket: ticket} }

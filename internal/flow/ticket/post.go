@@ -34,6 +34,7 @@ type seat struct {
 	// Only a Route uses these.
 	mark      mark
 	asked     time.Time // about its pull requests
+	alerted   time.Time // when its unsent alerts were last tried
 	cancelled []string  // the keys of the owed Cancels that it has tried
 }
 
@@ -65,6 +66,8 @@ func (*office) places(agent *fleet.Agent) int {
 	}
 	return agent.MaxRuns
 }
+
+func (p *post) lockedOut() bool { return p.locked[p.agent.Name] != nil }
 
 // subjectOf is what an item's runs are about. It has the ticket's id, since a key can change.
 func subjectOf(it *queue.Item) string { return "ticket:" + it.Ticket }

@@ -26,6 +26,10 @@ type result struct {
 	Comment      string   `json:"comment"`
 	Description  string   `json:"description"`
 	Append       string   `json:"append"`
+	Title        string   `json:"title"`
+	Priority     string   `json:"priority"`
+	AddLabels    []string `json:"addLabels"`
+	RemoveLabels []string `json:"removeLabels"`
 	Split        []part   `json:"split"`
 	State        string   `json:"state"`
 	Assign       string   `json:"assign"`
@@ -48,6 +52,10 @@ const resultShape = "```json\n" + `{
   "comment": "Markdown. @name wakes a teammate, and @owner alerts the owner.",
   "append": "Markdown to add to the description",
   "description": "Markdown that replaces the description; its links and images then show as text, so prefer append",
+  "title": "a new title",
+  "priority": "urgent, high, medium, low or none",
+  "addLabels": ["…"],
+  "removeLabels": ["…"],
   "split": [{"title": "[1/2] …", "description": "…", "assign": "a name", "state": "a state", "priority": "urgent, high, medium or low", "labels": ["…"], "after": []}],
   "state": "one of the board's states",
   "assign": "a teammate's name, or owner",
@@ -72,6 +80,17 @@ func (p *post) check(r *result, thread tracker.Thread) error {
 		must(err == nil || state == "", "%sstate: %v", where, err)
 		must(!slices.ContainsFunc(texts, func(text string) bool { return len(text) > mostText }), "%sa text is longer than %d bytes", where, mostText)
 	}
+	sorting := func(where, priority string, labels []string) {
+		_, known := tracker.ParsePriority(priority)
+		must(known || priority == "", "%spriority: write urgent, high, medium, low or none", where)
+		must(len(labels) <= mostLabels && !slices.ContainsFunc(labels, func(label string) bool { return label == "" || len(label) > mostLabel }),
+			"%slabels: there may be %d, of 1 to %d bytes", where, mostLabels, mostLabel)
+	}
+	relabelled := lines(slices.Concat(r.AddLabels, r.RemoveLabels))
+	sorting("", r.Priority, relabelled)
+	must(!slices.ContainsFunc(relabelled, tracker.IsField), "labels: for agent:, status: and priority:, use assign, state and priority")
+	must(!tracker.Has(relabelled, outsideLabel), "labels: only a person can change %s", outsideLabel)
+	must(len(r.Title) <= mostTitle, "title: it may have %d bytes", mostTitle)
 	common("", r.Assign, r.State, r.Comment, r.Description, r.Append)
 	room := max(0, mostText-len(thread.Description))
 	must(r.Description == "" || r.Append == "", "give description or append, not both")
@@ -87,10 +106,7 @@ func (p *post) check(r *result, thread tracker.Thread) error {
 		where := fmt.Sprintf("sub-ticket %d: ", i+1)
 		common(where, sub.Assign, sub.State, sub.Description)
 		must(strings.TrimSpace(sub.Title) != "" && len(sub.Title) <= mostTitle, "%sit needs a title of up to %d bytes", where, mostTitle)
-		_, known := tracker.ParsePriority(sub.Priority)
-		must(known || sub.Priority == "", "%spriority: write urgent, high, medium or low", where)
-		must(len(sub.Labels) <= mostLabels && !slices.ContainsFunc(sub.Labels, func(label string) bool { return label == "" || len(label) > mostLabel }),
-			"%slabels: there may be %d, of 1 to %d bytes", where, mostLabels, mostLabel)
+		sorting(where, sub.Priority, sub.Labels)
 		must(!slices.ContainsFunc(sub.After, func(n int) bool { return n < 1 || n > i }), "%safter: name only earlier sub-tickets", where)
 	}
 	return errors.Join(faults...)

@@ -3,10 +3,13 @@ package ticket
 import (
 	"bytes"
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/queue"
+	"github.com/clawup/clawup/internal/tracker"
 )
 
 // keepCursorEvery bounds how much a new process lists again for an agent that no change has concerned.
@@ -25,13 +28,20 @@ func (o *office) route(ctx context.Context, hint string) (jobs []flow.Job, err e
 	if len(posts) == 0 {
 		return nil, ctx.Err()
 	}
-	if err = o.pass(ctx, posts, hint); ctx.Err() != nil {
+	// The board may take the user of an agent that is locked out for a person. Its queue stays as it is, and catches up later.
+	admitted := slices.DeleteFunc(slices.Clone(posts), (*post).lockedOut)
+	if len(admitted) > 0 {
+		err = o.pass(ctx, admitted, hint)
+	}
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
+	} else if errors.Is(err, tracker.ErrRefused) {
+		_, _ = o.board.Lockouts(ctx, true) // another agent's credential may serve the next Route
 	}
 	if hint == "" {
 		o.tend(ctx, posts)
 	}
-	for _, p := range up(posts) {
+	for _, p := range up(admitted) {
 		for _, it := range p.ledger().Due(p.rules, time.Now()) {
 			if p.agent.Enabled || len(it.Owed) > 0 {
 				jobs = append(jobs, flow.Work{Origin: o.origin, Agent: p.agent.Name, Item: it.ID})

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/queue"
+	"github.com/clawup/clawup/internal/registry"
 	"github.com/clawup/clawup/internal/tracker"
 )
 
@@ -53,9 +55,11 @@ func (p *post) meantFor(l *queue.Ledger, s *sighting) bool {
 	switch {
 	case p.addressee(s.Ticket) != p.agent.Name:
 		return false
+	case len(p.rules.Teams) > 0 && !slices.ContainsFunc(s.Team, func(team string) bool { return tracker.Has(p.rules.Teams, team) }):
+		return false
 	case s.Assignee.Agent != "":
-		return true
-	case s.Parent != "": // each sub-ticket is nobody's for a moment
+		return l.Holding(s.ID) != nil || !p.dormant(l, s)
+	case s.Parent != "" || s.Split: // each sub-ticket is nobody's for a moment
 		return false
 	case s.Created.IsZero():
 		return s.changed || l.Holding(s.ID) != nil
@@ -63,11 +67,17 @@ func (p *post) meantFor(l *queue.Ledger, s *sighting) bool {
 	return s.Created.After(l.Since.Add(-inboxReach))
 }
 
+// dormant is for a fleet that the Linear plugin may have served. That acted only on changes, and has had its turn on what lies still.
+func (p *post) dormant(l *queue.Ledger, s *sighting) bool {
+	return !s.Updated.IsZero() && s.Updated.Before(l.Since.Add(-inboxReach)) &&
+		slices.ContainsFunc(p.agent.Plugins, func(plugin fleet.Plugin) bool { return plugin.Name == registry.LinearPlugin })
+}
+
 // see takes a sighting in. It reports false if the ledger may know better. asOf is its revision from before the sighting.
 func (p *post) see(l *queue.Ledger, s *sighting, asOf int, now time.Time) bool {
 	// A listing does not show who has vouched for a ticket. The read before its run does.
-	trusted := !isOutside(s.Ticket) || s.vouches(p.agent.Name) || !s.read && l.Holding(s.ID) != nil
-	sight := queue.Sight{Ref: s.Ref, Priority: s.Priority, Mine: trusted && p.meantFor(l, s), Gone: s.gone, Whole: s.read, AsOf: asOf}
+	trusted := !isOutside(s.Ticket) || s.vouches(p.agent.Name, l.VouchFrom(s.ID, now)) || !s.read && l.Holding(s.ID) != nil
+	sight := queue.Sight{Ref: s.Ref, Priority: s.Priority, Mine: trusted && p.meantFor(l, s), Outside: isOutside(s.Ticket), Gone: s.gone, Whole: s.read, AsOf: asOf}
 	for _, blocker := range s.BlockedBy {
 		if !blocker.State.Type.Closed() {
 			sight.Blockers = append(sight.Blockers, blocker.ID)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/queue"
@@ -27,7 +28,8 @@ func handOff(text string, number int, wakes []string) string {
 // handOffsEnd starts the comment that says so.
 const handOffsEnd = "Hand-offs stop here"
 
-var ownLines = regexp.MustCompile(`(?m)^([HR])(and-off|` + regexp.QuoteMeta(queue.ReadyForReview[1:]) + `)`)
+// A service may drop an indent when it stores a text.
+var ownLines = regexp.MustCompile(`(?m)^([ \t]*[HR])(and-off|` + regexp.QuoteMeta(queue.ReadyForReview[1:]) + `)`)
 
 // safe is an agent's text in a form that mentions nobody, and is never taken for clawup's own words.
 func safe(text string, limit int) string {
@@ -64,6 +66,7 @@ type talk struct {
 
 func (o *office) talkOf(thread tracker.Thread) (t talk) {
 	for _, c := range thread.Comments {
+		c = o.reclaimed(c)
 		r, number := remark{Comment: c, by: c.Author.Agent}, 0
 		if r.by == "" && !c.Author.CanWrite || r.by != "" && o.team.byName[r.by] == nil {
 			continue
@@ -90,9 +93,22 @@ func (o *office) talkOf(thread tracker.Thread) (t talk) {
 	return t
 }
 
-// vouches reports whether a person with write access has called the agent to the ticket.
-func (t talk) vouches(agent string) bool {
-	return slices.ContainsFunc(t.remarks, func(r remark) bool { return r.by == "" && slices.Contains(r.wakes, agent) })
+// vouches reports whether a person with write access has called the agent to the ticket since a time.
+func (t talk) vouches(agent string, since time.Time) bool {
+	return slices.ContainsFunc(t.remarks, func(r remark) bool {
+		return r.by == "" && slices.Contains(r.wakes, agent) && (r.Created.IsZero() || r.Created.After(since))
+	})
+}
+
+// reclaimed keeps what clawup has posted for an agent from passing for a person's word while the board cannot tell that agent's user.
+func (o *office) reclaimed(c tracker.Comment) tracker.Comment {
+	if claimed := c; len(o.locked) > 0 && !c.Own && c.Author.CanWrite {
+		_, signed := tracker.Unmarked(c.Text)
+		if claimed.Claim(signed); o.locked[claimed.Author.Agent] != nil {
+			return claimed
+		}
+	}
+	return c
 }
 
 // ending tells the ticket and the owner, once, that the agents have reached the bound.

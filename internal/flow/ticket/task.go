@@ -13,7 +13,7 @@ import (
 )
 
 // How many bytes of a ticket a task quotes. The oldest comments go first.
-const mostDescription, mostComments = 64 << 10, 96 << 10
+const mostDescription, mostComments, mostChild = 64 << 10, 96 << 10, 2 << 10
 
 const (
 	ticketInstructions = "The ticket in the data has come into your queue. Do what your role calls for on it, and hand it on if another should take over. " +
@@ -27,8 +27,8 @@ const (
 	toolsGuide = "There are no `linear_*` tools, whatever the task system is. Where a skill calls one, do this:\n\n" +
 		"- `linear_issue_view`, `linear_comment_list`: read the data.\n" +
 		"- `linear_comment_add`: `comment` in your result. To notify the owner, on Slack too, write @owner in it.\n" +
-		"- `linear_issue_update`: `state`, `assign`, and `append` or `description`. A display name does for `assign`. " +
-		"For a title, a priority, labels or another ticket, say in `comment` what should change.\n" +
+		"- `linear_issue_update`: `state`, `assign`, `title`, `priority`, `addLabels`, `removeLabels`, and `append` or `description`. A display name does for `assign`. " +
+		"For a project or another ticket, a sub-ticket too, say in `comment` what should change.\n" +
 		"- `linear_issue_create`: an entry of `split`, complete with its description and assignee, in the order of the work. " +
 		"If the parent is then only a heading, do not assign it to whoever works the parts.\n" +
 		"- `linear_issue`, `linear_comment`: the same, by their action.\n" +
@@ -42,6 +42,7 @@ type brief struct {
 	Withheld  int            `json:"commentsWithheldSinceOutsidersWroteThem,omitempty"`
 	Earlier   int            `json:"earlierCommentsLeftOut,omitempty"`
 	BlockedBy []briefBlocker `json:"blockedBy,omitempty"`
+	Children  []briefChild   `json:"subTickets,omitempty"`
 	States    []string       `json:"states"`
 	You       string         `json:"you"`
 	Owner     string         `json:"owner"`
@@ -68,6 +69,13 @@ type briefComment struct {
 	At   time.Time `json:"at,omitzero"`
 	Text string    `json:"text"`
 	New  bool      `json:"new,omitempty"`
+}
+
+type briefChild struct {
+	Key         string `json:"key"`
+	State       string `json:"state"`
+	Title       string `json:"title,omitempty"`
+	Description string `json:"description,omitempty"`
 }
 
 type briefBlocker struct {
@@ -123,6 +131,13 @@ func (p *post) brief(it *queue.Item, thread tracker.Thread) brief {
 	slices.Reverse(b.Comments)
 	for _, blocker := range thread.BlockedBy {
 		b.BlockedBy = append(b.BlockedBy, briefBlocker{blocker.Key, blocker.State.Name, blocker.State.Type.Closed()})
+	}
+	for _, child := range thread.Children {
+		shown := briefChild{Key: child.Key, State: child.State.Name}
+		if child.Author.CanWrite {
+			shown.Title, shown.Description = child.Title, markdown.Cut(child.Description, mostChild)
+		}
+		b.Children = append(b.Children, shown)
 	}
 	for _, state := range statesOf(thread) {
 		b.States = append(b.States, state.Name)

@@ -28,7 +28,7 @@ func (p *post) cancelRuns(ctx context.Context) {
 // tend does what no change on the board calls for.
 func (o *office) tend(ctx context.Context, posts []*post) {
 	_ = each(up(posts), hostsAtOnce, func(p *post) error {
-		if err := errors.Join(p.watchRuns(ctx), p.askAboutPulls(ctx)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(p.watchRuns(ctx), p.askAboutPulls(ctx), p.sendAlerts(ctx)); err != nil && ctx.Err() == nil {
 			o.log.Warn("an agent's work could not be looked at", "agent", p.agent.Name, "error", err)
 		}
 		return nil
@@ -47,7 +47,7 @@ func (p *post) itemsWhere(match func(*queue.Item) bool) (found []*queue.Item) {
 }
 
 func (p *post) watchRuns(ctx context.Context) error {
-	running := p.itemsWhere(func(it *queue.Item) bool { return it.Phase == queue.Running && p.agent.Enabled })
+	running := p.itemsWhere(func(it *queue.Item) bool { return it.Phase == queue.Running && p.agent.Enabled && !p.lockedOut() })
 	return each(running, readsAtOnce, func(was *queue.Item) error {
 		if time.Since(was.Watch.At) >= p.rules.CheckEvery {
 			mark, err := p.progress(ctx, was)
@@ -61,7 +61,7 @@ func (p *post) watchRuns(ctx context.Context) error {
 		defer cancel()
 		for it := p.ledger().Item(was.ID); it != nil && it.Phase == queue.Running && tells(it); it = p.ledger().Item(was.ID) {
 			if err := p.pay(ctx, it); err != nil {
-				return err
+				return inTurn(err)
 			}
 		}
 		return nil

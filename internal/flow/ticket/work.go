@@ -38,7 +38,7 @@ func (o *office) work(ctx context.Context, job flow.Work) (jobs []flow.Job, err 
 	}
 	first := p.ledger()
 	it := first.Item(job.Item)
-	if it == nil || first.Board != o.boardID {
+	if it == nil || first.Board != o.boardID || p.lockedOut() {
 		return nil, nil
 	}
 	ticket := it.Ticket
@@ -51,7 +51,11 @@ func (o *office) work(ctx context.Context, job flow.Work) (jobs []flow.Job, err 
 	}
 	for it = p.ledger().Item(job.Item); it != nil && err == nil; it = p.ledger().Item(job.Item) {
 		if len(it.Owed) > 0 {
-			made, err = subTickets(it), p.pay(ctx, it)
+			if made, err = subTickets(it), p.pay(ctx, it); errors.Is(err, queue.ErrOutOfTurn) {
+				return nil, nil
+			} else if err != nil {
+				p.release(ctx, it.ID)
+			}
 		} else if it.Active() && agent.Enabled {
 			err, s = p.step(ctx, it, s, began), nil
 		} else {

@@ -103,6 +103,9 @@ func newBoard(s store, f folder, agents []string) tracker.Tracker {
 	return tracker.Checked(b)
 }
 
+// Lockouts are none, since no agent has a credential.
+func (*board) Lockouts(context.Context, bool) (map[string]error, error) { return nil, nil }
+
 // agentIn returns the agent that the page's assignee names, or "".
 func (b *board) agentIn(p *page) string {
 	return b.agents[strings.ToLower(strings.TrimPrefix(p.fields.Assignee, "@"))]

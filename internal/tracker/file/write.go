@@ -114,6 +114,22 @@ func (b *board) Describe(ctx context.Context, w tracker.Write, ticket, text stri
 	})
 }
 
+func (b *board) Amend(ctx context.Context, w tracker.Write, ticket string, a tracker.Amendment) error {
+	return b.edit(ctx, w.Mark("amend"), ticket, func(_ *snapshot, id string, p *page) error {
+		was := p.ticket(id, "")
+		if a.Retitles(was.Title) {
+			p.set("title", a.Title)
+		}
+		if a.Priority != nil && *a.Priority != was.Priority {
+			p.set("priority", a.Priority.String())
+		}
+		if labels := a.Left(was.Labels); len(labels.Add)+len(labels.Drop) > 0 {
+			p.set("labels", append([]string{}, labels.Apply(was.Labels)...))
+		}
+		return nil
+	})
+}
+
 func (b *board) Comment(ctx context.Context, w tracker.Write, ticket, text string) error {
 	return b.edit(ctx, w.Mark("comment"), ticket, func(_ *snapshot, id string, p *page) error {
 		if mark := w.Mark("comment", id); !slices.ContainsFunc(p.thread(), func(c tracker.Comment) bool { return c.ID == mark }) {

@@ -33,13 +33,14 @@ func New(client *github.Client, agents map[string]string) (tracker.Tracker, erro
 		return c
 	}, func(ctx context.Context, c *github.Client) (string, error) {
 		if c == client {
-			return c.Login(ctx)
+			login, err := c.Login(ctx)
+			return login, translated(err)
 		}
 		login, err := c.LoginOf(ctx, tokens[c])
 		if err == nil && login == "" {
 			return "", tracker.Refuse("GitHub does not take its token for a user's: give it a new one")
 		}
-		return login, err
+		return login, translated(err)
 	})
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func (b board) issue(ctx context.Context, ticket string) (github.Ticket, error) 
 	if err != nil || number < 1 {
 		return github.Ticket{}, tracker.ErrNotFound
 	}
-	return b.Shared.Ticket(ctx, number)
+	return b.Shared().Ticket(ctx, number)
 }
 
 // reading asks once for each author's rights. It serves one call, so that a right that is taken away counts at once.
@@ -76,7 +77,7 @@ type reading struct {
 
 func (b board) reading(ctx context.Context) (reading, error) {
 	users, err := b.Users(ctx)
-	return reading{b.Shared, users, map[string]bool{}}, err
+	return reading{b.Shared(), users, map[string]bool{}}, err
 }
 
 // own needs the mark too: every workflow of a repo writes as one bot, and may relay anyone's words.
@@ -97,6 +98,7 @@ func (r reading) ticket(i github.Ticket) tracker.Ticket {
 	_, text := tracker.Unmarked(i.Body)
 	return tracker.Ticket{
 		Ref: ref(i, i.Repo), URL: i.URL, Title: i.Title, Description: text, Priority: tracker.PriorityOf(i.Labels), Labels: i.Labels, Created: i.Created,
+		Split:    r.own(i.Author, i.Body),
 		Assignee: r.users.Assignee(i.Labels, i.Assignees, func(login string) string { return login }),
 	}
 }
@@ -128,7 +130,7 @@ func (b board) List(ctx context.Context, cursor string) (changes tracker.Changes
 	if err != nil {
 		return changes, translated(err)
 	}
-	issues, now, err := b.Shared.Tickets(ctx, tracker.Since(cursor))
+	issues, now, err := b.Shared().Tickets(ctx, tracker.Since(cursor))
 	changes.Whole, changes.Cursor = tracker.Since(cursor).IsZero(), tracker.CursorAt(now)
 	changes.Silent = map[string]bool{}
 	for _, i := range issues {
@@ -156,20 +158,20 @@ func (b board) Read(ctx context.Context, ticket string) (thread tracker.Thread, 
 	if thread.Author, err = r.author(ctx, i.Author, i.Body); err != nil {
 		return thread, err
 	}
-	parent, err := b.Shared.ParentTicket(ctx, i.Number)
+	parent, err := b.Shared().ParentTicket(ctx, i.Number)
 	if err != nil {
 		return thread, err
 	} else if parent.Number != 0 {
 		thread.Parent = ref(parent, i.Repo).ID
 	}
-	blockers, err := b.Shared.Blockers(ctx, i.Number)
+	blockers, err := b.Shared().Blockers(ctx, i.Number)
 	if err != nil {
 		return thread, err
 	}
 	for _, blocker := range blockers {
 		thread.BlockedBy = append(thread.BlockedBy, ref(blocker, i.Repo))
 	}
-	comments, err := b.Shared.TicketComments(ctx, i.Number)
+	comments, err := b.Shared().TicketComments(ctx, i.Number)
 	for _, c := range comments {
 		out := tracker.Comment{ID: strconv.FormatInt(c.ID, 10), Text: tracker.Tidy(c.Body), Created: c.Created}
 		if out.Author, err = r.author(ctx, c.Author, c.Body); err != nil {

@@ -56,7 +56,7 @@ func (b board) Create(ctx context.Context, w tracker.Write, d tracker.Draft) (_ 
 	}
 	mark := w.Mark("create")
 	err = tracker.Settle(func() ([]tracker.Step, error) {
-		earlier, err := b.Shared.TicketsBy(ctx, login, lookBack)
+		earlier, err := b.Shared().TicketsBy(ctx, login, lookBack)
 		if i := slices.IndexFunc(earlier, func(i github.Ticket) bool { return i.Author == login && hasMark(i.Body, mark) }); i >= 0 {
 			made = earlier[i]
 			return nil, nil
@@ -68,7 +68,7 @@ func (b board) Create(ctx context.Context, w tracker.Write, d tracker.Draft) (_ 
 	})
 	if err == nil && parent.Number != 0 {
 		err = tracker.Settle(func() ([]tracker.Step, error) {
-			has, err := b.Shared.ParentTicket(ctx, made.Number)
+			has, err := b.Shared().ParentTicket(ctx, made.Number)
 			return tracker.Unless(has.Number != 0, func() error { return b.For(w).EditTicket(ctx, parent.Number).AddChild(made) }), err
 		})
 	}
@@ -85,10 +85,17 @@ func (b board) Describe(ctx context.Context, w tracker.Write, ticket, text strin
 	})
 }
 
+func (b board) Amend(ctx context.Context, w tracker.Write, ticket string, a tracker.Amendment) error {
+	return b.edit(ctx, w, ticket, func(i github.Ticket, e github.TicketEditor, _ tracker.Users) ([]tracker.Step, error) {
+		title := tracker.Unless(!a.Retitles(i.Title), func() error { return e.SetTitle(a.Title) })
+		return append(title, a.LeftWithPriority(i.Labels).Steps(e.AddLabel, e.DropLabel)...), nil
+	})
+}
+
 func (b board) Comment(ctx context.Context, w tracker.Write, ticket, text string) error {
 	return b.edit(ctx, w, ticket, func(i github.Ticket, e github.TicketEditor, users tracker.Users) ([]tracker.Step, error) {
 		mark := w.Mark("comment", strconv.Itoa(i.Number))
-		comments, err := b.Shared.TicketComments(ctx, i.Number)
+		comments, err := b.Shared().TicketComments(ctx, i.Number)
 		posted := slices.ContainsFunc(comments, func(c github.TicketComment) bool { return users.Ours(c.Author) && hasMark(c.Body, mark) })
 		return tracker.Unless(posted, func() error { return e.Comment(tracker.Marked(mark, w.Signed(text))) }), err
 	})
@@ -133,7 +140,7 @@ func (b board) Block(ctx context.Context, w tracker.Write, ticket, by string) er
 		if i.ID == blocker.ID {
 			return nil, tracker.ErrBlocksItself
 		}
-		blockers, err := b.Shared.Blockers(ctx, i.Number)
+		blockers, err := b.Shared().Blockers(ctx, i.Number)
 		known := slices.ContainsFunc(blockers, func(t github.Ticket) bool { return t.ID == blocker.ID })
 		return tracker.Unless(known, func() error { return e.AddBlocker(blocker) }), err
 	})

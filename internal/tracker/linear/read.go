@@ -12,18 +12,20 @@ import (
 
 const (
 	userFields    = `{ id displayName active app } `
+	authorFields  = `creator ` + userFields + `externalUserCreator { id } asksExternalUserRequester { id } botActor { type } `
 	refFields     = `id identifier state { id name type } `
 	labelNodes    = `nodes { id name } `
 	commentNodes  = `nodes { id body createdAt user ` + userFields + `externalUser { id } botActor { type } } `
 	relationNodes = `nodes { type issue { ` + refFields + `trashed } } `
 	teamFields    = `id key states(first: 100) { nodes { id name type position } } `
 	// Linear charges for the size that a nested list may have, so its first page is small.
-	issueFields = refFields + `url title description priority createdAt archivedAt trashed assignee ` + userFields + `creator ` + userFields +
-		`externalUserCreator { id } asksExternalUserRequester { id } botActor { type } team { id key } labels(first: 10) { ` + labelNodes + pageInfo + ` } `
+	issueFields = refFields + `url title description priority createdAt updatedAt archivedAt trashed assignee ` + userFields + authorFields +
+		`team { id key } labels(first: 10) { ` + labelNodes + pageInfo + ` } `
 
 	listQuery = `query($filter: IssueFilter, $after: String) {
   issues(filter: $filter, first: 50, after: $after, includeArchived: true) { nodes { ` + issueFields + `comments(first: 1) { nodes { id } } } ` + pageInfo + ` } }`
 	issueQuery = `query($id: String!) { issue(id: $id) { ` + issueFields + `home: team { ` + teamFields + `} project { id name } parent { id }
+  children(first: 20) { nodes { ` + refFields + `title description trashed ` + authorFields + `} }
   comments(first: 50) { ` + commentNodes + pageInfo + ` } inverseRelations(first: 20) { ` + relationNodes + pageInfo + ` } } }`
 )
 
@@ -48,7 +50,7 @@ type issue struct {
 	ID, Identifier, URL, Title, Description string
 	State                                   state
 	Priority                                float64
-	CreatedAt                               time.Time
+	CreatedAt, UpdatedAt                    time.Time
 	ArchivedAt                              *time.Time
 	Trashed                                 bool
 	Assignee, Creator                       user
@@ -58,6 +60,7 @@ type issue struct {
 
 	Team, Home       team // the second is the same, with its states
 	Project, Parent  named
+	Children         page[issue]
 	Comments         page[comment]
 	InverseRelations page[relation]
 }
@@ -102,7 +105,7 @@ func (b *board) List(ctx context.Context, cursor string) (tracker.Changes, error
 	}
 	for vars, more := (variables{Filter: where}), true; more; {
 		var data struct{ Issues page[issue] }
-		now, err := ask(ctx, b.Shared, listQuery, vars, &data)
+		now, err := ask(ctx, b.Shared(), listQuery, vars, &data)
 		if err != nil {
 			return changes, err
 		}
@@ -112,7 +115,7 @@ func (b *board) List(ctx context.Context, cursor string) (tracker.Changes, error
 				changes.Gone = append(changes.Gone, i.ID)
 				continue
 			}
-			if err := i.Labels.complete(ctx, b.Shared, i.ID, "labels", labelNodes); err != nil {
+			if err := i.Labels.complete(ctx, b.Shared(), i.ID, "labels", labelNodes); err != nil {
 				return changes, err
 			}
 			changes.Silent[i.ID] = len(i.Comments.Nodes) == 0
@@ -133,15 +136,15 @@ func (b *board) issue(ctx context.Context, ticket string) (*issue, error) {
 		return nil, err
 	}
 	var data struct{ Issue issue }
-	if _, err := ask(ctx, b.Shared, issueQuery, variables{ID: ticket}, &data); err != nil {
+	if _, err := ask(ctx, b.Shared(), issueQuery, variables{ID: ticket}, &data); err != nil {
 		return nil, err
 	}
 	i := &data.Issue
 	if i.gone() || !i.Team.among(teams) || b.project != "" && !strings.EqualFold(b.project, i.Project.Name) {
 		return nil, tracker.ErrNotFound
 	}
-	return i, cmp.Or(i.Labels.complete(ctx, b.Shared, i.ID, "labels", labelNodes),
-		i.InverseRelations.complete(ctx, b.Shared, i.ID, "inverseRelations", relationNodes))
+	return i, cmp.Or(i.Labels.complete(ctx, b.Shared(), i.ID, "labels", labelNodes),
+		i.InverseRelations.complete(ctx, b.Shared(), i.ID, "inverseRelations", relationNodes))
 }
 
 func (b *board) Read(ctx context.Context, ticket string) (thread tracker.Thread, _ error) {
@@ -153,10 +156,15 @@ func (b *board) Read(ctx context.Context, ticket string) (thread tracker.Thread,
 	if err != nil {
 		return thread, err
 	}
-	if err := i.Comments.complete(ctx, b.Shared, i.ID, "comments", commentNodes); err != nil {
+	if err := i.Comments.complete(ctx, b.Shared(), i.ID, "comments", commentNodes); err != nil {
 		return thread, err
 	}
 	thread = tracker.Thread{Ticket: b.ticket(i, users), Parent: i.Parent.ID, BlockedBy: i.blockers(), States: i.Home.states(), Handles: users.Handles(b.nameOf)}
+	for _, child := range i.Children.Nodes {
+		if !child.Trashed {
+			thread.Children = append(thread.Children, b.ticket(&child, users))
+		}
+	}
 	slices.SortStableFunc(i.Comments.Nodes, func(a, b comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, c := range i.Comments.Nodes {
 		out := tracker.Comment{ID: c.ID, Text: tracker.Tidy(c.Body), Created: c.CreatedAt, Author: c.User.author(users, c.ID, cmp.Or(c.ExternalUser, c.BotActor) != nil)}
@@ -210,7 +218,7 @@ func (b *board) ticket(i *issue, users tracker.Users) tracker.Ticket {
 	}
 	return tracker.Ticket{
 		Ref: i.ref(), URL: i.URL, Title: i.Title, Description: tracker.Tidy(i.Description), Priority: tracker.Priority(i.Priority),
-		Labels: i.labels(), Created: i.CreatedAt,
+		Labels: i.labels(), Created: i.CreatedAt, Updated: i.UpdatedAt, Team: []string{i.Team.Key, i.Team.ID},
 		Assignee: to,
 		Author:   i.Creator.author(users, i.ID, cmp.Or(i.ExternalUserCreator, i.AsksExternalUserRequester, i.BotActor) != nil),
 	}

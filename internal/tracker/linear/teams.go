@@ -36,7 +36,7 @@ func (b *board) scope(ctx context.Context) ([]string, error) {
 	}
 	if b.only.Load() == nil {
 		var data struct{ Teams page[team] }
-		if _, err := ask(ctx, b.Shared, `query { teams(first: 20) { nodes { id key } } }`, variables{}, &data); err != nil {
+		if _, err := ask(ctx, b.Shared(), `query { teams(first: 20) { nodes { id key } } }`, variables{}, &data); err != nil {
 			return nil, err
 		}
 		if seen := data.Teams.Nodes; len(seen) != 1 {
@@ -61,7 +61,7 @@ func (b *board) home(ctx context.Context) (team, string, error) {
 	var data struct{ Teams page[team] }
 	if err == nil {
 		query := `query($filter: TeamFilter) { teams(first: 20, filter: $filter) { nodes { ` + teamFields + `} } }`
-		_, err = ask(ctx, b.Shared, query, variables{Filter: anyTeam(names)}, &data)
+		_, err = ask(ctx, b.Shared(), query, variables{Filter: anyTeam(names)}, &data)
 	}
 	var first team
 	for _, name := range slices.Backward(names) {
@@ -82,7 +82,7 @@ func (b *board) projectHome(ctx context.Context) (team, string, error) {
 		}]
 	}
 	query := `query($name: String!) { projects(first: 5, filter: {name: {eqIgnoreCase: $name}}) { nodes { id teams(first: 10) { nodes { ` + teamFields + `} } } } }`
-	if _, err := ask(ctx, b.Shared, query, variables{Name: b.project}, &data); err != nil {
+	if _, err := ask(ctx, b.Shared(), query, variables{Name: b.project}, &data); err != nil {
 		return team{}, "", err
 	}
 	if len(data.Projects.Nodes) > 1 && len(b.teams) == 0 {

@@ -31,10 +31,10 @@ func (b *board) labelIDs(ctx context.Context, team string, names []string) (ids 
 		query := `query($filter: IssueLabelFilter) { issueLabels(first: 1, filter: $filter) { ` + labelNodes + `} }`
 		var id string
 		err := tracker.Settle(func() ([]tracker.Step, error) {
-			if _, err := ask(ctx, b.Shared, query, variables{Filter: where}, &data); err != nil || len(data.IssueLabels.Nodes) == 0 {
+			if _, err := ask(ctx, b.Shared(), query, variables{Filter: where}, &data); err != nil || len(data.IssueLabels.Nodes) == 0 {
 				return []tracker.Step{func() error {
 					var made struct{ IssueLabelCreate struct{ IssueLabel named } }
-					_, err := ask(ctx, b.Shared, `mutation($input: IssueLabelCreateInput!) { issueLabelCreate(input: $input) { issueLabel { id } } }`,
+					_, err := ask(ctx, b.Shared(), `mutation($input: IssueLabelCreateInput!) { issueLabelCreate(input: $input) { issueLabel { id } } }`,
 						variables{Input: map[string]string{"name": name, "teamId": team}}, &made)
 					id = made.IssueLabelCreate.IssueLabel.ID
 					return err
@@ -114,11 +114,13 @@ func (b *board) Block(ctx context.Context, w tracker.Write, ticket, by string) e
 
 // change holds only the fields to set.
 type change struct {
-	Description *string  `json:"description,omitempty"`
-	State       string   `json:"stateId,omitempty"`
-	Assignee    **string `json:"assigneeId,omitempty"` // null takes the assignee off
-	Added       []string `json:"addedLabelIds,omitempty"`
-	Removed     []string `json:"removedLabelIds,omitempty"`
+	Title       string            `json:"title,omitempty"`
+	Priority    *tracker.Priority `json:"priority,omitempty"`
+	Description *string           `json:"description,omitempty"`
+	State       string            `json:"stateId,omitempty"`
+	Assignee    **string          `json:"assigneeId,omitempty"` // null takes the assignee off
+	Added       []string          `json:"addedLabelIds,omitempty"`
+	Removed     []string          `json:"removedLabelIds,omitempty"`
 }
 
 // update makes the change that plan returns, unless that is nil.
@@ -176,20 +178,36 @@ func (b *board) Assign(ctx context.Context, w tracker.Write, ticket string, to t
 		case len(labels.Add)+len(labels.Drop) == 0:
 			return nil, nil
 		}
-		for _, label := range i.Labels.Nodes {
-			if tracker.Has(labels.Drop, label.Name) {
-				c.Removed = append(c.Removed, label.ID)
-			}
-		}
-		c.Added, err = b.labelIDs(ctx, i.Team.ID, labels.Add)
-		return c, err
+		return c, b.relabel(ctx, i, labels, c)
 	})
+}
+
+func (b *board) Amend(ctx context.Context, w tracker.Write, ticket string, a tracker.Amendment) error {
+	return b.update(ctx, w, ticket, func(i *issue) (*change, error) {
+		labels := a.Left(i.labels())
+		if !a.Retitles(i.Title) && (a.Priority == nil || *a.Priority == tracker.Priority(i.Priority)) && len(labels.Add)+len(labels.Drop) == 0 {
+			return nil, nil
+		}
+		c := &change{Title: a.Title, Priority: a.Priority}
+		return c, b.relabel(ctx, i, labels, c)
+	})
+}
+
+// relabel puts an edit of the issue's labels into a change.
+func (b *board) relabel(ctx context.Context, i *issue, labels tracker.Edit, c *change) (err error) {
+	for _, label := range i.Labels.Nodes {
+		if tracker.Has(labels.Drop, label.Name) {
+			c.Removed = append(c.Removed, label.ID)
+		}
+	}
+	c.Added, err = b.labelIDs(ctx, i.Team.ID, labels.Add)
+	return err
 }
 
 func (b *board) person(ctx context.Context, name string) (string, error) {
 	var data struct{ Users page[user] }
 	is := filter{"eqIgnoreCase": name}
-	_, err := ask(ctx, b.Shared, `query($filter: UserFilter) { users(first: 2, filter: $filter) { nodes { id } } }`,
+	_, err := ask(ctx, b.Shared(), `query($filter: UserFilter) { users(first: 2, filter: $filter) { nodes { id } } }`,
 		variables{Filter: filter{"or": []filter{{"displayName": is}, {"name": is}, {"email": is}}}}, &data)
 	if err != nil || len(data.Users.Nodes) != 1 {
 		return "", cmp.Or(err, tracker.Refuse("%q is not the name of exactly one user on Linear: give the email address", name))

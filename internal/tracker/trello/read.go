@@ -88,10 +88,10 @@ func madeAt(id string) time.Time {
 
 func (l *layout) ticket(c card) tracker.Ticket {
 	state, _ := l.state(c)
-	_, text := tracker.Unmarked(c.Desc)
+	mark, text := tracker.Unmarked(c.Desc)
 	return tracker.Ticket{
 		Ref: tracker.Ref{ID: c.ID, Key: c.ShortLink, State: state}, URL: cardPage + c.ShortLink, Title: c.Name, Description: text,
-		Priority: tracker.PriorityOf(c.labels()), Labels: c.labels(), Created: madeAt(c.ID),
+		Priority: tracker.PriorityOf(c.labels()), Labels: c.labels(), Created: madeAt(c.ID), Split: mark != "",
 		Assignee: l.users.Assignee(c.labels(), c.IDMembers, l.username),
 	}
 }

@@ -107,7 +107,7 @@ func send(ctx context.Context, c *call.Client, method, path string, body, into a
 }
 
 func (b *board) get(ctx context.Context, path string, into any) error {
-	_, err := send(ctx, b.Shared, http.MethodGet, path, nil, into)
+	_, err := send(ctx, b.Shared(), http.MethodGet, path, nil, into)
 	return err
 }
 
@@ -152,7 +152,7 @@ func (b *board) layout(ctx context.Context) (l *layout, err error) {
 		return nil, err
 	}
 	const query = "?fields=name&lists=open&labels=all&labels_limit=1000&members=all&member_fields=username&memberships=all"
-	if l.now, err = send(ctx, b.Shared, http.MethodGet, b.path+query, nil, l); errors.Is(err, tracker.ErrNotFound) {
+	if l.now, err = send(ctx, b.Shared(), http.MethodGet, b.path+query, nil, l); errors.Is(err, tracker.ErrNotFound) {
 		return nil, tracker.Refuse("this account sees no such board on Trello: check its id")
 	}
 	for _, list := range l.Lists {

@@ -39,7 +39,7 @@ type hookable struct {
 func (h hookable) RegisterHook(ctx context.Context, callbackURL string) error {
 	l, err := h.board.layout(ctx)
 	if err == nil {
-		_, err = send(ctx, h.board.Shared, http.MethodPost, "/webhooks", fields{"idModel": l.ID, "callbackURL": callbackURL, "description": "clawup"}, nil)
+		_, err = send(ctx, h.board.Shared(), http.MethodPost, "/webhooks", fields{"idModel": l.ID, "callbackURL": callbackURL, "description": "clawup"}, nil)
 	}
 	if err != nil && !strings.Contains(err.Error(), "callback, model, and token already exists") {
 		return fmt.Errorf("registering a webhook on Trello: %w", err)

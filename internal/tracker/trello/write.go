@@ -167,21 +167,33 @@ func (b *board) Assign(ctx context.Context, w tracker.Write, ticket string, to t
 			}
 			wanted.Person = l.Members[i].ID
 		}
-		add := func(set, id string) error {
-			return b.step(ctx, w, http.MethodPost, "/cards/"+c.ID+set, fields{"value": id}, nil)()
-		}
-		drop := func(set, id string) error {
-			return b.step(ctx, w, http.MethodDelete, "/cards/"+c.ID+set+"/"+id, nil, nil)()
-		}
 		labels, members := l.users.Reassign(wanted, c.labels(), c.IDMembers)
-		ofLabels := labels.Steps(func(name string) error {
-			id, err := b.labelID(ctx, w, l, name)
-			if err != nil {
-				return err
-			}
-			return add("/idLabels", id)
-		}, func(name string) error { return drop("/idLabels", idOf(c.Labels, name)) })
-		ofMembers := members.Steps(func(id string) error { return add("/idMembers", id) }, func(id string) error { return drop("/idMembers", id) })
-		return tracker.Handover(ofLabels, ofMembers, labels), nil
+		add, drop := b.set(ctx, w, c, "/idMembers")
+		return tracker.Handover(b.relabel(ctx, w, l, c, labels), members.Steps(add, drop), labels), nil
 	})
+}
+
+func (b *board) Amend(ctx context.Context, w tracker.Write, ticket string, a tracker.Amendment) error {
+	return b.edit(ctx, ticket, func(l *layout, c card) ([]tracker.Step, error) {
+		title := tracker.Unless(!a.Retitles(c.Name), b.step(ctx, w, http.MethodPut, "/cards/"+c.ID, fields{"name": a.Title}, nil))
+		return append(title, b.relabel(ctx, w, l, c, a.LeftWithPriority(c.labels()))...), nil
+	})
+}
+
+// set returns the calls that change one of a card's sets of ids.
+func (b *board) set(ctx context.Context, w tracker.Write, c card, name string) (add, drop func(id string) error) {
+	path := "/cards/" + c.ID + name
+	return func(id string) error { return b.step(ctx, w, http.MethodPost, path, fields{"value": id}, nil)() },
+		func(id string) error { return b.step(ctx, w, http.MethodDelete, path+"/"+id, nil, nil)() }
+}
+
+func (b *board) relabel(ctx context.Context, w tracker.Write, l *layout, c card, labels tracker.Edit) []tracker.Step {
+	add, drop := b.set(ctx, w, c, "/idLabels")
+	return labels.Steps(func(name string) error {
+		id, err := b.labelID(ctx, w, l, name)
+		if err != nil {
+			return err
+		}
+		return add(id)
+	}, func(name string) error { return drop(idOf(c.Labels, name)) })
 }
