@@ -108,5 +108,6 @@ func writeNextSteps(w io.Writer, app setup.Result) {
      clawup serve --env-file %s
 4. Check it:
      clawup doctor --env-file %[5]s
+5. Sign in to its dashboard, at /dashboard on the same address.
 `, markdown.Line(app.InstallPage()), addKey, path(setup.HetznerFile), app.Webhook, path(setup.EnvFile))
 }

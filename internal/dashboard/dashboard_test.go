@@ -33,7 +33,7 @@ func TestPagesShowTheLastSightAndCallNoHost(t *testing.T) {
 
 	page := r.page(home)
 	assert.Equal(t, 100, rowsIn(page))
-	assert.Regexp(t, `(?s)114 <small>of 120.*3 down · 5 drifted · 3 paused.*€2,536\.08.*1 host rolled back, 2 updated.*agent-0001.*agent-0051.*agent-0000.*agent-0002`, page)
+	assert.Regexp(t, `(?s)114 <small>of 120.*3 down.*5 drifted.*3 paused.*€2,536\.08.*1 host rolled back, 2 updated.*agent-0001.*agent-0051.*agent-0000.*agent-0002`, page)
 	for query, rows := range map[string]int{"page=2": 20, "page=99": 20, "page=x": 100, "show=trouble": 8, "show=busy": 40, "q=TESTER+down": 1, "q=%3Cb%3E": 0} {
 		assert.Equal(t, rows, rowsIn(r.page(home+"?"+query)), query)
 	}

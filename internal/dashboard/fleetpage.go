@@ -79,7 +79,7 @@ func (d *Dashboard) agentPage(v *visit) error {
 	}{Sight: s, Name: name, Agent: s.agent(name)}
 	if page.Agent != nil {
 		page.Chart = newChart(page.Agent.Days, s.Day)
-	} else if !s.Looking {
+	} else if !s.Looking && !s.At.IsZero() {
 		return errNoPage
 	}
 	return d.show(v, "agent", frame{Title: name, Tab: "agents", Every: s.every(), Page: page})

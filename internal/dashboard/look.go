@@ -104,7 +104,7 @@ func (f findings) sight() *sight {
 		keys := f.addQueue(a)
 		f.addRuns(a, runs[name], keys)
 		f.addSpend(a, spent[name], keys)
-		a.Unread = a.Health == unreachable && len(runs[name]) == 0
+		a.Unread = f.gaps != nil && a.isDown() && len(runs[name]) == 0
 	}
 	s.Agents = slices.SortedFunc(maps.Values(agents), func(a, b *agent) int {
 		return cmp.Or(rank(b.isDown())-rank(a.isDown()), rank(b.Troubled())-rank(a.Troubled()), strings.Compare(a.Name, b.Name))

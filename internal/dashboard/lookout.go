@@ -107,12 +107,12 @@ func (d *Dashboard) hold(fleet string, s *sight) {
 	l.release.Reset(heldFor)
 }
 
-// renew replaces a sight, unless another replica has set out to do so in this period. A look that fails keeps the agents of the last.
+// renew replaces a sight, unless another replica has just set out to do so. A look that fails keeps the agents of the last.
 func (d *Dashboard) renew(fleet string, last *sight, every time.Duration) error {
 	ctx, cancel := context.WithTimeout(d.life, lookTimeout)
 	defer cancel()
 	now := time.Now()
-	claims := store.Shelf{Name: shelfName("look", fleet), Life: every, Most: 10, Room: 1}
+	claims := store.Shelf{Name: shelfName("look", fleet), Life: min(every, time.Minute), Most: 10, Room: 1}
 	if first, err := d.Records.First(ctx, claims, last.stamp()); err != nil || !first {
 		return err
 	}

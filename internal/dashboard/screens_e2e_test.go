@@ -31,7 +31,7 @@ func TestPagesFitEveryScreen(t *testing.T) {
 		tab.Await("h1", "Agents")
 		for name, path := range pages {
 			tab.Open(web.URL + path)
-			for _, width := range []int64{1280, 768, 360} {
+			for _, width := range []int64{1280, 1024, 768, 360} {
 				tab.Screen(width, 1200, "light")
 				const spilling = "[...document.querySelectorAll('html, .card')].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 40))"
 				assert.Empty(t, tab.Eval(spilling), "%s of %d agents at %d pixels", name, agents, width)

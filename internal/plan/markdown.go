@@ -117,7 +117,7 @@ func (p *Plan) writeFooter(d *document, o MarkdownOptions) {
 	if len(d.cut) > 0 {
 		fmt.Fprintf(&d.out, "\n**Cut to fit a comment:** %s. %s\n", strings.Join(d.cut, ", "), whole)
 	} else if d.shortened && o.Whole != "" {
-		fmt.Fprintf(&d.out, "\n**Cut to fit a comment:** the ends of long diffs. %s\n", whole)
+		fmt.Fprintf(&d.out, "\n**Cut to fit a comment:** the ends of long lists and diffs. %s\n", whole)
 	}
 	var parts []string
 	if commit := o.Commit; commit != "" {
@@ -146,7 +146,7 @@ type document struct {
 	spare int // bytes that the footer needs beyond its usual room
 	cut   []string
 
-	shortened bool // a diff lacks its end
+	shortened bool // a diff or a list of agents lacks its end
 }
 
 // The share of the remaining room that a section may take, so that the ones after it get some.
@@ -178,5 +178,6 @@ func (d *document) agents(names []string) string {
 	if d.limit == 0 {
 		return words.Some(names, len(names), code)
 	}
+	d.shortened = d.shortened || len(names) > maxNamed
 	return words.Some(names, maxNamed, code)
 }
