@@ -31,6 +31,7 @@ jobs:
       checks: write
       deployments: write
       issues: write # for alerts, unless the manifest has notify
+      actions: write # to take up a pull request that has waited for an agent's budget
     steps:
       - uses: clawup/clawup@v0.1.0
         with:

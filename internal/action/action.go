@@ -118,7 +118,7 @@ func (r *run) connect(cache string) {
 	r.memory = &memory{run: r}
 	r.drift.Config = drift.Config{
 		Client: func(context.Context, string) (*github.Client, error) { return r.gh, nil },
-		Open:   r.flows.Gitops.OpenTip, Update: r.memory.update, Getenv: r.env.get, Log: r.log,
+		Open:   r.flows.Gitops.OpenTip, Update: r.memory.update, Getenv: r.env.get, Log: r.log, Wake: r.wake,
 	}
 }
 

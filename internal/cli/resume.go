@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,9 +14,10 @@ import (
 
 func newResume() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "resume [AGENT]",
-		Short:   "Close an agent's circuit breaker, or all that are open",
-		Long:    "Close the circuit breaker that errors in a row have opened, so that the agent takes tickets again. Mend the cause first: `clawup status` shows it.",
+		Use:   "resume [AGENT]",
+		Short: "End an agent's pause and close its circuit breaker, or those of all agents",
+		Long: "Close the circuit breaker that errors in a row have opened, so that the agent takes tickets again. Mend the cause first: `clawup status` shows it.\n\n" +
+			"An agent that has used up its daily budget gets the same again for the rest of the day.",
 		Example: "  clawup resume\n  clawup resume eng",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -28,11 +31,14 @@ func newResume() *cobra.Command {
 			}
 			job.Agent = agent.Name
 		}
-		if site.Files.Tasks.System == "" {
+		budgets := len(site.Files.Budgeted()) > 0
+		if site.Files.Tasks.System == "" && !budgets {
 			return controller.ErrNoBoard
 		}
+		// The job fails too, if it needs a host that cannot be read.
+		unpaused, _ := site.Runs().Resume(cmd.Context(), strings.Fields(job.Agent)...)
 		tickets := site.Tickets(warnings(cmd, site))
-		before, _ := tickets.Queues(cmd.Context(), "") // the job fails too, if it needs a host that cannot be read
+		before, _ := tickets.Queues(cmd.Context(), "")
 		if _, err := tickets.Do(cmd.Context(), job); err != nil {
 			return masked(site, err)
 		}
@@ -41,7 +47,7 @@ func newResume() *cobra.Command {
 		}
 		resumed := []string{}
 		for _, agent := range site.Files.AllAgents() {
-			if ledger := before[agent.Name]; ledger != nil && ledger.Breaker != nil && (job.Agent == "" || job.Agent == agent.Name) {
+			if ledger := before[agent.Name]; ledger != nil && ledger.Breaker != nil && (job.Agent == "" || job.Agent == agent.Name) || slices.Contains(unpaused, agent.Name) {
 				resumed = append(resumed, agent.Name)
 			}
 		}
@@ -51,7 +57,9 @@ func newResume() *cobra.Command {
 			}{resumed})
 		}
 		text := "Resumed " + listOrDash(resumed) + "."
-		if len(resumed) == 0 {
+		if len(resumed) == 0 && budgets {
+			text = "No agent was paused, and no circuit breaker was open."
+		} else if len(resumed) == 0 {
 			text = "No circuit breaker was open."
 		}
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), text)

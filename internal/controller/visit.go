@@ -107,6 +107,9 @@ func (v *Visit) beat(r gateway.JobRun) Activity {
 // Trigger runs the agent's heartbeat now, and waits for its end.
 func (v *Visit) Trigger(ctx context.Context) (Activity, error) {
 	id, err := v.heartbeat(ctx)
+	if err == nil {
+		err = v.runs.Admit(ctx, v.agent)
+	}
 	if err != nil {
 		return Activity{}, err
 	}
@@ -120,6 +123,9 @@ func (v *Visit) Trigger(ctx context.Context) (Activity, error) {
 // Tell wakes the agent with a message in its main session.
 func (v *Visit) Tell(ctx context.Context, message string) error {
 	client, err := v.gateway(ctx)
+	if err == nil {
+		err = v.runs.Admit(ctx, v.agent)
+	}
 	if err != nil {
 		return err
 	}

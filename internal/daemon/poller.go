@@ -72,6 +72,7 @@ func (p *Poller) Run(ctx context.Context) error {
 	p.log.Info("the poller has started", "folder", site.Dir)
 	var tending sync.WaitGroup
 	tending.Go(func() { p.tend(ctx) })
+	tending.Go(func() { p.enforce(ctx, tickets.Alert) })
 	p.jobs.run(ctx)
 	tending.Wait()
 	p.log.Info("the poller has stopped")

@@ -50,8 +50,8 @@ func New(config Config) *Flows {
 			config.Applied(ctx, repo, applied)
 		}
 	}
-	f.commands = command.New(command.Config{Repos: f.Gitops, Logins: f.logins, Queues: f.tickets.Queues, Controller: config.Controller, Log: config.Log})
 	f.previews = &preview.Flow{Repos: f.Gitops, Log: config.Log}
+	f.commands = command.New(command.Config{Repos: f.Gitops, Open: f.open, Logins: f.logins, Queues: f.tickets.Queues, Controller: config.Controller, Log: config.Log})
 	f.reviews = &review.Flow{Config: review.Config{Open: f.open, Logins: f.loginsByAgent, Log: config.Log}}
 	return f
 }

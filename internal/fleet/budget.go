@@ -113,3 +113,13 @@ func (m *Manifest) ownersZone() (zone *time.Location, known bool) {
 	}
 	return time.UTC, written == ""
 }
+
+// Budgeted names the agents that have a daily budget.
+func (f *Fleet) Budgeted() (names []string) {
+	for _, a := range f.AllAgents() {
+		if a.DailyTokens > 0 {
+			names = append(names, a.Name)
+		}
+	}
+	return names
+}

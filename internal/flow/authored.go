@@ -3,6 +3,7 @@ package flow
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/clawup/clawup/internal/github"
@@ -33,6 +34,13 @@ func MarkedTester(description string) string {
 // PullSubject is what the tester's and the resolver's runs on a pull request are about.
 func PullSubject(repo string, number int) string {
 	return fmt.Sprintf("%s#%d", strings.ToLower(repo), number)
+}
+
+// PullOf reverses PullSubject. It is false for any other subject.
+func PullOf(subject string) (Pull, bool) {
+	repo, written, _ := strings.Cut(subject, "#")
+	number, err := strconv.Atoi(written)
+	return Pull{Origin: github.Origin{Repo: repo}, Number: number}, err == nil && github.IsRepoName(repo)
 }
 
 // ResolverRun starts the id of each of the resolver's runs.

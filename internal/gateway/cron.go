@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -107,12 +108,14 @@ func (c *Client) Jobs(ctx context.Context) ([]StoredJob, error) {
 }
 
 // AddJob stores and enables the job, in place of any with its agent and key. The agent must be live.
-func (c *Client) AddJob(ctx context.Context, job Job) error {
+func (c *Client) AddJob(ctx context.Context, job Job) error { return c.addJob(ctx, job.spec()) }
+
+func (c *Client) addJob(ctx context.Context, job jobSpec) error {
 	params := struct {
 		jobSpec
 		Name     string `json:"name"`
 		WakeMode string `json:"wakeMode"`
-	}{job.spec(), job.Key, "now"}
+	}{job, job.Key, "now"}
 	if err := c.write(ctx, "cron.add", params); err != nil {
 		return fmt.Errorf("scheduling %s: %w", job.Key, err)
 	}
@@ -151,8 +154,8 @@ func (c *Client) write(ctx context.Context, method string, params any) error {
 }
 
 // SyncJobs makes the jobs whose key starts with prefix equal to want, and reports whether that took a write.
-// Allow it a minute for each 30 jobs that change, after the first 30.
-func (c *Client) SyncJobs(ctx context.Context, prefix string, want []Job) (changed bool, err error) {
+// Allow it a minute for each 30 jobs that change, after the first 30. The jobs of the agents in off are stored turned off.
+func (c *Client) SyncJobs(ctx context.Context, prefix string, want []Job, off ...string) (changed bool, err error) {
 	type identity struct{ agent, key string }
 	wanted := map[identity]bool{}
 	for _, job := range want {
@@ -177,9 +180,10 @@ func (c *Client) SyncJobs(ctx context.Context, prefix string, want []Job) (chang
 		}
 	}
 	for _, job := range want {
-		if !present[job.spec()] {
+		spec := job.spec()
+		if spec.Enabled = !slices.Contains(off, job.Agent); !present[spec] {
 			changed = true
-			if err := c.AddJob(ctx, job); err != nil {
+			if err := c.addJob(ctx, spec); err != nil {
 				return changed, err
 			}
 		}

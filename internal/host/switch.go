@@ -48,7 +48,7 @@ func Compare(state State, to *Payload) Change {
 		Runtime:   state.runtime != runtimeName(sealed.Runtime),
 		Config:    state.configHash != hash(string(to.Release.Config)),
 		Secrets:   !state.Installed() || !slices.EqualFunc(old.Secrets, sealed.Secrets, sameJSON),
-		Schedules: state.SchedulesDue || !slices.Equal(old.Schedules, sealed.Schedules),
+		Schedules: state.SchedulesDue || !slices.Equal(old.Schedules, sealed.Schedules) || !maps.Equal(old.Budgets(), sealed.Budgets()),
 		Tools:     !sameJSON(old.Tools, sealed.Tools),
 		Programs:  state.missingPrograms(sealed.Tools),
 		state:     state,

@@ -156,10 +156,13 @@ func (h *hostApply) syncSchedules(ctx context.Context, gw *watch) error {
 	for i, schedule := range h.want.Schedules {
 		jobs[i] = gateway.Job(schedule)
 	}
-	err := gw.call(ctx, func(ctx context.Context, client *gateway.Client) error {
-		_, err := client.SyncJobs(ctx, release.SchedulePrefix, jobs)
-		return err
-	})
+	held, err := h.heldAgents(ctx)
+	if err == nil {
+		err = gw.call(ctx, func(ctx context.Context, client *gateway.Client) error {
+			_, err := client.SyncJobs(ctx, release.SchedulePrefix, jobs, held...)
+			return err
+		})
+	}
 	if err == nil {
 		err = h.session.SchedulesDone(ctx)
 	}

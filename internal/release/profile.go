@@ -32,7 +32,8 @@ const (
 func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 	p := Profile{
 		DisplayName: a.DisplayName, Role: a.Role, Model: a.Model, BackupModel: a.BackupModel, CodingAgent: a.CodingAgent,
-		Disabled: !a.Enabled, Heartbeat: beat.when, HeartbeatsPerDay: beat.perDay, NoChecklist: beat.noChecklist,
+		DailyTokens: a.DailyTokens,
+		Disabled:    !a.Enabled, Heartbeat: beat.when, HeartbeatsPerDay: beat.perDay, NoChecklist: beat.noChecklist,
 	}
 	if beat.schedule != nil {
 		p.HeartbeatModel = a.HeartbeatModel
@@ -93,4 +94,15 @@ func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
 		grant(GrantMirror, b.fleet.Mirror.NodeSHA256, "")
 	}
 	return p
+}
+
+// Budgets has the daily budget of each agent that has one.
+func (r *Release) Budgets() map[string]int {
+	budgets := map[string]int{}
+	for _, a := range r.Agents {
+		if a.DailyTokens > 0 {
+			budgets[a.Name] = a.DailyTokens
+		}
+	}
+	return budgets
 }

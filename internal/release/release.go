@@ -139,6 +139,7 @@ type Profile struct {
 	BackupModel string `json:"backupModel,omitempty"`
 	CodingAgent string `json:"codingAgent,omitempty"`
 	Disabled    bool   `json:"disabled,omitempty"`
+	DailyTokens int    `json:"dailyTokens,omitempty"` // its budget
 
 	Heartbeat        string `json:"heartbeat,omitempty"` // when, in words; empty for never
 	HeartbeatsPerDay int    `json:"heartbeatsPerDay,omitempty"`

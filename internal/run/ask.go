@@ -43,6 +43,11 @@ func (r *Run) Ask(ctx context.Context, t Task) (answer Answer, err error) {
 		return answer, err
 	}
 	next := turn{message: task, least: min(limit, leastTurn), intent: intent{Deadline: time.Now().Add(limit)}}
+	defer func(before Tokens) {
+		if _, paused := errors.AsType[*PausedError](err); !paused && r.Tokens() != before {
+			_ = r.admit(ctx, "", true) // so that no next run begins in vain; each turn counts again
+		}
+	}(r.Tokens())
 	corrected, revived, followUps, waits := false, false, 0, 0
 	for number := 1; ; number++ {
 		next.name = fmt.Sprint("turn.", t.Step, ".", number)

@@ -3,14 +3,16 @@ package run
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
+	"sync"
 	"time"
 )
 
 // A host that takes longer than this to say how busy it is does not get the work, if another can.
 const busyPatience = 5 * time.Second
 
-// LeastBusy returns the agent with the fewest runs, or nothing if no host answers.
+// LeastBusy returns the agent with the fewest runs, or nothing if no host answers. One that is paused comes last.
 // It breaks a tie by the number, so that work which arrives together spreads out.
 func (r *Runner) LeastBusy(ctx context.Context, agents []string, number int) string {
 	if len(agents) == 0 {
@@ -18,7 +20,18 @@ func (r *Runner) LeastBusy(ctx context.Context, agents []string, number int) str
 	}
 	short, cancel := context.WithTimeout(ctx, busyPatience)
 	defer cancel()
+	var asking sync.WaitGroup
+	pauses := make([]*PausedError, len(agents))
+	for i, agent := range agents {
+		asking.Go(func() { pauses[i], _ = r.Paused(short, agent) })
+	}
 	busy, _ := r.Busy(short, agents...) // a host that does not answer is left out
+	asking.Wait()
+	for i, agent := range agents {
+		if _, answers := busy[agent]; answers && pauses[i] != nil {
+			busy[agent] = math.MaxInt
+		}
+	}
 	return leastBusy(agents, busy, number)
 }
 

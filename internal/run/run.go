@@ -82,6 +82,7 @@ type Run struct {
 }
 
 // Open starts a run or attaches to it. It waits for one of the agent's places, and prepares the agent's working copy.
+// The error is a PausedError, here or from Ask, while the agent has used up its daily budget.
 func (r *Runner) Open(ctx context.Context, spec Spec) (_ *Run, err error) {
 	agent, rel, err := r.agent(spec.Agent)
 	switch spec.Base = cmp.Or(spec.Base, spec.Head); {
@@ -117,7 +118,13 @@ func (r *Runner) Open(ctx context.Context, spec Spec) (_ *Run, err error) {
 	}
 	if run.barred == nil {
 		run.background.Go(func() { run.attend(attached) })
-		if err = run.prepare(ctx, opened); err != nil {
+		if !run.hasAsked() { // what has begun is let in, to fetch its answer
+			err = run.admit(ctx, spec.Subject, false)
+		}
+		if err == nil {
+			err = run.prepare(ctx, opened)
+		}
+		if err != nil {
 			run.leave(ctx)
 			return nil, err
 		}

@@ -61,6 +61,9 @@ func (r *Run) take(ctx context.Context, t *turn) (o outcome, err error) {
 	}
 	t.stage, t.reply, t.idleSince = gateway.Busy, gateway.Reply{}, time.Time{}
 	if !sent {
+		if err := r.admitTurn(ctx); err != nil {
+			return o, err
+		}
 		key := "clawup-" + rand.Text()
 		t.Key = key
 		t.extend()

@@ -94,7 +94,7 @@ func (s *server) makeFlows() {
 	}})
 	s.drift.Config = drift.Config{
 		Client: s.app.ClientFor, Open: s.flows.Gitops.OpenTip, Update: s.store.UpdateWatch,
-		Getenv: s.Controller.Getenv, Redactor: s.redactor, Backups: s.Backups, Log: s.Log,
+		Getenv: s.Controller.Getenv, Redactor: s.redactor, Backups: s.Backups, Log: s.Log, Wake: s.wake,
 	}
 	if s.drift.Getenv == nil {
 		s.drift.Getenv = func(string) string { return "" }

@@ -23,7 +23,7 @@ func all(job flow.Command) []command {
 	if job.Fleet != "" {
 		commands = append(commands, forAgents...)
 	}
-	return append(commands, resume)
+	return append(commands, spending, resume)
 }
 
 // forAgents are those of a work repo.

@@ -30,6 +30,8 @@ type Repos interface {
 // Config is what a Flow needs.
 type Config struct {
 	Repos Repos
+	// Open opens the fleet that works on a work repo.
+	Open func(ctx context.Context, fleetRepo string) (*controller.Fleet, error)
 	// Logins returns those of the fleet that works on a work repo.
 	Logins func(ctx context.Context, fleetRepo string) (flow.Logins, error)
 	// Queues returns the agents' ledgers, and with an error those that could be read.

@@ -11,7 +11,7 @@ var resume = command{
 	name:    "resume",
 	usage:   "[agent]",
 	anyWord: true,
-	summary: "Closes the agent's circuit breaker, or all that are open, so that work on tickets goes on.",
+	summary: "Ends the agent's pause for its budget and closes its circuit breaker, or those of all agents.",
 	live:    true,
 	run: func(ctx context.Context, c *call) (reply, error) {
 		job := flow.Resume{Origin: github.Origin{Repo: c.job.Fleet}, Agent: c.arg, Answers: c.job}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/secret"
@@ -23,6 +24,8 @@ type Config struct {
 	Redactor secret.Redactor
 	Backups  Backups
 	Log      *slog.Logger
+	// Wake takes up the work on a pull request, which has waited for an agent's budget.
+	Wake func(ctx context.Context, repo string, pull flow.Pull) error
 	// Swept, if set, hears what each sweep found, and what it repaired after that.
 	Swept func(reconcile.Status, reconcile.Report)
 }

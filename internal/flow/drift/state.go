@@ -20,9 +20,10 @@ type state struct {
 	Deployed string       `json:"deployed"` // the commit of the last apply, if that succeeded
 	// Troubles has, for applies, sweeps and backups, the failure that the owner knows of.
 	Troubles     map[string]string     `json:"troubles"`
-	FailedSweeps int                   `json:"failedSweeps"` // in a row
-	Hosts        map[string]*hostState `json:"hosts"`        // only those with something to remember
-	LastBackup   time.Time             `json:"lastBackup"`   // when one was last tried, or else first scheduled
+	FailedSweeps int                   `json:"failedSweeps"`      // in a row
+	Hosts        map[string]*hostState `json:"hosts"`             // only those with something to remember
+	Metered      bool                  `json:"metered,omitempty"` // a budget may have paused an agent
+	LastBackup   time.Time             `json:"lastBackup"`        // when one was last tried, or else first scheduled
 	Outbox       []string              `json:"outbox"`
 	Dropped      int                   `json:"dropped"` // from a full outbox
 }

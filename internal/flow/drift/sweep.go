@@ -60,7 +60,9 @@ func (f *Flow) sweep(ctx context.Context, repo string) error {
 		return err
 	}
 	defer opened.Close()
+	metered := false
 	err = f.update(ctx, repo, func(s *state) {
+		metered = s.Metered
 		s.Notify, run.Confirmed, run.Only = opened.Files.Notify, s.Deployed == run.Commit, s.awake(opened.Files)
 	})
 	if err != nil {
@@ -83,7 +85,13 @@ func (f *Flow) sweep(ctx context.Context, repo string) error {
 	if f.Swept != nil {
 		f.Swept(status, report)
 	}
-	return f.update(ctx, repo, func(s *state) { s.swept(status, report, run.Confirmed) })
+	if err := f.update(ctx, repo, func(s *state) { s.swept(status, report, run.Confirmed) }); err != nil {
+		return err
+	}
+	if err := f.enforce(ctx, repo, opened, status, metered); err != nil && ctx.Err() == nil {
+		f.Log.Warn("could not hold every agent to its budget", "repo", repo, "error", err)
+	}
+	return nil
 }
 
 // awake lists the hosts that may be repaired now. It is never nil, which would mean all.

@@ -50,7 +50,9 @@ func (f *Flow) resolve(ctx context.Context, gh *github.Client, job flow.Resolve)
 	}
 	d.ledger.grant(job.Asked)
 	status, err := d.play(ctx)
-	if err != nil {
+	if whyPaused(err) != "" {
+		return nil, d.reportDelay(ctx, job.Asked, answer, err)
+	} else if err != nil {
 		return nil, errors.Join(err, d.reportDelay(ctx, job.Asked, answer, err))
 	}
 	if answer != nil {
@@ -228,6 +230,9 @@ func (d *desk) reportDelay(ctx context.Context, asked flow.Request, answer *flow
 	}
 	d.ledger.grant(asked)
 	status := "⚠️ The resolver is held up: " + reason + ". It goes on from here at the next try, or after `/clawup resolve`."
+	if why := whyPaused(cause); why != "" {
+		status = "⏸️ The resolver waits: " + why
+	}
 	return errors.Join(d.post(ctx, status), answer.Give(ctx, status))
 }
 

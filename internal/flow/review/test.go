@@ -48,6 +48,8 @@ func (f *Flow) test(ctx context.Context, gh *github.Client, job flow.Test) ([]fl
 		}
 		if end, ok := errors.AsType[*testEnd](err); ok {
 			return endTest(ctx, gh, job, end)
+		} else if why := whyPaused(err); why != "" {
+			return nil, awaitBudget(ctx, gh, job, why)
 		}
 		f.Log.Warn("a test broke", "repo", job.Repo, "pull", job.Number, "agent", job.Agent, "triesLeft", len(pauses), "error", err)
 		if len(pauses) == 0 {

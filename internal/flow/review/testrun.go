@@ -67,7 +67,9 @@ func (t *testTry) runOnce(ctx context.Context, id string) (v testVerdict, err er
 	if err == nil {
 		defer r.Close()
 		opened <- struct{}{}
-		v, err = t.ask(watched, r)
+		if err = t.endWait(ctx); err == nil {
+			v, err = t.ask(watched, r)
+		}
 	}
 	if end, over := errors.AsType[*testEnd](context.Cause(watched)); over {
 		return v, cmp.Or(t.tidy(ctx, github.Review{}), error(end))

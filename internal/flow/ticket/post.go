@@ -21,6 +21,7 @@ type post struct {
 	agent *fleet.Agent
 	rules queue.Rules
 	seat  *seat
+	pause *run.PausedError // as far as a Route has learnt
 }
 
 // seat is what the process remembers of one agent.
@@ -48,7 +49,7 @@ type kept struct {
 
 func (o *office) post(agent *fleet.Agent) *post {
 	s, _ := o.desk.seats.LoadOrStore(agent.Name, &seat{turn: semaphore.NewWeighted(1)})
-	return &post{o, agent, queue.Rules{Tasks: o.tasks, Queue: agent.Queue, Agent: agent.Name, Places: o.places(agent)}, s.(*seat)}
+	return &post{o, agent, queue.Rules{Tasks: o.tasks, Queue: agent.Queue, Agent: agent.Name, Places: o.places(agent)}, s.(*seat), nil}
 }
 
 func (o *office) posts() (all []*post) {
@@ -58,8 +59,7 @@ func (o *office) posts() (all []*post) {
 	return all
 }
 
-// places is how many items an agent may run at once. Whatever is to pause an agent makes it zero here:
-// the runs under way then end, and the queue keeps the rest.
+// places is how many items an agent may run at once. With none, the runs under way end, and the queue keeps the rest.
 func (*office) places(agent *fleet.Agent) int {
 	if !agent.Enabled {
 		return 0

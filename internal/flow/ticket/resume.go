@@ -9,7 +9,6 @@ import (
 
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/markdown"
-	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/words"
 )
@@ -44,22 +43,14 @@ func (o *office) closeBreakers(ctx context.Context, name string) (string, error)
 	if name != "" {
 		posts = slices.DeleteFunc(posts, func(p *post) bool { return p.agent.Name != o.team.agent(name) })
 	}
-	if o.tasks.System == "" {
-		return "The fleet has no task system, so there is nothing to resume.", nil
-	} else if len(posts) == 0 {
+	if len(posts) == 0 && name != "" {
 		text := "The fleet has no agent " + markdown.Code(name) + "."
 		return text, errors.New(text)
 	}
 	var mu sync.Mutex
 	var resumed, unreached []string
 	err := byHost(ctx, posts, hostPatience, func(short context.Context, p *post) error {
-		open, err := false, p.load(short)
-		if err == nil {
-			err = p.update(short, func(l *queue.Ledger) error {
-				open = l.Resume()
-				return nil
-			})
-		}
+		open, err := p.reopen(short)
 		mu.Lock()
 		defer mu.Unlock()
 		if errors.Is(err, reconcile.ErrNotDeployed) {
@@ -79,7 +70,11 @@ func (o *office) closeBreakers(ctx context.Context, name string) (string, error)
 	if len(unreached) > 0 {
 		said = append(said, "The host of "+names(unreached)+" could not be reached. Try again when it is back.")
 	}
-	if len(said) == 0 {
+	if len(said) == 0 && len(o.fleet.Files.Budgeted()) > 0 {
+		return "No agent is paused, and no circuit breaker is open.", nil
+	} else if len(said) == 0 && o.tasks.System == "" {
+		return "The fleet has no task system, so there is nothing to resume.", nil
+	} else if len(said) == 0 {
 		return "No circuit breaker is open.", nil
 	}
 	return strings.Join(said, " "), err

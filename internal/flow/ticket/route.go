@@ -38,12 +38,12 @@ func (o *office) route(ctx context.Context, hint string) (jobs []flow.Job, err e
 	} else if errors.Is(err, tracker.ErrRefused) {
 		_, _ = o.board.Lockouts(ctx, true) // another agent's credential may serve the next Route
 	}
-	if hint == "" {
+	if o.learnPauses(ctx, posts); hint == "" {
 		o.tend(ctx, posts)
 	}
 	for _, p := range up(admitted) {
 		for _, it := range p.ledger().Due(p.rules, time.Now()) {
-			if p.agent.Enabled || len(it.Owed) > 0 {
+			if p.agent.Enabled && !p.pause.Holds(subjectOf(it)) || len(it.Owed) > 0 {
 				jobs = append(jobs, flow.Work{Origin: o.origin, Agent: p.agent.Name, Item: it.ID})
 			}
 		}

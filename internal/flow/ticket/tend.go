@@ -47,7 +47,9 @@ func (p *post) itemsWhere(match func(*queue.Item) bool) (found []*queue.Item) {
 }
 
 func (p *post) watchRuns(ctx context.Context) error {
-	running := p.itemsWhere(func(it *queue.Item) bool { return it.Phase == queue.Running && p.agent.Enabled && !p.lockedOut() })
+	running := p.itemsWhere(func(it *queue.Item) bool {
+		return it.Phase == queue.Running && p.agent.Enabled && !p.lockedOut() && !p.pause.Holds(subjectOf(it))
+	})
 	return each(running, readsAtOnce, func(was *queue.Item) error {
 		if time.Since(was.Watch.At) >= p.rules.CheckEvery {
 			mark, err := p.progress(ctx, was)

@@ -62,7 +62,7 @@ func (o *office) work(ctx context.Context, job flow.Work) (jobs []flow.Job, err 
 			break
 		}
 	}
-	if errors.Is(err, errStayOver) || err == nil && p.ledger().Revision == first.Revision {
+	if _, paused := errors.AsType[*run.PausedError](err); paused || errors.Is(err, errStayOver) || err == nil && p.ledger().Revision == first.Revision {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -1,0 +1,42 @@
+package drift
+
+import (
+	"context"
+	"errors"
+
+	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/reconcile"
+	"github.com/clawup/clawup/internal/run"
+)
+
+// enforce holds the agents on the hosts that are well to their budgets. It costs a fleet that has had none nothing.
+func (f *Flow) enforce(ctx context.Context, repo string, opened *controller.Fleet, status reconcile.Status, metered bool) error {
+	budgets := len(opened.Files.Budgeted()) > 0
+	if !budgets && !metered {
+		return nil
+	}
+	var agents []string
+	for _, h := range status.Hosts {
+		if h.Healthy {
+			agents = append(agents, h.Agents...)
+		}
+	}
+	var err error
+	if len(agents) > 0 {
+		err = opened.Runs().Enforce(ctx, run.Hearer{
+			Paused: func(paused *run.PausedError) error {
+				return f.update(ctx, repo, func(s *state) { s.Outbox = append(s.Outbox, waiting+markdown.Line(paused.Alert())) })
+			},
+			Wake: func(subject string) error {
+				if pull, ok := flow.PullOf(subject); ok { // a ticket is found by the next poll
+					return f.Wake(ctx, repo, pull)
+				}
+				return nil
+			},
+		}, agents...)
+	}
+	left := err != nil || len(agents) < len(opened.Files.AllAgents())
+	return errors.Join(err, f.update(ctx, repo, func(s *state) { s.Metered = budgets || left }))
+}
