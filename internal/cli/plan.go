@@ -40,6 +40,9 @@ Without, it compares with what the hosts hold now.`,
 			return err
 		}
 		failed := report(cmd, p.Problems)
+		if p.Rejected() {
+			failed = errReported
+		}
 		switch out := cmd.OutOrStdout(); format.value {
 		case "json":
 			err = writeJSON(out, p)

@@ -81,7 +81,7 @@ func (c *comparison) compare(now placed) Change {
 	change.Access = newAccess(old, now)
 	c.compareReach(old, now, &change)
 	c.compareHooks(old, now)
-	change.Files = c.compareFiles(old, now, existed)
+	change.Files, change.Prompt = c.compareFiles(old, now, existed), promptChange(old, now)
 
 	for i, detail := range change.Details {
 		change.Details[i] = c.redactor.Redact(detail)

@@ -19,6 +19,9 @@ func introduction(a placed) []string {
 	if a.Heartbeat != "" || a.NoChecklist {
 		details = append(details, heartbeat(a.Profile))
 	}
+	if a.DailyTokens > 0 {
+		details = append(details, "daily token budget "+dailyTokens(a))
+	}
 	return details
 }
 
@@ -47,6 +50,7 @@ func settingChanges(old, now placed) (d details) {
 	d.changed("display name", old.DisplayName, now.DisplayName)
 	d.changed("role", old.Role, now.Role)
 	d.changed("coding agent", old.CodingAgent, now.CodingAgent)
+	d.changed("daily token budget", dailyTokens(old), dailyTokens(now))
 	if old.Disabled != now.Disabled {
 		d = append(d, map[bool]string{true: "disabled", false: "enabled"}[now.Disabled])
 	}

@@ -58,6 +58,7 @@ func (p *Plan) Markdown(o MarkdownOptions) string {
 }
 
 func (p *Plan) writeAttention(d *document) {
+	p.Budget.write(d)
 	notices, gains := p.notices(), p.gains()
 	d.section("machine change", "> [!WARNING]\n", "", len(notices), quarter, func(i int) string {
 		n := notices[i]

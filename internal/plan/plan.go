@@ -33,6 +33,7 @@ type Plan struct {
 	Changes []Change     `json:"changes"` // the weightiest first, then by agent
 	Work    []WorkChange `json:"work,omitempty"`
 	Cost    Cost         `json:"cost"`
+	Budget  Budget       `json:"budget,omitzero"`
 	Diffs   []*Diff      `json:"diffs"`
 	// Unpinned lists the remote identities, ClawHub skills and plugins that can change with no commit.
 	Unpinned []string     `json:"unpinned,omitempty"`
@@ -54,6 +55,7 @@ type Change struct {
 	Access   []Access `json:"newAccess,omitempty"`
 	Details  []string `json:"details,omitempty"` // the settings that change
 	Files    []string `json:"files,omitempty"`   // the workspace files that change
+	Prompt   *Prompt  `json:"prompt,omitempty"`  // if its size changes
 	Restarts bool     `json:"restarts"`
 }
 
@@ -94,6 +96,7 @@ func (pl *Planner) Trees(ctx context.Context, base, head fleet.Tree) *Plan {
 	}
 	p.known, p.fleets = baseProblems, []*fleet.Fleet{baseFleet, headFleet}
 	if baseProblems.Failed() && !baseFleet.Missing && !p.Failed() {
+		p.Budget.forgive()
 		p.Notes = append(p.Notes, "The base has errors, so this compares with as much of it as could be read, and may overstate what is new. "+
 			"The first is "+baseProblems.Only(problem.Error)[0].String())
 	}
@@ -144,6 +147,8 @@ func Build(before, after *release.Set, problems problem.List) *Plan {
 	c.noteRenames()
 	p.Diffs = c.diffs.sorted()
 	p.Cost = c.cost()
+	c.checkMachineBudget(before, after)
+	c.noteRaisedTokens()
 	slices.Sort(p.Unpinned)
 	p.Unpinned = slices.Compact(p.Unpinned)
 	p.Problems = append(problem.List{}, p.Problems.Sorted()...)

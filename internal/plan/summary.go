@@ -11,7 +11,9 @@ import (
 )
 
 // Headline says in one line of plain text what changes and what it costs.
-func (p *Plan) Headline() string {
+func (p *Plan) Headline() string { return p.Budget.headline() + p.headline() }
+
+func (p *Plan) headline() string {
 	if p.Failed() {
 		return words.Count(len(p.Problems.Only(problem.Error)), "error") + ", so nothing can be deployed"
 	}
@@ -208,7 +210,7 @@ var unpinnedKinds = []unpinnedKind{
 
 // notes are the remarks that close a plan.
 func (p *Plan) notes(name func(string) string) []string {
-	var notes []string
+	notes := append(p.promptNotes(name), p.Budget.Notes...)
 	sources := map[string][]string{}
 	for _, source := range p.Unpinned {
 		i := slices.IndexFunc(unpinnedKinds, func(kind unpinnedKind) bool { return strings.HasPrefix(source, kind.prefix) })

@@ -23,7 +23,9 @@ type WorkChange struct {
 }
 
 // Notable reports whether a reviewer has anything to see.
-func (p *Plan) Notable() bool { return p.Failed() || len(p.Changes)+len(p.Work) > 0 }
+func (p *Plan) Notable() bool {
+	return p.Failed() || len(p.Changes)+len(p.Work) > 0 || p.Budget.changed
+}
 
 // compareWork needs two manifests, since no release holds these settings.
 func (p *Plan) compareWork(base, head *fleet.Fleet) {

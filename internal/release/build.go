@@ -24,7 +24,7 @@ type builder struct {
 // Build renders a release for each host. The same fleet always gives the same bytes.
 func Build(f *fleet.Fleet) (*Set, problem.List) {
 	b := &builder{fleet: f}
-	set := &Set{Stack: f.StackName, Network: f.Network, Manifest: &f.Manifest, Sensitive: f.Sensitive, At: f.At}
+	set := &Set{Stack: f.StackName, Network: f.Network, Manifest: &f.Manifest, MachineBudget: f.Budget.Machines, Sensitive: f.Sensitive, At: f.At}
 	if f.SecretFile != nil {
 		set.FleetID = f.SecretFile.FleetID
 	}
@@ -69,7 +69,7 @@ func (b *builder) release(h *fleet.Host) *Release {
 			r.Schedules = append(r.Schedules, *beat.schedule)
 		}
 		b.configure(config, a, ws)
-		r.Agents = append(r.Agents, Agent{Name: a.Name, Hooks: a.Hooks, RenamedFrom: a.RenamedFrom, Files: ws.files, Profile: b.profile(a, beat), At: a.At})
+		r.Agents = append(r.Agents, Agent{Name: a.Name, Hooks: a.Hooks, RenamedFrom: a.RenamedFrom, Files: ws.files, Profile: b.profile(a, ws, beat), At: a.At})
 	}
 	slices.SortFunc(r.Schedules, func(a, b Schedule) int { return strings.Compare(a.Key, b.Key) })
 	if h.Local() {

@@ -29,11 +29,11 @@ const (
 	UnpinnedSkill  = "clawhub:"
 )
 
-func (b *builder) profile(a *fleet.Agent, beat heartbeat) Profile {
+func (b *builder) profile(a *fleet.Agent, w *workspace, beat heartbeat) Profile {
 	p := Profile{
 		DisplayName: a.DisplayName, Role: a.Role, Model: a.Model, BackupModel: a.BackupModel, CodingAgent: a.CodingAgent,
-		DailyTokens: a.DailyTokens,
-		Disabled:    !a.Enabled, Heartbeat: beat.when, HeartbeatsPerDay: beat.perDay, NoChecklist: beat.noChecklist,
+		DailyTokens: a.DailyTokens, PromptChars: w.promptChars + listedSkills(a),
+		Disabled: !a.Enabled, Heartbeat: beat.when, HeartbeatsPerDay: beat.perDay, NoChecklist: beat.noChecklist,
 	}
 	if beat.schedule != nil {
 		p.HeartbeatModel = a.HeartbeatModel

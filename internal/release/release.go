@@ -43,6 +43,9 @@ type Set struct {
 	// Manifest is what the releases were made from. It is nil for those of live hosts.
 	Manifest *fleet.Manifest
 
+	// MachineBudget is what the machines may cost a month, by currency. It is nil for no limit.
+	MachineBudget map[string]float64
+
 	// Sensitive lists values that the manifest holds in the clear and that may be credentials.
 	Sensitive []string
 	At        yamlfile.Place // of the manifest
@@ -140,6 +143,8 @@ type Profile struct {
 	CodingAgent string `json:"codingAgent,omitempty"`
 	Disabled    bool   `json:"disabled,omitempty"`
 	DailyTokens int    `json:"dailyTokens,omitempty"` // its budget
+	// PromptChars is how much of each model call comes from the repo: the files that stay git's, and the list of skills.
+	PromptChars int `json:"promptChars,omitempty"`
 
 	Heartbeat        string `json:"heartbeat,omitempty"` // when, in words; empty for never
 	HeartbeatsPerDay int    `json:"heartbeatsPerDay,omitempty"`

@@ -29,6 +29,7 @@ type workspace struct {
 	files                 []File
 	origins               map[string]string // of the files at the top
 	fileChars, totalChars int               // zero where OpenClaw's default is enough
+	promptChars           int               // of the files in the prompt that stay git's
 }
 
 func (w *workspace) find(path string) (int, bool) {
@@ -110,10 +111,24 @@ func (w *workspace) fitLimits(problems *problem.List) {
 		if name != "MEMORY.md" {
 			total += chars
 		}
+		if !(File{Path: name}).Seeded() {
+			w.promptChars += chars
+		}
 	}
 	w.fileChars = raised(longest, defaultFileChars)
 	// MEMORY.md comes last and is the agent's to grow, so it keeps a whole file's room.
 	w.totalChars = raised(total+max(w.fileChars, defaultFileChars), defaultTotalChars)
+}
+
+// skillEntryChars is what OpenClaw puts around a skill's name, description and folder in the prompt: tags, and the rest of its path.
+const skillEntryChars = 135
+
+// listedSkills is the length of the agent's own skills in the prompt's list. Their bodies are read only when they are used.
+func listedSkills(a *fleet.Agent) (chars int) {
+	for _, skill := range a.Identity.Bundled {
+		chars += skillEntryChars + length(skill.Name) + length(skill.Description) + length(skill.Dir)
+	}
+	return chars
 }
 
 // raised returns a limit with room for need, or zero if the default has it.

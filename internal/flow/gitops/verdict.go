@@ -53,7 +53,7 @@ func (p *pullPlan) tell(v verdict) { p.tellOf(p.pull.Head, p.job.Refresh, v) }
 
 func planned(p *plan.Plan, commit, outlook, whole string, withheld bool) verdict {
 	v := verdict{
-		failed: p.Failed(), title: p.Headline(), notable: p.Notable(),
+		failed: p.Rejected(), title: p.Headline(), notable: p.Notable(),
 		text: withOutlook(p, commit, outlook, whole), plan: p,
 	}
 	if withheld {
