@@ -40,7 +40,7 @@ var groups = []struct {
 	{"Keep its secrets", []command{newKey, newSecrets, newOnboard}},
 	{"Check a change", []command{newValidate, newPlan, newAsk, newEval, newRender}},
 	{"Deploy", []command{newApply, newStart, newStop, newDrift, newAdopt, newDestroy}},
-	{"Watch and talk to agents", []command{newStatus, newDashboard, newLogs, newSSH, newOpen, newTrigger, newNotify, newResume}},
+	{"Watch and talk to agents", []command{newStatus, newSpend, newDashboard, newLogs, newSSH, newOpen, newTrigger, newNotify, newResume}},
 	{"Look after memory", []command{newBackup, newRestore, newPurge}},
 	{"Run from GitHub", []command{newApp, newServe, newHealth, newAction}},
 	{"Get help", []command{newDoctor, newSchema, newVersion}},

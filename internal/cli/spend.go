@@ -12,8 +12,6 @@ import (
 	"github.com/clawup/clawup/internal/spend"
 )
 
-func init() { commands = append(commands, newSpend) }
-
 const mostSubjects = 10
 
 func newSpend() *cobra.Command {

@@ -94,6 +94,7 @@ func runContract(t *testing.T, r rig, gate chan struct{}) {
 	t.Run("write limit", func(t *testing.T) { checkWriteLimit(ctx, t, r.connect(t)) })
 	t.Run("ask", func(t *testing.T) { checkAsk(ctx, t, c, gate) })
 	t.Run("recall", func(t *testing.T) { checkRecall(ctx, t, c) })
+	t.Run("usage", func(t *testing.T) { checkUsage(ctx, t, r.connect(t)) })
 	t.Run("reload", func(t *testing.T) { checkReload(ctx, t, r, c) })
 	t.Run("secrets", func(t *testing.T) { checkSecrets(ctx, t, r, c) })
 }

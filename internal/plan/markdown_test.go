@@ -58,7 +58,7 @@ func TestMarkdown_OfAMixedChange(t *testing.T) {
 func TestMarkdown_RepoTextStaysText(t *testing.T) {
 	comment := func(text string) string {
 		name := strings.Map(func(r rune) rune { return map[bool]rune{true: '_', false: r}[strings.ContainsRune("/\\\n\r", r)] }, text)
-		head := small.Append("eng/SOUL.md", text+"\n").With("eng/x"+name, "x\n").
+		head := small.Append("eng/SOUL.md", text+"\nThe end.\n").With("eng/x"+name, "x\n").
 			Append(manifest, fmt.Sprintf("    displayName: %q\n%q: x\n", "x"+text, "unknown "+text))
 		p := between(t, small, head)
 		require.NoError(t, p.Problems.Err())

@@ -120,13 +120,13 @@ func (w *workspace) fitLimits(problems *problem.List) {
 	w.totalChars = raised(total+max(w.fileChars, defaultFileChars), defaultTotalChars)
 }
 
-// skillEntryChars is what OpenClaw puts around a skill's name, description and folder in the prompt: tags, and the rest of its path.
-const skillEntryChars = 135
+// skillWrapping is what OpenClaw puts around a skill's name, description and folder in the prompt: tags, and the rest of its path.
+const skillWrapping = 145
 
 // listedSkills is the length of the agent's own skills in the prompt's list. Their bodies are read only when they are used.
 func listedSkills(a *fleet.Agent) (chars int) {
 	for _, skill := range a.Identity.Bundled {
-		chars += skillEntryChars + length(skill.Name) + length(skill.Description) + length(skill.Dir)
+		chars += skillWrapping + length(skill.Name) + length(skill.Description) + length(skill.Dir)
 	}
 	return chars
 }

@@ -41,7 +41,7 @@ func TestStops_LetRunsFinishFirst(t *testing.T) {
 		name string
 		stop func() (reconcile.Report, error)
 	}{
-		{"backup", func() (reconcile.Report, error) { return w.fleet().Backup(ctx, io.Discard, nil) }},
+		{"backup", func() (reconcile.Report, error) { return w.fleet().Backup(ctx, io.Discard, nil, nil) }},
 		{"restart", func() (reconcile.Report, error) {
 			report, err := w.fleet().Restart(ctx, agent, time.Time{})
 			return reconcile.Report{Hosts: []reconcile.HostReport{report}}, err

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
 	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
@@ -77,4 +78,12 @@ func Answer(turn fakegateway.Turn) (string, error) {
 	}
 	answer, program, err := Resolve(turn)
 	return answer, errors.Join(err, turn.Write(Program, program))
+}
+
+// Midday is a manifest's line with a time zone in which no day is about to end.
+func Midday() string {
+	if time.Now().UTC().Hour() < 22 {
+		return "timezone: Etc/UTC\n"
+	}
+	return "timezone: Asia/Tokyo\n"
 }

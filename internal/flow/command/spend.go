@@ -14,7 +14,7 @@ const spendDays, mostSpenders = 7, 200
 
 var spending = command{
 	name:    "spend",
-	summary: "Shows the agents' tokens: on a work repo this pull request's, and on the fleet repo the last week's.",
+	summary: "Shows the tokens that the agents have used.",
 	live:    true,
 	run: func(ctx context.Context, c *call) (reply, error) {
 		if c.job.OnFleetRepo() {
