@@ -35,6 +35,7 @@ func (p *Plan) Outline() (o Outline) {
 }
 
 func (p *Plan) attention() (entries []string) {
+	entries = p.Budget.attention()
 	for _, n := range p.notices() {
 		entries = append(entries, fmt.Sprintf("%s %s: %s", n.what.action, strings.Join(n.agents, ", "), n.what.text))
 	}

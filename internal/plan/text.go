@@ -19,9 +19,6 @@ func (p *Plan) Text() string {
 		}
 	}
 	out.WriteString(p.Headline() + "\n")
-	for _, entry := range p.Budget.attention() {
-		block([]string{"! " + entry})
-	}
 	if p.Failed() {
 		return out.String()
 	}

@@ -52,7 +52,9 @@ func (t *trial) run(ctx context.Context, runner *run.Runner) {
 	err := t.enter(ctx, runner)
 	if err == nil {
 		defer t.visit.Close()
-		err = t.compare(ctx)
+		if err = t.visit.Admit(ctx); err == nil {
+			err = t.compare(ctx)
+		}
 	}
 	if err == nil {
 		return
@@ -60,6 +62,8 @@ func (t *trial) run(ctx context.Context, runner *run.Runner) {
 	t.out.Results = []Result{}
 	if fault, ok := errors.AsType[*run.HostError](err); errors.Is(err, reconcile.ErrNotDeployed) {
 		t.out.Skipped = "it is not deployed yet, so it has no host to run a preview on"
+	} else if paused, is := errors.AsType[*run.PausedError](err); is {
+		t.out.Failure = paused.Error()
 	} else if reason, refused := errors.AsType[refusal](err); refused {
 		t.out.Failure = string(reason)
 	} else if t.out.Failure, t.out.Cause = "the preview failed", err.Error(); ok {

@@ -22,6 +22,9 @@ func (r *Runner) Visit(ctx context.Context, agent string) (*Visit, error) {
 	return v, nil
 }
 
+// Admit is Runner.Admit, for the agent that pays.
+func (v *Visit) Admit(ctx context.Context) error { return v.run.admit(ctx, "", true) }
+
 // Do runs steps on the host, and once more if the connection is lost. A failure is a *HostError.
 func (v *Visit) Do(ctx context.Context, steps func(*host.Session) error) error {
 	return v.run.do(ctx, steps)
