@@ -126,6 +126,24 @@ func TestWork_TwoControllersThatWaitForOneRunPostItsResultOnce(t *testing.T) {
 	assert.Empty(t, r.do(poll))
 }
 
+func TestWork_TheClaimOfAKilledControllerRunsOut(t *testing.T) {
+	r := newRig(t)
+	id := r.open(pm, "Think")
+	work := r.do(poll)[0]
+	o, err := r.flow.open(t.Context(), home)
+	require.NoError(t, err)
+	defer o.fleet.Close()
+	for posted, left := range []time.Duration{time.Hour, 0} {
+		require.NoError(t, o.post(o.team.byName[pm]).update(t.Context(), func(l *queue.Ledger) error {
+			it := l.Holding(id)
+			it.Owed, it.Claim = []queue.Deed{{Act: queue.Comment, Text: "Mine."}}, queue.Claim{By: "another", Until: time.Now().Add(left)}
+			return nil
+		}))
+		r.do(work)
+		assert.Len(t, r.comments(id), posted)
+	}
+}
+
 func TestWork_ARunThatIsCancelledFromOutsideWaitsForAWord(t *testing.T) {
 	r := newRig(t)
 	began, id := r.stall(pm), r.open(pm, "Think")
