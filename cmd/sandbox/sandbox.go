@@ -64,6 +64,8 @@ func withSandbox(ctx context.Context, use func(context.Context, *sandbox) error)
 	hub.AllowCallback(s.url + dashboard.CallbackPath)
 	hub.LogIn(fakegithub.Maintainer)
 	ctx, stop := context.WithCancel(ctx)
+	level := new(slog.LevelVar)
+	level.Set(slog.LevelWarn)
 	served := make(chan error, 1)
 	go func() {
 		defer close(s.stopped)
@@ -73,13 +75,14 @@ func withSandbox(ctx context.Context, use func(context.Context, *sandbox) error)
 			Repos: []string{s.repo.FullName}, GitHub: github.Endpoints{API: hub.URL, Server: hub.URL},
 			DataDir: filepath.Join(dir, "data"), Listener: listener, Grace: time.Second,
 			URL: s.url, ClientID: fakegithub.ClientID, ClientSecret: hub.ClientSecret,
-			Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+			Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})),
 			Controller: controller.Config{
 				Key: s.key, HetznerToken: s.cloud.Token, HetznerEndpoint: s.cloud.URL, GitHubAPI: hub.URL, Dial: s.cloud.Dial,
 			},
 		})
 	}()
 	err = use(ctx, s)
+	level.Set(slog.LevelError) // the review that the dashboard shows is cut short on purpose
 	stop()
 	return errors.Join(err, <-served)
 }

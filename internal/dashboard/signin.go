@@ -20,11 +20,9 @@ import (
 // The cookie ties GitHub's answer to the browser that asked, whichever replica gets it.
 const signInCookie, signInLife = "clawup_sign_in", 10 * time.Minute
 
-var pagePath = regexp.MustCompile(`^/fleets(/\.*[\w-][\w.-]*)+$`)
-
 // onward lets a sign-in lead only to a page of the dashboard.
 func onward(path string) string {
-	if pagePath.MatchString(path) {
+	if regexp.MustCompile(`^/fleets(/\.*[\w-][\w.-]*)+$`).MatchString(path) {
 		return path
 	}
 	return "/"

@@ -49,6 +49,21 @@ func (a *app) signIn(login string) (browser.Browser, browser.Page) {
 	return b, b.Open(a.url + dashboard.Path + "/github")
 }
 
+// withLink opens a new link, whose button is yet to be pressed.
+func (a *app) withLink(b browser.Browser) browser.Page {
+	page := b.Open(a.url + dashboard.Path + "/link")
+	page.Forms[0] = browser.Form{Action: page.URL, Fields: url.Values{"link": {dashboard.Link(a.url, a.key, a.repo.FullName, time.Now())}}}
+	return page
+}
+
+// agentPage is the dashboard's, once the hosts have been read.
+func (a *app) agentPage(agent string) (text string) {
+	b, _ := a.visitor()
+	address := a.withLink(b).Submit(0).URL + "/agents/" + agent
+	a.until("the hosts are read", func() bool { text = b.Open(address).Text; return strings.Contains(text, "Seen ") })
+	return text
+}
+
 func TestDashboardLetsInOnlyAFleetsWriters(t *testing.T) {
 	t.Parallel()
 	files := fleetOf("eng")
@@ -107,8 +122,7 @@ func TestDashboardLetsInOnlyAFleetsWriters(t *testing.T) {
 	mixed := url.Values{"state": second.Query()["state"], "code": first.Query()["code"]}
 	assert.Contains(t, stranger.Open(a.url+dashboard.CallbackPath+"?"+mixed.Encode()).Text, "GitHub refused")
 
-	page = stranger.Open(a.url + dashboard.Path + "/link")
-	page.Forms[0] = browser.Form{Action: page.URL, Fields: url.Values{"link": {dashboard.Link(a.url, a.key, "acme/fleet", time.Now())}}}
+	page = a.withLink(stranger)
 	assert.Equal(t, a.url+fleetPage, page.Submit(0).URL)
 	assert.Equal(t, http.StatusNotFound, stranger.Open(a.url+dashboard.Path+"/fleets/acme/other").Status)
 	a.stop()
