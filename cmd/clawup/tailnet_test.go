@@ -57,6 +57,8 @@ func TestTailnet_TheOriginalsManifestDeploysBehindAClosedPort(t *testing.T) {
 	assert.Contains(t, must("", "apply"), "agent-eng: created")
 	environ = append(environ, "ALL_PROXY=socks5://"+internet.Listener.Addr().String()) // which reaches no host
 	assert.Contains(t, must("", "status"), "healthy")
+	assert.Contains(t, must("", "ssh", "eng", "pwd"), "/workspaces/agent-eng")
+	assert.Contains(t, must("", "key", "rotate", "--at-once"), "agent-eng: updated")
 	assert.Len(t, slices.DeleteFunc(tailnet.Devices(), func(d faketailscale.Device) bool { return d.Ephemeral }), 1)
 
 	must(tailnet.APIKey, "secrets", "set", "COPY")

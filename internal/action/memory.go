@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/secret"
 )
 
 // A sweep notes each repair as it begins. Those that begin together share a write.
@@ -53,16 +54,25 @@ func (m *memory) load(ctx context.Context) (err error) {
 	}
 	m.notes, err = m.gh.Notes(ctx)
 	for _, note := range m.notes {
-		for i, key := range m.controller.Key.Each() {
-			if state, ok := unseal(key, note.Text); ok {
-				if m.state = state; i == 0 { // one of an older key is sealed again, so that the key can go
-					m.saved = state
-				}
-				return err
-			}
+		if m.adopt(m.controller.Key, note.Text) {
+			break
 		}
 	}
 	return err
+}
+
+// adopt takes a note's state if one of the keys opens it. That of any but the first counts as unsaved,
+// so that it is sealed again before a rotation drops the old key.
+func (m *memory) adopt(keys *secret.Key, sealed string) bool {
+	for i, key := range keys.Each() {
+		if state, ok := unseal(key, sealed); ok {
+			if m.state = state; i == 0 {
+				m.saved = state
+			}
+			return true
+		}
+	}
+	return false
 }
 
 func (m *memory) used() bool {

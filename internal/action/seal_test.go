@@ -24,3 +24,13 @@ func TestOnlyTheKeyOpensANoteAndItsLengthTellsNothing(t *testing.T) {
 		assert.False(t, ok)
 	}
 }
+
+func TestANoteOutlivesARotationOfTheKey(t *testing.T) {
+	old, _ := secret.GenerateKey()
+	next, _ := secret.GenerateKey()
+	var during, after memory
+	require.True(t, during.adopt(next.With(old), seal(old, "state")))
+	assert.NotEqual(t, during.saved, during.state, "it is to be sealed again")
+	require.True(t, after.adopt(next, seal(next.With(old), during.state)))
+	assert.Equal(t, []string{"state", "state"}, []string{after.state, after.saved})
+}

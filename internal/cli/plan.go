@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -70,9 +72,22 @@ func (r *repo) planFrom(cmd *cobra.Command, ref string) (*plan.Plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--base: %w", err)
 	}
+	collectLate()
 	base := r.tree
 	base.FS = files
 	return new(plan.Planner).Trees(cmd.Context(), base, r.tree), nil
+}
+
+// collectLate puts off the first garbage collection, without which a plan of a hundred agents is done. A larger one
+// goes on as usual from there, so its peak is no higher.
+func collectLate() {
+	const firstAt = 96 << 20
+	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(-1)
+	debug.SetMemoryLimit(min(limit, firstAt))
+	runtime.AddCleanup(new([64]byte), func(struct{}) {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
+	}, struct{}{})
 }
 
 func (r *repo) planLive(cmd *cobra.Command) (*plan.Plan, error) {

@@ -38,7 +38,7 @@ func newStatus() *cobra.Command {
 		}
 		done()
 		if all.Agents, err = agentsOf(cmd, site, all.Status); err != nil {
-			cmd.PrintErrln("Not every queue could be read:", markdown.Line(err.Error()))
+			cmd.PrintErrln("Not every queue could be read:\n ", strings.ReplaceAll(markdown.Printable(err.Error()), "\n", "\n  "))
 		}
 		out := cmd.OutOrStdout()
 		if format.value == "json" {

@@ -43,7 +43,7 @@ func agentsOf(cmd *cobra.Command, site daemon.Site, status reconcile.Status) (ag
 		}
 	}
 	var ledgers map[string]*queue.Ledger
-	if site.Files.Tasks.System != "" && len(live) > 0 {
+	if site.Files.Tasks.System != "" && slices.ContainsFunc(status.Hosts, func(h reconcile.HostStatus) bool { return h.Commit != "" || h.WorkingTree }) {
 		ledgers, err = site.Tickets(warnings(cmd, site)).Queues(cmd.Context(), "")
 	}
 	redact := site.Redactor()

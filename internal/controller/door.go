@@ -65,7 +65,7 @@ func (d *Door) Token(ctx context.Context) (token string, err error) {
 			return token, nil
 		}
 	}
-	return "", fmt.Errorf("its gateway does not answer; see `clawup status`: %w", err)
+	return "", fmt.Errorf("its gateway does not answer (%w); `clawup drift --repair` starts it", err)
 }
 
 // Destroy retires every host, and keeps all memory.

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/problem"
@@ -21,8 +22,8 @@ const LockName = "clawup.lock"
 const lockVersion = 1
 
 var (
-	commitShape     = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
-	hubVersionShape = regexp.MustCompile(`^\w[\w.+-]{0,127}$`)
+	commitShape     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-fA-F]{40}$`) })
+	hubVersionShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.+-]{0,127}$`) })
 )
 
 // pins is what a fleet has read from that file.
@@ -64,7 +65,7 @@ func hubName(name string) string { return strings.TrimPrefix(lower(name), "@") }
 
 // pin holds a remote to its commit, if it has one. No pin overrules a commit in the manifest.
 func (p pins) pin(r Remote) Remote {
-	if commit := p.commits[revision{r.URL, r.written}]; commit != "" && !commitShape.MatchString(r.written) {
+	if commit := p.commits[revision{r.URL, r.written}]; commit != "" && !commitShape().MatchString(r.written) {
 		r.Version, r.pinned = commit, true
 	}
 	return r
@@ -73,7 +74,7 @@ func (p pins) pin(r Remote) Remote {
 // held drops a version that is meant to move, so that plans name the source. A plan does not ask the remote which
 // names are tags, so it goes by the name: a release has a digit in it, and main or latest has none.
 func (r Remote) held() Remote {
-	if !commitShape.MatchString(r.Version) && (!strings.ContainsAny(r.Version, "0123456789") || strings.HasPrefix(r.Version, "refs/heads/")) {
+	if !commitShape().MatchString(r.Version) && (!strings.ContainsAny(r.Version, "0123456789") || strings.HasPrefix(r.Version, "refs/heads/")) {
 		r.Version = ""
 	}
 	return r
@@ -108,7 +109,7 @@ func parseLock(name string, data []byte, problems *problem.List) pins {
 	}
 	for i, pin := range file.Identities {
 		switch key := (revision{pin.URL, pin.Version}); {
-		case !commitShape.MatchString(pin.Commit):
+		case !commitShape().MatchString(pin.Commit):
 			problems.Errorf(at.In("identities", i, "commit").Position(), "this is not a full commit id"+mend)
 		case p.commits[key] != "":
 			problems.Errorf(at.In("identities", i).Position(), "%s is pinned twice; keep one of the two", key)
@@ -118,7 +119,7 @@ func parseLock(name string, data []byte, problems *problem.List) pins {
 	}
 	for i, pin := range file.Skills {
 		switch key := hubName(pin.Name); {
-		case !hubVersionShape.MatchString(pin.Version):
+		case !hubVersionShape().MatchString(pin.Version):
 			problems.Errorf(at.In("skills", i, "version").Position(), "this is not one exact version"+mend)
 		case p.skills[key] != "":
 			problems.Errorf(at.In("skills", i).Position(), "%s is pinned twice; keep one of the two", key)

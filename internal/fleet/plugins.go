@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/problem"
@@ -14,7 +15,7 @@ import (
 
 var (
 	pluginName     = regexp.MustCompile(`^(@[\w.-]+/)?\w[\w.-]*$`)
-	integrityShape = regexp.MustCompile(`^sha512-[A-Za-z0-9+/]{86}==$`)
+	integrityShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^sha512-[A-Za-z0-9+/]{86}==$`) })
 )
 
 // settlePlugins takes the agent's plugins map as the selection, if it has one, and otherwise the identity's list.
@@ -88,7 +89,7 @@ func (l *loading) checkPackage(p registry.Plugin, at yamlfile.Place) {
 		l.errorf(at, "the name and the package of the plugin %q must each look like the name of an npm package; mend its file in plugins/", p.Name)
 	case p.Version != "" && !versionShape.MatchString(p.Version):
 		l.errorf(at, "the plugin %s needs one exact version, such as 1.2.0; mend its file in plugins/", p.Name)
-	case p.Integrity != "" && (p.Version == "" || !integrityShape.MatchString(p.Integrity)):
+	case p.Integrity != "" && (p.Version == "" || !integrityShape().MatchString(p.Integrity)):
 		l.errorf(at, "the integrity of the plugin %s goes with a version, and is what `npm view NAME@VERSION dist.integrity` prints; mend its file in plugins/", p.Name)
 	}
 }

@@ -39,7 +39,7 @@ func Relock(ctx context.Context, tree Tree, hub Hub, update bool) (*Lock, proble
 		return nil, l.report()
 	}
 	for i, src := range sources {
-		if r, ok := l.Agents[i].remote(); ok && !commitShape.MatchString(r.written) {
+		if r, ok := l.Agents[i].remote(); ok && !commitShape().MatchString(r.written) {
 			fresh.commits[revision{r.URL, r.written}] = src.commit
 		}
 		l.pinSkills(ctx, src.identity, hub, fresh.skills)
@@ -64,7 +64,7 @@ func (l *loading) pinSkills(ctx context.Context, id *identity.Identity, hub Hub,
 			continue
 		}
 		version, err := hub.Latest(ctx, name)
-		if err == nil && !hubVersionShape.MatchString(version) {
+		if err == nil && !hubVersionShape().MatchString(version) {
 			err = errors.New("ClawHub's answer is not a version")
 		}
 		if versions[name] = version; err != nil {

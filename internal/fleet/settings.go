@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/registry"
@@ -16,7 +17,7 @@ var (
 	// Names become host names, cloud labels, folders and ids in the gateway; this is what all of them take.
 	nameShape    = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,58}[a-z0-9])?$`)
 	versionShape = regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?$`)
-	sha256Shape  = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	sha256Shape  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-f]{64}$`) })
 )
 
 // lower evens out a name in which letter case and outer spaces mean nothing.

@@ -23,7 +23,7 @@ const (
 
 var (
 	commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
-	stepName = regexp.MustCompile(`^[a-zA-Z0-9][\w-]{0,63}$`)
+	stepName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9][\w-]{0,63}$`) })
 )
 
 // Spec says what a run is. Agent, Subject and ID together name it.
@@ -292,7 +292,7 @@ func keep[T any](ctx context.Context, r *Run, name string, value *T, hold time.D
 }
 
 func checkStep(name string) error {
-	if !stepName.MatchString(name) {
+	if !stepName().MatchString(name) {
 		return fmt.Errorf("%q cannot name a step: use up to 64 letters, digits, - and _", name)
 	}
 	return nil

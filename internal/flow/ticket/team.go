@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/clawup/clawup/internal/fleet"
@@ -76,7 +77,7 @@ func (t *team) agent(name string) string {
 var (
 	atSign = regexp.MustCompile(`(?:^|[^\pL\pN_@/.+-])@`)
 	// A name may have spaces, so it is looked for in up to four words.
-	nameRun = regexp.MustCompile(`^[\pL\pN_.'-]{1,64}(?: [\pL\pN_.'-]{1,64}){0,3}/?`)
+	nameRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_.'-]{1,64}(?: [\pL\pN_.'-]{1,64}){0,3}/?`) })
 )
 
 // mentioned lists whom a text mentions, each once.
@@ -86,7 +87,7 @@ func (t *team) mentioned(text string, handles map[string]string) (whom []string)
 	}
 	text = markdown.Prose(text)
 	for _, at := range atSign.FindAllStringIndex(text, -1) {
-		words, meant := nameRun.FindString(text[at[1]:]), ""
+		words, meant := nameRun().FindString(text[at[1]:]), ""
 		for end := 1; end <= len(words); end++ {
 			if endsName(words[end:]) {
 				meant = cmp.Or(t.meant(words[:end], handles), meant)
