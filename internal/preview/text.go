@@ -37,7 +37,7 @@ func (r *Report) Text(columns int) string {
 			if result.Skill != "" {
 				say("With the skill " + result.Skill + ".")
 			}
-			say("> " + plain(result.Prompt) + "\n")
+			say("> " + strings.ReplaceAll(result.Prompt, "\n", "\n> ") + "\n")
 			old, next := result.Deployed.text(deployed), result.Proposed.text(proposed)
 			switch {
 			case result.Same:
