@@ -210,17 +210,26 @@ func (p *post) watched(ctx context.Context, it *queue.Item, began time.Time, wai
 
 // turn has the agent answer a ticket that does not become a pull request.
 func (p *post) turn(ctx context.Context, it *queue.Item, thread tracker.Thread) (queue.Event, error) {
+	event, err := p.answerOf(ctx, it, thread)
+	if errors.Is(err, run.ErrFinished) {
+		// Another controller has taken the answer meanwhile, so that is now on record.
+		event, err = p.answerOf(ctx, it, thread)
+	}
+	if reason, faulty := buildFault(err); faulty && !errors.Is(err, tracker.ErrRefused) { // the board's refusal is not the agent's fault
+		p.log.Warn("an agent gave no result", "agent", p.agent.Name, "ticket", it.Key, "error", err)
+		return queue.Errored{Reason: reason}, nil
+	}
+	return event, err
+}
+
+func (p *post) answerOf(ctx context.Context, it *queue.Item, thread tracker.Thread) (queue.Event, error) {
 	r, err := p.runs.Open(ctx, run.Spec{Agent: p.agent.Name, Subject: subjectOf(it), ID: it.Run()})
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
 	var res result
-	_, err = r.Ask(ctx, p.task(it, thread, &res))
-	if reason, faulty := buildFault(err); faulty {
-		p.log.Warn("an agent gave no result", "agent", p.agent.Name, "ticket", it.Key, "error", err)
-		return queue.Errored{Reason: reason}, nil
-	} else if err != nil {
+	if _, err = r.Ask(ctx, p.task(it, thread, &res)); err != nil {
 		return nil, err
 	}
 	// People may have written, or taken the ticket away, meanwhile.
