@@ -46,8 +46,6 @@ var groups = []struct {
 	{"Get help", []command{newDoctor, newSchema, newVersion}},
 }
 
-var commands []command
-
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -100,9 +98,6 @@ func newRoot() *cobra.Command {
 			cmd.GroupID = group.title
 			root.AddCommand(cmd)
 		}
-	}
-	for _, command := range commands {
-		root.AddCommand(command())
 	}
 	last := groups[len(groups)-1].title
 	root.SetHelpCommandGroupID(last)

@@ -41,14 +41,16 @@ It exits 1 if a host or a gateway could not be read, after it has printed the re
 			}
 			agents = append(agents, agent.Name)
 		}
+		done := busy(cmd, "Reading the hosts")
 		report, unread := site.Spend(cmd.Context(), *days, agents...)
+		done()
 		var err error
 		if cmd.Context().Err() != nil {
 			return unread
 		} else if format.value == "json" {
 			err = writeJSON(cmd.OutOrStdout(), report)
 		} else {
-			err = writeSpend(cmd.OutOrStdout(), report, site.Titles(cmd.Context()))
+			err = writeSpend(painted(cmd.OutOrStdout(), tableHead), report, site.Titles(cmd.Context()))
 		}
 		if err != nil {
 			return err

@@ -44,6 +44,7 @@ An agent with no checklist in HEARTBEAT.md has no heartbeat, and gets one pass o
 		switch {
 		case !site.NextHeartbeat(agent.Name, time.Now()).IsZero():
 			err = visiting(ctx, site, agent.Name, func(v *controller.Visit) error {
+				defer busy(cmd, "Running the heartbeat")()
 				beat, err := v.Trigger(ctx)
 				done.Heartbeat, text = &beat, describeActivity(beat)
 				return err
