@@ -21,9 +21,10 @@ import (
 type agentStatus struct {
 	Agent         string         `json:"agent"`
 	Host          string         `json:"host"`
-	Health        string         `json:"health"` // healthy, disabled, down, unknown or not deployed
+	Health        string         `json:"health"` // healthy, paused, disabled, down, unknown or not deployed
 	Queue         []queued       `json:"queue"`  // null if the fleet has no tickets, or the agent's ledger cannot be read
 	Breaker       *queue.Breaker `json:"breaker,omitempty"`
+	Pause         string         `json:"pause,omitempty"` // why it is paused
 	NextHeartbeat time.Time      `json:"nextHeartbeat,omitzero"`
 }
 
@@ -46,6 +47,7 @@ func agentsOf(cmd *cobra.Command, site daemon.Site, status reconcile.Status) (ag
 	if site.Files.Tasks.System != "" && slices.ContainsFunc(status.Hosts, func(h reconcile.HostStatus) bool { return h.Commit != "" || h.WorkingTree }) {
 		ledgers, err = site.Tickets(warnings(cmd, site)).Queues(cmd.Context(), "")
 	}
+	pauses, _ := site.Runs().Pauses(cmd.Context()) // a host that cannot be read shows as such
 	redact := site.Redactor()
 	agents = []agentStatus{}
 	for _, h := range site.Files.Hosts {
@@ -56,6 +58,8 @@ func agentsOf(cmd *cobra.Command, site daemon.Site, status reconcile.Status) (ag
 				one.Health = "not deployed"
 			case !a.Enabled:
 				one.Health = "disabled"
+			case at.Healthy && pauses[a.Name] != nil:
+				one.Health, one.Pause = "paused", pauses[a.Name].Error()
 			case at.Healthy:
 				one.Health, one.NextHeartbeat = "healthy", site.NextHeartbeat(a.Name, time.Now())
 			case at.State == reconcile.StateUnreachable && at.Machine.Running:
@@ -117,6 +121,9 @@ func writeAgents(w io.Writer, agents []agentStatus) error {
 			remarks += markdown.Line(fmt.Sprintf("%s takes no ticket until `clawup resume %[1]s`: %s", a.Agent, a.Breaker.Reason)) + "\n"
 		} else if a.Queue != nil {
 			breaker = "closed"
+		}
+		if a.Pause != "" {
+			remarks += a.Pause + ".\n"
 		}
 		if !a.NextHeartbeat.IsZero() {
 			next = a.NextHeartbeat.Local().Format("Jan 2 15:04")

@@ -1,18 +1,14 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
-	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/words"
 )
 
@@ -58,6 +54,25 @@ func (r *Runner) Paused(ctx context.Context, agent string) (*PausedError, error)
 	defer l.close()
 	meters, err := l.meters(ctx, agent)
 	return r.pauseOf(agent, meters[agent]), err
+}
+
+// Pauses is Paused for all agents, with an entry for each that is. With an error it still has those of the hosts that answered.
+func (r *Runner) Pauses(ctx context.Context) (map[string]*PausedError, error) {
+	var mu sync.Mutex
+	pauses, budgeted := map[string]*PausedError{}, r.Fleet.Budgeted()
+	if len(budgeted) == 0 {
+		return pauses, nil
+	}
+	return pauses, r.eachMetered(ctx, budgeted, func(_ context.Context, _ *line, meters map[string]host.Meter) error {
+		mu.Lock()
+		defer mu.Unlock()
+		for agent, m := range meters {
+			if paused := r.pauseOf(agent, m); paused != nil {
+				pauses[agent] = paused
+			}
+		}
+		return nil
+	})
 }
 
 // Admit is for a turn that is no run's. It counts the agent's tokens, and returns a PausedError if they are used up.
@@ -122,120 +137,4 @@ func (r *Run) admitTurn(ctx context.Context) error {
 		r.leave(ctx)
 	}
 	return err
-}
-
-// Hearer hears what becomes of pauses. A call that fails is made again by the next Enforce. Calls come one at a time.
-type Hearer struct {
-	Paused func(*PausedError) error   // once for each pause
-	Wake   func(subject string) error // for each subject that waited, once the pause is over
-}
-
-// Enforce counts the tokens of the agents that have a budget, stops the heartbeats of those that have used it up, and starts
-// those whose pause is over. It visits the host of each agent, or all if none is named, since a budget may have been taken away.
-func (r *Runner) Enforce(ctx context.Context, hear Hearer, agents ...string) error {
-	var hearing sync.Mutex
-	return r.eachMetered(ctx, agents, func(ctx context.Context, l *line, meters map[string]host.Meter) error {
-		counted, failures := l.count(ctx, meters)
-		for agent, m := range meters {
-			if r.budget(agent) == 0 && !m.Held && len(m.Waiting) == 0 {
-				continue
-			}
-			err := l.keepMeter(ctx, agent, &m, counted[agent], func(m *host.Meter) { m.Held = m.Held || r.pauseOf(agent, *m) != nil })
-			if err == nil {
-				err = l.holdHeartbeat(ctx, agent, &m)
-				hearing.Lock()
-				heard, hearErr := hear.of(r.pauseOf(agent, m), m)
-				hearing.Unlock()
-				err = errors.Join(err, hearErr, l.keepMeter(ctx, agent, &m, host.Meter{}, heard))
-			}
-			failures = errors.Join(failures, err)
-		}
-		return failures
-	})
-}
-
-// count returns the meters of the agents with a budget, moved on.
-func (l *line) count(ctx context.Context, meters map[string]host.Meter) (map[string]host.Meter, error) {
-	counted := maps.Clone(meters)
-	if maps.DeleteFunc(counted, func(agent string, _ host.Meter) bool { return l.runner.budget(agent) == 0 }); len(counted) == 0 {
-		return nil, nil
-	}
-	_, err := l.tally(ctx, l.runner.calendar(1), counted)
-	return counted, err
-}
-
-// of tells what is new, and returns what notes as much of it as was heard.
-func (h Hearer) of(paused *PausedError, m host.Meter) (heard func(*host.Meter), err error) {
-	var woken []string
-	told := false
-	if paused == nil {
-		for _, subject := range m.Waiting {
-			if wakeErr := h.Wake(subject); wakeErr == nil {
-				woken = append(woken, subject)
-			} else {
-				err = cmp.Or(err, wakeErr)
-			}
-		}
-	} else if m.Told < paused.Budget { // a lower budget makes the same pause no news
-		err = h.Paused(paused)
-		told = err == nil
-	}
-	return func(now *host.Meter) {
-		if told && now.Until.Equal(m.Until) && now.Forgiven == m.Forgiven {
-			now.Told = paused.Budget
-		}
-		now.Waiting = slices.DeleteFunc(now.Waiting, func(subject string) bool { return slices.Contains(woken, subject) })
-	}, err
-}
-
-// holdHeartbeat turns the job off for a pause, and on again after one. It leaves one that is off for another reason.
-func (l *line) holdHeartbeat(ctx context.Context, agent string, m *host.Meter) error {
-	if !m.Held {
-		return nil
-	}
-	on := l.runner.pauseOf(agent, *m) == nil
-	err := l.briefly(ctx, func(ctx context.Context, c *gateway.Client) error {
-		jobs, err := c.Jobs(ctx)
-		for _, job := range jobs {
-			if job.Agent == agent && job.Key == release.HeartbeatKey(agent) && job.Enabled != on {
-				return c.EnableJob(ctx, job.ID, on)
-			}
-		}
-		return err
-	})
-	if err != nil || !on {
-		return err
-	}
-	return l.keepMeter(ctx, agent, m, host.Meter{}, func(m *host.Meter) { m.Held = l.runner.pauseOf(agent, *m) != nil })
-}
-
-// Resume gives those of the agents that are paused, or all that are if none is named, their budget once more for the rest of the day.
-// With an error it still returns those that it has resumed.
-func (r *Runner) Resume(ctx context.Context, agents ...string) (resumed []string, err error) {
-	budgeted := slices.DeleteFunc(r.Fleet.Budgeted(), func(agent string) bool { return len(agents) > 0 && !slices.Contains(agents, agent) })
-	if len(budgeted) == 0 {
-		return nil, nil
-	}
-	var mu sync.Mutex
-	err = r.eachMetered(ctx, budgeted, func(ctx context.Context, l *line, meters map[string]host.Meter) error {
-		counted, failures := l.count(ctx, meters)
-		for agent, m := range meters {
-			paused := false
-			err := l.keepMeter(ctx, agent, &m, counted[agent], func(m *host.Meter) {
-				if paused = r.pauseOf(agent, *m) != nil; paused {
-					m.Forgiven, m.Told = m.Spent, 0
-				}
-			})
-			if err == nil && paused {
-				mu.Lock()
-				resumed = append(resumed, agent)
-				mu.Unlock()
-				err = l.holdHeartbeat(ctx, agent, &m)
-			}
-			failures = errors.Join(failures, err)
-		}
-		return failures
-	})
-	slices.Sort(resumed)
-	return resumed, err
 }

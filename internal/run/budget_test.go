@@ -63,6 +63,9 @@ func TestBudget_PausesRunsAndHeartbeatsUntilItIsRaisedResumedOrTheDayEnds(t *tes
 	deaf = nil
 	assert.Equal(t, []string{"paused"}, enforce())
 	assert.Empty(t, enforce())
+	pauses, err := runner.Pauses(ctx)
+	require.NoError(t, err)
+	assert.True(t, pauses[agent].Holds("ticket:7"))
 
 	// An apply that changes the heartbeat leaves it off, and nothing differs afterwards.
 	w.files = w.files.Append("eng/HEARTBEAT.md", "- look again\n")

@@ -41,6 +41,10 @@ func TestPullRequestWaitsForEachAgentsBudgetAndGoesOnByItself(t *testing.T) {
 	assert.Contains(t, check.Title, "Over budget: 2 agents to resize")
 	assert.Contains(t, w.askAs(fake.Maintainer, larger, "/clawup spend"), "| `agent-eng` | 1k | 1k | 1k of 1k, paused |")
 
+	edit := w.open("edit", file("eng/SOUL.md", "Be brief.\n"))
+	assert.Contains(t, w.askAs(fake.Maintainer, edit, "/clawup ask agent-eng Hi"), "agent-eng has used 1k of its daily budget")
+	assert.Empty(t, w.cloud.Host(shop.Host).Previews())
+
 	w.repo.Commit("main", "Drop the budgets", file("clawup.yaml", shop.Fleet("acme/shop")["clawup.yaml"]))
 	w.settle()
 	w.sweep(1)

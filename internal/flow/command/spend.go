@@ -34,10 +34,11 @@ func (c *call) spent(ctx context.Context, f *controller.Fleet) (reply, error) {
 	var text string
 	var report spend.Report
 	var failure error
+	subject := flow.PullSubject(c.job.Repo, c.job.Number)
 	if c.job.Fleet != "" {
 		report, failure = f.Spend(ctx, spend.MostDays)
 		text = "### Tokens for this pull request\n\n"
-		if table := report.On(flow.PullSubject(c.job.Repo, c.job.Number)).Markdown(mostSpenders); table != "" {
+		if table := report.On(subject).Markdown(mostSpenders); table != "" {
 			text += table
 		} else {
 			text += "No agent's turn on it is on record.\n\n"
@@ -45,6 +46,9 @@ func (c *call) spent(ctx context.Context, f *controller.Fleet) (reply, error) {
 	}
 	if c.job.OnFleetRepo() {
 		report, failure = f.Spend(ctx, spendDays)
+		if table := report.On(subject).Markdown(mostSpenders); table != "" && text == "" {
+			text = "### Tokens for this pull request's previews\n\n" + table
+		}
 		text += "### The fleet's tokens\n\n" + report.ByAgent().Markdown(mostSpenders) + report.ByDay().Markdown(spendDays)
 		if c.pull.Repo.Private {
 			text += report.BySubject(maxNames, func(subject string) string { return subject }).Markdown(maxNames + 1)
