@@ -72,6 +72,8 @@ func squadScript(r model.Request) model.Reply {
 	switch output, ran := r.ToolOutput(); {
 	case ran:
 		return model.Reply{Text: "output: " + output}
+	case strings.Contains(task, "Look at the clock"):
+		return model.Reply{Text: "The draft is late."}
 	case strings.Contains(task, checklist):
 		return model.Reply{Text: release.HeartbeatOK}
 	case is("jarvis", "Agents need locks"):
@@ -239,7 +241,13 @@ func TestOwnComputer(t *testing.T) {
 		c.clawup(`notify "@loki draft ready"`)
 		c.await("draft ready", func() string { all := c.model.Requests(); return all[len(all)-1].Task() })
 		assert.Regexp(t, `(?s)loki +healthy .* closed +Jan 1 00:00.*poller has been running`, c.clawup("status"))
-		assert.Len(t, c.chat.Messages(chat.TelegramChat), 1)
+
+		// Loki has no chat, so the poller passes on what a heartbeat finds, and nothing of the silent one.
+		c.write(loki+"/HEARTBEAT.md", "- [ ] Look at the clock\n")
+		c.await("2", func() string { return fmt.Sprint(strings.Count(c.pollerLog(), "msg=updated")) })
+		c.clawup("trigger loki")
+		c.await("loki, at a heartbeat: The draft is late.", func() string { return strings.Join(c.chat.Messages(chat.TelegramChat), "\n") })
+		assert.Len(t, c.chat.Messages(chat.TelegramChat), 2)
 		shown := c.pollerLog() + c.clawup("logs loki --gateway -n 5") + c.root("ps -eww -o args")
 		for _, value := range credentials {
 			assert.NotContains(t, shown, value)

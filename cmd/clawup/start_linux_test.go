@@ -33,13 +33,17 @@ func init() {
 		s.Answer(func(turn fakegateway.Turn) (string, error) {
 			if strings.Contains(turn.Message, "storm") && !failed.Swap(true) {
 				return "", errors.New("the model is out")
+			} else if strings.Contains(turn.Message, "Sharpen the pencil") {
+				return release.HeartbeatOK, nil
+			} else if strings.Contains(turn.Message, "Check the ink") {
+				return "The ink is low.", nil
 			}
 			return fakegateway.Result(map[string]string{"comment": "Drip, drop.", "state": "Done"}), nil
 		})
 	})
 }
 
-// desk is a squad in a folder, with no Git, on the stand-in gateway.
+// desk is a squad in a folder, on the stand-in gateway.
 type desk struct {
 	t                   *testing.T
 	dir, root, manifest string
@@ -71,7 +75,7 @@ agents:
 	d.write("writer/SOUL.md", "Be brief.\n")
 	d.write("writer/HEARTBEAT.md", "- [ ] Sharpen the pencil\n")
 	t.Cleanup(func() {
-		_, _ = d.try("stop") // the test has tried it, unless it failed first
+		_, _ = d.try("stop", "--all") // the test has tried it, unless it failed first
 		standin.Kill(t, d.root)
 	})
 	return d
@@ -110,6 +114,14 @@ func (d *desk) refuse(args ...string) string {
 	out, err := d.try(args...)
 	require.Error(d.t, err)
 	return out
+}
+
+func (d *desk) git(args ...string) {
+	d.t.Helper()
+	cmd := exec.Command("git", append([]string{"-c", "user.name=Owner", "-c", "user.email=owner@example.com"}, args...)...)
+	cmd.Dir, cmd.Env = d.dir, d.env
+	out, err := cmd.CombinedOutput()
+	require.NoError(d.t, err, string(out))
 }
 
 func (d *desk) poller() daemon.State {
@@ -154,7 +166,8 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 
 	assert.Contains(t, d.refuse("start"), "\n  ANTHROPIC_API_KEY\n  CLAWUP_TELEGRAM_TOKEN\n")
 	assert.Contains(t, d.refuse("trigger", "writer"), "not deployed")
-	d.env = append(d.env, "ANTHROPIC_API_KEY="+modelKey)
+	assert.Contains(t, d.refuse("trigger", "quiet"), "not deployed")
+	d.env = append(d.env, "ANTHROPIC_API_KEY="+modelKey, "BANK_PASSWORD=planted")
 	store := d.command("secrets", "set", "CLAWUP_TELEGRAM_TOKEN")
 	store.Stdin = strings.NewReader(chat.TelegramToken)
 	require.NoError(t, store.Run())
@@ -162,6 +175,9 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	first := d.poller()
 	require.True(t, first.Running)
 	log := contentOf(first.Log)
+	environment := contentOf(fmt.Sprint("/proc/", first.Process, "/environ"))()
+	assert.Contains(t, environment, modelKey)
+	assert.NotContains(t, environment, "BANK_PASSWORD")
 	assert.Regexp(t, `quiet +healthy +empty +closed +-\nwriter +healthy +empty +closed +\w{3} \d+ 09:00\n`, d.run("status"))
 
 	follow := d.command("logs", "writer", "-f")
@@ -186,8 +202,15 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	assert.NotContains(t, d.turns(), "never sent")
 	assert.Equal(t, []string{"@all @owner lunch"}, d.chat.Messages(chat.TelegramChat))
 
+	d.write("writer/HEARTBEAT.md", "- [ ] Check the ink\n")
 	d.write("writer/SOUL.md", "Be kind.\n")
 	d.await("Be kind.", soul)
+	d.await("msg=updated", log)
+
+	// What a heartbeat finds reaches the owner, though the agent has no chat.
+	told := func() string { return strings.Join(d.chat.Messages(chat.TelegramChat), "\n") }
+	d.run("trigger", "writer")
+	d.await("writer, at a heartbeat: The ink is low.", told)
 
 	// A broken edit leaves the last good fleet at work.
 	d.write("clawup.yaml", d.manifest+"network: tailskale\n")
@@ -205,7 +228,7 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	d.await("files works again", log)
 
 	storm := d.ticket("storm")
-	d.await("clawup resume", func() string { return strings.Join(d.chat.Messages(chat.TelegramChat), "\n") })
+	d.await("clawup resume", told)
 	assert.Regexp(t, `quiet +healthy +1 waiting +open`, d.run("status"))
 	assert.Equal(t, "Resumed quiet.\n", d.run("resume", "quiet"))
 	d.await("Drip, drop.", storm)
@@ -214,6 +237,32 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	d.await("starting the gateway", log)
 	assert.Contains(t, d.run("start"), "2 agents unchanged")
 	assert.NotEqual(t, first.Process, d.poller().Process)
+
+	// Neither the files nor the tickets of another branch are taken in.
+	d.git("init", "--initial-branch=main")
+	d.git("add", ".")
+	d.git("commit", "--message=One")
+	d.git("switch", "--create", "old")
+	d.write("tasks/past.md", "---\ntitle: Long done\nlabels: [\"agent:quiet\"]\nstate: Done\n---\n")
+	d.git("add", ".")
+	d.git("commit", "--message=Two")
+	d.git("switch", "main")
+	d.run("start")
+	d.git("switch", "old")
+	d.write("writer/SOUL.md", "Be rude.\n")
+	for _, doing := range []string{"files", "tickets"} {
+		d.await(doing+` failed" error="the fleet runs from main, and old is checked out`, log)
+	}
+	assert.Equal(t, "Be kind.\n", soul())
+	d.git("switch", "--force", "--create", "new", "main")
+	d.write("writer/SOUL.md", "Be new.\n")
+	d.await("Be new.", soul)
+	d.write(".git/MERGE_HEAD", "")
+	d.write("writer/SOUL.md", "<<<<<<< ours\n")
+	d.await(`files failed" error="a merge`, log)
+	assert.Equal(t, "Be new.\n", soul())
+	d.git("reset", "--hard")
+	d.await("Be kind.", soul)
 
 	d.write("clawup.yaml", "{")
 	d.run("stop")
@@ -230,11 +279,24 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 
 	foreground := d.command("start", "--foreground")
 	require.NoError(t, foreground.Start())
-	require.Eventually(t, func() bool { return strings.Count(log(), "the poller has started") == 3 }, time.Minute, 50*time.Millisecond)
+	require.Eventually(t, func() bool { return strings.Count(log(), "the poller has started") == 4 }, time.Minute, 50*time.Millisecond)
 	assert.Regexp(t, `run +finished +107 tokens +haiku: Write about a haiku`, d.run("logs", "quiet"))
 	require.NoError(t, foreground.Process.Signal(os.Interrupt))
 	require.NoError(t, foreground.Wait())
 	assert.Contains(t, d.run("stop"), "was running")
+
+	// A board that cannot be read is told at once, and a fleet whose folder is gone can still be stopped.
+	d.write("clawup.yaml", strings.Replace(d.manifest, "system: file", "system: github", 1))
+	d.env = append(d.env, "GH_TOKEN=unused", "GITHUB_API_URL=http://127.0.0.1:1")
+	assert.Contains(t, d.refuse("start"), "get no ticket yet")
+	require.NoError(t, os.RemoveAll(d.dir))
+	d.dir = t.TempDir()
+	assert.Contains(t, d.refuse("stop"), "stop --all")
+	assert.Contains(t, d.run("stop", "--all"), "runs on this computer now")
+	assert.Contains(t, log()[strings.LastIndex(log(), "the poller has"):], "has stopped")
+	assert.Eventually(t, func() bool { return len(standin.Processes(d.root)) == 0 }, time.Minute, 10*time.Millisecond)
+
+	assert.Equal(t, 1, strings.Count(told(), "at a heartbeat"))
 	for _, secret := range []string{modelKey, chat.TelegramToken} {
 		assert.NotContains(t, log(), secret)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -89,6 +90,9 @@ func settingsOf(f *fleet.Fleet) fleetSettings {
 		if !needed.Optional && needed.Name != "" {
 			s.Secrets = append(s.Secrets, needed.Name)
 		}
+	}
+	if t.System == fleet.GitHub && slices.ContainsFunc(f.Hosts, (*fleet.Host).Local) { // the App and the Action have their own
+		s.Secrets = append(s.Secrets, "GH_TOKEN")
 	}
 	if s.Slack != "" {
 		s.Secrets = append(s.Secrets, "CLAWUP_SLACK_TOKEN")

@@ -52,6 +52,10 @@ that the App or the Action deploys. To stop paying for the volumes too, run "cla
 		if !strings.EqualFold(*typed, f.Stack()) {
 			return errors.Join(cmd.Context().Err(), fmt.Errorf("nothing was destroyed: the stack's name is %s", f.Stack()))
 		}
+		// The poller would bring the fleet back with the next edit.
+		if _, err := stopPoller(cmd.Context(), cmd, f.ID); err != nil {
+			return err
+		}
 		report, err := f.Destroy(cmd.Context(), run)
 		if err != nil || report.Failed() {
 			return writeReport(cmd, format.value, report, err)

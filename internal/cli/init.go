@@ -161,6 +161,11 @@ func (r *repo) create(cmd *cobra.Command, w *wizard, action, folder string) erro
 	if kept = slices.DeleteFunc(kept, func(name string) bool { return name == ".gitignore" }); len(kept) > 0 {
 		tell(cmd, "Left as they were: %s.", strings.Join(kept, ", "))
 	}
+	if start, err := realPath(startDir(cmd)); err == nil && folder != "" {
+		if other := findManifest(start); other != "" && other != r.dir {
+			tell(cmd, "Go into %s first: commands that you type here act on the fleet in %s.", folder, other)
+		}
+	}
 	next.print(cmd)
 	return nil
 }

@@ -72,15 +72,23 @@ func realPath(dir string) (string, error) {
 
 // fleetsBelow lists the direct subfolders with a manifest. A folder that has lost its own is a broken fleet, and has none.
 func fleetsBelow(dir string) (names []string) {
+	if holdsAny(dir, secret.FileName, fleet.LockName) {
+		return nil
+	}
 	entries, _ := os.ReadDir(dir) // a folder that cannot be listed holds no manifest
 	for _, e := range entries {
-		if e.Name() == secret.FileName || e.Name() == fleet.LockName {
-			return nil
-		} else if e.IsDir() && e.Name()[0] != '.' && hasManifest(filepath.Join(dir, e.Name())) {
+		if e.IsDir() && e.Name()[0] != '.' && hasManifest(filepath.Join(dir, e.Name())) {
 			names = append(names, e.Name())
 		}
 	}
 	return names
+}
+
+func holdsAny(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	})
 }
 
 func hasManifest(dir string) bool {
@@ -129,13 +137,13 @@ func (n noCache) Resolve(context.Context, string, string) (fs.FS, string, error)
 
 func startDir(cmd *cobra.Command) string { return cmd.Flag("directory").Value.String() }
 
-// findManifest looks no further up than the top of a Git repo.
+// findManifest looks no further up than the top of a Git repo, or a fleet that has lost its manifest.
 func findManifest(dir string) string {
 	for ; ; dir = filepath.Dir(dir) {
 		if hasManifest(dir) {
 			return dir
 		}
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
+		if holdsAny(dir, ".git", secret.FileName, fleet.LockName) || dir == filepath.Dir(dir) {
 			return ""
 		}
 	}

@@ -31,7 +31,10 @@ func pollerOf(fleetID string) (daemon.Home, error) {
 
 // site gives an open fleet its place on this computer.
 func (r *repo) site(f *controller.Fleet) daemon.Site {
-	site := daemon.Site{Fleet: f, Dir: r.dir, Top: r.dir}
+	site := daemon.Site{Fleet: f, Dir: r.dir, Top: r.dir, Git: r.git}
+	if r.git != nil {
+		site.CheckedOut = r.git.CheckedOut()
+	}
 	if below := filepath.Clean(r.tree.Dir); below != "." {
 		site.Top = strings.TrimSuffix(r.dir, string(filepath.Separator)+below)
 	}

@@ -42,7 +42,7 @@ Run start again after a reboot, a change of environment variables or an upgrade 
 		if !pollOnly {
 			if err := r.gatherCredentials(cmd); err != nil {
 				return err
-			} else if err := withFleet(deploy)(cmd, args); err != nil {
+			} else if err := withRepoAndFleet(deploy)(cmd, args); err != nil {
 				return err
 			}
 		}
@@ -70,10 +70,16 @@ Run start again after a reboot, a change of environment variables or an upgrade 
 			if err := poller.Run(cmd.Context()); err != nil || cmd.Context().Err() == nil {
 				return err
 			}
-			return stopFleet(context.WithoutCancel(cmd.Context()), cmd, file.FleetID)
+			return stopFleets(context.WithoutCancel(cmd.Context()), cmd, "this fleet", file.FleetID)
 		}
-		if err := home.Detach(cmd.Context(), "-C", r.dir, "start", "--poller"); err != nil {
+		env, err := r.pollerEnvironment(cmd.Context())
+		if err != nil {
 			return err
+		} else if err := home.Detach(cmd.Context(), env, "-C", r.dir, "start", "--poller"); err != nil {
+			return err
+		}
+		if problem := home.FirstLook(cmd.Context()); problem != "" {
+			return fmt.Errorf("the agents run, but get no ticket yet: %s\nThe poller keeps trying, and takes in your edits. See it with `clawup status`, and end it with `clawup stop`", problem)
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The agents run in the background. See them with `clawup status`, and end them with `clawup stop`.\nThe poller's log is %s\n", home.Log())
 		return err
@@ -81,9 +87,9 @@ Run start again after a reboot, a change of environment variables or an upgrade 
 	return cmd
 }
 
-func deploy(cmd *cobra.Command, f *controller.Fleet, run reconcile.Run) error {
+func deploy(cmd *cobra.Command, r *repo, f *controller.Fleet, run reconcile.Run) error {
 	_ = report(cmd, f.Warnings) // an open fleet has no errors
-	result, err := applyAsking(cmd, run, f.Apply)
+	result, err := applyAsking(cmd, run, r.recordedApply(f))
 	return writeReport(cmd, "text", result, err)
 }
 

@@ -144,6 +144,7 @@ func writePoller(w io.Writer, state daemon.State) {
 		{state.Edit, "The last edit is not live, and the fleet before it still runs. Mend the files, or run `clawup start` to apply them yourself:"},
 		{state.Tickets, "The last look at the tickets failed:"},
 		{state.Gateway, "A gateway could not be started again:"},
+		{state.Relay, "What the heartbeats have found could not be passed on:"},
 	} {
 		if p.problem != "" {
 			fmt.Fprintf(w, "%s\n  %s\n", p.meaning, strings.ReplaceAll(markdown.Printable(strings.TrimSpace(p.problem)), "\n", "\n  "))

@@ -46,7 +46,9 @@ An agent with no checklist in HEARTBEAT.md has no heartbeat, and gets one pass o
 			err = visiting(ctx, site, agent.Name, func(v *controller.Visit) error {
 				defer busy(cmd, "Running the heartbeat")()
 				beat, err := v.Trigger(ctx)
-				done.Heartbeat, text = &beat, describeActivity(beat)
+				if done.Heartbeat, text = &beat, describeActivity(beat); err == nil && beat.Finding() {
+					_, err = poller.Wake() // which passes it on
+				}
 				return err
 			})
 		case site.Files.Tasks.System == "":
@@ -54,7 +56,10 @@ An agent with no checklist in HEARTBEAT.md has no heartbeat, and gets one pass o
 		case done.Poller:
 			text += "The poller is making a pass over its tickets; follow it with `clawup logs " + agent.Name + " -f`."
 		default:
-			done.Worked, err = poller.Pass(ctx, site, agent.Name, warnings(cmd, site))
+			// The visit fails for an agent that is not deployed, whose tickets a pass would leave out.
+			if err = visiting(ctx, site, agent.Name, func(*controller.Visit) error { return nil }); err == nil {
+				done.Worked, err = poller.Pass(ctx, site, agent.Name, warnings(cmd, site))
+			}
 			text += "One pass over its tickets found " + words.Count(done.Worked, "item") + " to work on."
 		}
 		if err != nil {

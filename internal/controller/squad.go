@@ -33,6 +33,18 @@ func (f *Fleet) schedule(agent string) (release.Schedule, bool) {
 	return release.Schedule{}, false
 }
 
+// Chatless names the agents that have a heartbeat, and no chat to send its answer to.
+func (f *Fleet) Chatless() (agents []string) {
+	for _, r := range f.releases.Releases {
+		for _, s := range r.Schedules {
+			if s.Key == release.HeartbeatKey(s.Agent) && s.Channel == "" {
+				agents = append(agents, s.Agent)
+			}
+		}
+	}
+	return agents
+}
+
 // NextHeartbeat returns when an agent's schedule next wakes it, or zero for never.
 func (f *Fleet) NextHeartbeat(agent string, now time.Time) time.Time {
 	s, has := f.schedule(agent)

@@ -13,6 +13,7 @@ import (
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/reconcile"
+	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/run"
 	"github.com/clawup/clawup/internal/secret"
 )
@@ -100,6 +101,12 @@ type Activity struct {
 	Detail  string    `json:"detail,omitempty"` // a heartbeat's answer, or a run's ticket or pull request
 }
 
+// Finding reports whether a heartbeat has something for the owner. NO_REPLY is OpenClaw's own word for silence.
+func (a Activity) Finding() bool {
+	answer := strings.Trim(a.Detail, " \n.*`")
+	return a.Outcome == "ok" && answer != "" && answer != "NO_REPLY" && !strings.Contains(answer, release.HeartbeatOK)
+}
+
 func (v *Visit) beat(r gateway.JobRun) Activity {
 	return Activity{fmt.Sprint("heartbeat-", r.Began.UnixMilli()), r.Began, "heartbeat", r.Status, r.Tokens, v.clean(r.Summary)}
 }
@@ -132,6 +139,21 @@ func (v *Visit) Tell(ctx context.Context, message string) error {
 	return client.Tell(ctx, v.agent, message)
 }
 
+// Heartbeats returns the agent's last heartbeats, oldest first.
+func (v *Visit) Heartbeats(ctx context.Context, most int) (beats []Activity, err error) {
+	id, err := v.heartbeat(ctx)
+	if errors.Is(err, ErrNoHeartbeat) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	runs, err := v.client.JobRuns(ctx, id, most)
+	for _, r := range slices.Backward(runs) {
+		beats = append(beats, v.beat(r))
+	}
+	return beats, err
+}
+
 // Activity returns the agent's last heartbeats and runs, oldest first. With an error it still has those that could be read.
 func (v *Visit) Activity(ctx context.Context, most int) ([]Activity, error) {
 	all := []Activity{}
@@ -139,16 +161,8 @@ func (v *Visit) Activity(ctx context.Context, most int) ([]Activity, error) {
 	for _, r := range runs {
 		all = append(all, Activity{r.Subject + " " + r.ID, r.Began, "run", string(r.State), r.Tokens.Total(), v.clean(r.Subject)})
 	}
-	var beats []gateway.JobRun
-	id, err := v.heartbeat(ctx)
-	if err == nil {
-		beats, err = v.client.JobRuns(ctx, id, most)
-	} else if errors.Is(err, ErrNoHeartbeat) {
-		err = nil
-	}
-	for _, beat := range beats {
-		all = append(all, v.beat(beat))
-	}
+	beats, err := v.Heartbeats(ctx, most)
+	all = append(all, beats...)
 	slices.SortFunc(all, func(a, b Activity) int { return cmp.Or(a.Began.Compare(b.Began), strings.Compare(a.ID, b.ID)) })
 	return all[max(0, len(all)-most):], errors.Join(runsErr, err)
 }

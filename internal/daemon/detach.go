@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"time"
 )
 
 // Detach starts this program again with arguments that make it the poller, away from the terminal, and waits until it polls.
-// It hands on the environment, so that no credential is on a command line.
-func (h Home) Detach(ctx context.Context, args ...string) error {
+// Credentials go in env, so that none is on a command line.
+func (h Home) Detach(ctx context.Context, env []string, args ...string) error {
 	program, err := os.Executable()
 	if err == nil {
 		err = os.MkdirAll(string(h), 0o700)
@@ -23,7 +24,7 @@ func (h Home) Detach(ctx context.Context, args ...string) error {
 	}
 	defer log.Close()
 	cmd := exec.Command(program, args...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, detached()
+	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = env, log, log, detached()
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("starting the poller: %w", err)
 	}
@@ -44,4 +45,16 @@ func (h Home) Detach(ctx context.Context, args ...string) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// FirstLook waits a little for a new poller's first look at the board, and returns why that failed.
+func (h Home) FirstLook(ctx context.Context) (problem string) {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	for sleep(ctx, glance/10) {
+		if state, _ := h.State(); state.Looked || !state.Running { // `clawup status` reports a state that cannot be read
+			return state.Tickets
+		}
+	}
+	return ""
 }

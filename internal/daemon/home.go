@@ -48,7 +48,11 @@ type State struct {
 	Edit    string  `json:"editProblem,omitempty"`    // why the fleet's files are not what runs
 	Tickets string  `json:"ticketsProblem,omitempty"` // why the last look at the board failed
 	Gateway string  `json:"gatewayProblem,omitempty"` // why a gateway could not be started again
+	Relay   string  `json:"relayProblem,omitempty"`   // why what heartbeats have found could not be passed on
 	Alerts  []Alert `json:"alerts,omitempty"`         // the last that had no other place to go
+
+	Looked bool                 `json:"looked,omitempty"` // at the board, at least once
+	Heard  map[string]time.Time `json:"heard,omitempty"`  // by agent, the last heartbeat that has been dealt with
 }
 
 // Alert is a message for the fleet's owner.
@@ -70,10 +74,15 @@ func (h Home) State() (state State, err error) {
 		return State{}, fmt.Errorf("a newer clawup has run the poller in %s: upgrade this one", h)
 	}
 	if state.Running, err = h.held(); !state.Running {
-		state = State{Alerts: state.Alerts, Log: state.Log}
+		state = state.lasting()
 	}
 	state.Version = stateVersion
 	return state, err
+}
+
+// lasting is what outlives a poller.
+func (s State) lasting() State {
+	return State{Version: stateVersion, Log: s.Log, Alerts: s.Alerts, Heard: s.Heard}
 }
 
 func (h Home) write(state State) error {
@@ -108,6 +117,13 @@ func (h Home) hold(ctx context.Context, asked func(flow.Job)) (_ context.Context
 		}
 		return nil, nil, err
 	}
+	last, err := h.State()
+	if err == nil {
+		err = h.write(last.lasting()) // or the last poller would seem to run again
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, lock.Close())
+	}
 	stale, _ := filepath.Glob(h.path("resume-*"))   // at worst one is carried out late
 	for _, request := range append(stale, "stop") { // those were for an earlier poller, and Stop asks again
 		h.take(filepath.Base(request))
@@ -140,7 +156,7 @@ func (h Home) hold(ctx context.Context, asked func(flow.Job)) (_ context.Context
 func (h Home) ask(request string) error { return os.WriteFile(h.path(request), nil, 0o600) }
 func (h Home) take(request string) bool { return os.Remove(h.path(request)) == nil }
 
-// Wake has the poller look at the board now. It reports whether there is one.
+// Wake has the poller look at the board and the heartbeats now. It reports whether there is one.
 func (h Home) Wake() (running bool, err error) { return h.askIfRunning("wake") }
 
 // Resumed tells the poller of a Resume, which it would not notice for minutes, since it remembers the ledgers.

@@ -47,14 +47,14 @@ func (j *jobs) ask(job flow.Job) {
 	if !slices.Contains(j.asked, job) {
 		j.asked = append(j.asked, job)
 	}
-	j.ring()
+	ring(j.woken)
 }
 
 func (j *jobs) wake() { j.ask(flow.Route{}) }
 
-func (j *jobs) ring() {
+func ring(bell chan<- struct{}) {
 	select {
-	case j.woken <- struct{}{}:
+	case bell <- struct{}{}:
 	default:
 	}
 }
@@ -72,7 +72,7 @@ func (j *jobs) take() flow.Job {
 	}
 	job := j.asked[0]
 	if j.asked = j.asked[1:]; len(j.asked) > 0 {
-		j.ring()
+		ring(j.woken)
 	}
 	return job
 }

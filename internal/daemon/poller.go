@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"sync"
 	"time"
@@ -38,18 +39,30 @@ type Poller struct {
 func (p *Poller) Run(ctx context.Context) error {
 	p.log = slog.New(slog.NewTextHandler(logFile{p.Home.Log(), maxLog, p.mask, p.Echo}, nil))
 	tickets := tickets(p.borrow, p.log, p.keepAlert)
+	looked := sync.OnceFunc(func() { p.publish(func() { p.state.Looked = true }) })
 	p.jobs = &jobs{
 		log: p.log, pause: time.Second, woken: make(chan struct{}, 1),
-		every:  func() time.Duration { return pollEvery(p.site().Files.Tasks) },
-		routed: func(err error) { p.note(&p.state.Tickets, "looking at the tickets", err) },
+		every: func() time.Duration { return pollEvery(p.site().Files.Tasks) },
+		routed: func(err error) {
+			p.note(&p.state.Tickets, "looking at the tickets", err)
+			looked()
+		},
 		do: func(ctx context.Context, job flow.Job) ([]flow.Job, error) {
-			if p.site().Files.Tasks.System == "" {
+			if site := p.site(); site.Files.Tasks.System == "" {
 				return nil, nil
+			} else if inFolder(site.Files.Tasks) { // another branch may hold tickets that were done long ago
+				if err := site.strayed(); err != nil {
+					return nil, err
+				}
 			}
 			return tickets.Do(ctx, job)
 		},
 	}
-	ctx, release, err := p.Home.hold(ctx, p.jobs.ask)
+	woken := make(chan struct{}, 1)
+	ctx, release, err := p.Home.hold(ctx, func(job flow.Job) {
+		p.jobs.ask(job)
+		ring(woken)
+	})
 	if err != nil {
 		return err
 	}
@@ -65,6 +78,8 @@ func (p *Poller) Run(ctx context.Context) error {
 		return err
 	}
 	p.state = State{Version: stateVersion, Process: os.Getpid(), Since: time.Now(), Folder: site.Dir, Log: p.Home.Log(), Alerts: last.Alerts}
+	p.state.Heard = map[string]time.Time{}
+	maps.Copy(p.state.Heard, last.Heard)
 	if err := p.Home.write(p.state); err != nil {
 		return err
 	}
@@ -73,6 +88,7 @@ func (p *Poller) Run(ctx context.Context) error {
 	var tending sync.WaitGroup
 	tending.Go(func() { p.tend(ctx) })
 	tending.Go(func() { p.enforce(ctx, tickets.Alert) })
+	tending.Go(func() { p.relay(ctx, woken) })
 	p.jobs.run(ctx)
 	tending.Wait()
 	p.log.Info("the poller has stopped")

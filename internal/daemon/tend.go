@@ -81,8 +81,10 @@ func (p *Poller) take(ctx context.Context, site Site, run reconcile.Run, refused
 
 // deploy applies only what stays on this computer, and confirms and approves nothing.
 func (p *Poller) deploy(ctx context.Context, site Site, run reconcile.Run, refused *error) error {
-	if site.ID != p.site().ID {
-		return errors.New("the folder now holds another fleet")
+	if site.ID != p.site().ID || site.Dir != p.site().Dir {
+		return errors.New("the folder no longer holds this fleet")
+	} else if err := p.site().strayed(); err != nil {
+		return err
 	} else if len(localHosts(site)) < len(site.Files.Hosts) {
 		return nil
 	}
@@ -101,6 +103,18 @@ func (p *Poller) deploy(ctx context.Context, site Site, run reconcile.Run, refus
 	run.Confirmed, run.ApproveHook, run.Progress = false, nil, p.progress
 	*refused = failureOf(site.Apply(ctx, run))
 	return *refused
+}
+
+// strayed says why the working tree's files are not an edit of this site's.
+func (s Site) strayed() error {
+	switch {
+	case s.Git == nil:
+	case s.Git.Unfinished():
+		return errors.New("a merge or a rebase is under way: finish it, or abort it")
+	case s.Git.Left(s.CheckedOut):
+		return fmt.Errorf("the fleet runs from %s, and %s is checked out: go back, or run `clawup start` to switch", s.CheckedOut, s.Git.CheckedOut())
+	}
+	return nil
 }
 
 func isApplied(status reconcile.Status) bool {

@@ -27,6 +27,9 @@ type Site struct {
 	Dir   string        // the manifest's folder
 	Top   string        // of the working tree, from which the fleet's paths start
 	Cache *source.Cache // for tickets that are files in a repo elsewhere
+
+	Git        *source.Local // nil outside Git
+	CheckedOut string        // when the files were read
 }
 
 // Tickets returns the flow for one command. An alert that has no other place goes to the log.
@@ -82,23 +85,30 @@ func tickets(borrow func() Site, log *slog.Logger, unsent func(text string)) *ti
 			return site.GitHubAsUser(ctx, repo)
 		},
 		Alert: func(ctx context.Context, _ string, f *controller.Fleet, text string) error {
-			err := f.TellOwner(ctx, text)
-			if errors.Is(err, notify.ErrNoTarget) {
-				log.Warn("alert", "text", text)
-				unsent(text)
-				return nil
-			}
-			return err
+			return alert(ctx, f, text, log, unsent)
 		},
 	}}
 }
+
+func alert(ctx context.Context, f *controller.Fleet, text string, log *slog.Logger, unsent func(text string)) error {
+	err := f.TellOwner(ctx, text)
+	if errors.Is(err, notify.ErrNoTarget) {
+		log.Warn("alert", "text", text)
+		unsent(text)
+		return nil
+	}
+	return err
+}
+
+// inFolder reports whether the tickets are files of the working tree.
+func inFolder(t fleet.Tasks) bool { return t.System == fleet.Files && t.Repo+t.Branch == "" }
 
 // pollEvery is short for a folder of files, which costs next to nothing to look at.
 func pollEvery(t fleet.Tasks) time.Duration {
 	switch {
 	case t.System == "":
 		return time.Hour // an edit wakes the poll
-	case t.System == fleet.Files && t.Repo+t.Branch == "":
+	case inFolder(t):
 		return min(t.Poll, folderPoll)
 	}
 	return t.Poll
