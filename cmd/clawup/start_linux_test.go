@@ -147,7 +147,7 @@ func (d *desk) await(want string, read func() string) {
 
 // ticket gives the agent quiet one, and returns what reads it.
 func (d *desk) ticket(name string) func() string {
-	d.write("tasks/"+name+".md", "---\ntitle: Write about a "+name+"\nlabels: [\"agent:quiet\"]\nstate: Todo\n---\n")
+	d.write("tasks/"+name+".md", "---\ntitle: Write about a "+name+"\nassignee: quiet\n---\n")
 	return contentOf(filepath.Join(d.dir, "tasks", name+".md"))
 }
 
@@ -171,7 +171,7 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	store := d.command("secrets", "set", "CLAWUP_TELEGRAM_TOKEN")
 	store.Stdin = strings.NewReader(chat.TelegramToken)
 	require.NoError(t, store.Run())
-	assert.Contains(t, d.run("start"), "quiet, writer: created")
+	assert.Regexp(t, `quiet, writer: created\n.*my squad/tasks/first.md:\n  ---\n  title: .*\n  assignee: quiet\n`, d.run("start"))
 	first := d.poller()
 	require.True(t, first.Running)
 	log := contentOf(first.Log)

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -90,7 +93,17 @@ Run start again after a reboot, a change of environment variables or an upgrade 
 func deploy(cmd *cobra.Command, r *repo, f *controller.Fleet, run reconcile.Run) error {
 	_ = report(cmd, f.Warnings) // an open fleet has no errors
 	result, err := applyAsking(cmd, run, r.recordedApply(f))
-	return writeReport(cmd, "text", result, err)
+	if err := writeReport(cmd, "text", result, err); err != nil {
+		return err
+	}
+	if t := f.Files.Tasks; daemon.InFolder(t) {
+		folder := filepath.Join(r.site(f).Top, t.Folder)
+		if tickets, _ := os.ReadDir(folder); len(tickets) == 0 { // it need not exist
+			tell(cmd, "To give them work, write a file such as %s:\n  ---\n  title: What you want\n  assignee: %s\n  ---",
+				filepath.Join(folder, "first.md"), cmp.Or(t.Inbox, f.Files.AllAgents()[0].Name))
+		}
+	}
+	return nil
 }
 
 // reopen reads everything anew, for the poller. The caller closes the fleet.

@@ -30,6 +30,8 @@ func (d *Draft) Add(a Agent) (err error) {
 	a.Role, a.Preset = strings.Join(strings.Fields(a.Role), " "), lower(a.Preset)
 	if m, err := d.find(a.Name); err == nil {
 		return d.update(m, a)
+	} else if name := strings.TrimPrefix(a.Name, "agent-"); name == "owner" || name == "all" {
+		return fmt.Errorf("@%s has a meaning already, and an agent of that name would take those mentions; choose another", name)
 	}
 	dir := d.real(path.Join(d.tree.Dir, source(a.Name)))
 	if kept, _ := identity.Load(d.tree.FS, dir, ""); kept != nil {
