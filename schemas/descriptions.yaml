@@ -98,6 +98,7 @@ fleet.WorkSettings:
   checks: Commands that must pass. They run on the host, with no secret.
   checksTimeout: For setup and checks together. The default is 20m.
   turnTimeout: For an agent to finish one task. The default is 30m.
+  buildTimeout: For one attempt of an engineer at a ticket, in place of turnTimeout. The default is 2h.
   approve: Whether a tester's pass is an approval on GitHub.
   reviewBots: The GitHub Apps whose reviews may start the resolver.
   rounds: How often a pull request is tested and fixed before a person is asked. The default is 3.

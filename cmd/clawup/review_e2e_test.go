@@ -154,4 +154,18 @@ func (w *realWorld) workTickets(work *fakegithub.Repo, board *fakelinear.Server,
 	}
 	const build, judge = "eng-queue-handler", "tester-queue-handler"
 	assert.Equal(t, []string{"pm-queue-handler", build, build, judge, build, judge}, skills)
+
+	// The second pull request is rebased when a ticket that it has come to wait for is closed.
+	second, blocker := work.Pulls()[pulls+1], board.Open("ENG", "ada", "Somebody else's")
+	work.Commit("main", "Other", fakegithub.Files{"other": fakegithub.Text("new\n")})
+	require.NoError(t, tickets.Block(t.Context(), tracker.Write{Key: "block"}, await("ENG-3", "In Review", "agent-tester").ID, blocker))
+	require.Eventually(t, func() bool {
+		return strings.Contains(w.sh("studio", "cat "+workspace+"/memory/agent-state.json"), blocker)
+	}, patience, 200*time.Millisecond)
+	head := second.Head()
+	require.NoError(t, tickets.Move(t.Context(), tracker.Write{Key: "close"}, blocker, "Done"))
+	require.NoError(t, w.github.Wait(w.context(), func() bool { return second.Head() != head }))
+	files := work.Files(tested(2).Head())
+	assert.Equal(t, "new\n", files["other"].Data)
+	assert.Contains(t, files[shop.Program].Data, shop.Notice)
 }

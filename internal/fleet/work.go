@@ -11,6 +11,7 @@ type Work struct {
 	Repos         []WorkRepo    // sorted by name
 	ChecksTimeout time.Duration // for a repo's setup and checks together
 	TurnTimeout   time.Duration // for an agent to finish one task
+	BuildTimeout  time.Duration // in its place, for one attempt of an engineer at a ticket
 	Approve       bool          // a tester's pass counts as an approval on GitHub
 	ReviewBots    []string      // sorted logins in lower case, each with [bot]
 	Rounds        int           // of test and fix, before a person is asked

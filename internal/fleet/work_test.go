@@ -32,7 +32,7 @@ func TestWork_DefaultsToTheRepoOfTheTemplates(t *testing.T) {
 	} {
 		f, problems := load(t, small.Append(manifest, "templateVars: {GITHUB_REPO: '"+written+"'}\n"))
 		assert.NotContains(t, problems.String(), "work", written)
-		work := fleet.Work{ChecksTimeout: 20 * time.Minute, TurnTimeout: 30 * time.Minute, Rounds: 3}
+		work := fleet.Work{ChecksTimeout: 20 * time.Minute, TurnTimeout: 30 * time.Minute, BuildTimeout: 2 * time.Hour, Rounds: 3}
 		if want != "" {
 			work.Repos = []fleet.WorkRepo{{Name: want}}
 		}
@@ -50,6 +50,7 @@ work:
   checks: [make test, true]
   checksTimeout: 1h 30m
   turnTimeout: 90S
+  buildTimeout: 3h
   approve: yes
   rounds: 1
   reviewBots: ["Rabbit[bot]", "@rabbit", lint]
@@ -57,7 +58,7 @@ work:
 	shop := fleet.WorkRepo{Name: "Acme/Shop", Setup: []string{"make deps"}, Checks: []string{"make test", "true"}}
 	assert.Equal(t, fleet.Work{
 		Repos:         []fleet.WorkRepo{{Name: "acme/docs"}, shop, {Name: "acme/site", Setup: shop.Setup, Checks: []string{"npm test"}}},
-		ChecksTimeout: 90 * time.Minute, TurnTimeout: 90 * time.Second, Approve: true, Rounds: 1, ReviewBots: []string{"lint[bot]", "rabbit[bot]"},
+		ChecksTimeout: 90 * time.Minute, TurnTimeout: 90 * time.Second, BuildTimeout: 3 * time.Hour, Approve: true, Rounds: 1, ReviewBots: []string{"lint[bot]", "rabbit[bot]"},
 	}, f.Work)
 	found, _ := f.Work.Repo("acme/SHOP")
 	assert.Equal(t, shop, found)

@@ -17,6 +17,7 @@ type WorkSettings struct {
 	Checks        []string `yaml:"checks"`
 	ChecksTimeout string   `yaml:"checksTimeout"`
 	TurnTimeout   string   `yaml:"turnTimeout"`
+	BuildTimeout  string   `yaml:"buildTimeout"`
 	Approve       bool     `yaml:"approve"`
 	ReviewBots    []string `yaml:"reviewBots"`
 	Rounds        int      `yaml:"rounds"`
@@ -40,7 +41,7 @@ const (
 )
 
 var (
-	defaultWork = Work{ChecksTimeout: 20 * time.Minute, TurnTimeout: 30 * time.Minute, Rounds: 3}
+	defaultWork = Work{ChecksTimeout: 20 * time.Minute, TurnTimeout: 30 * time.Minute, BuildTimeout: 2 * time.Hour, Rounds: 3}
 	// A repo is owner/name, or an address that it can be cloned from. One with a password is none.
 	repoShape = regexp.MustCompile(`(?i)^(?:(?:https?://|ssh://git@)[\w.-]+(?::\d+)?/|git@[\w.-]+:|github\.com/)?(\w[\w-]*)/([\w.-]+?)(?:\.git)?/?$`)
 	botShape  = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)
@@ -62,6 +63,7 @@ func (l *loading) settleWork() {
 	}
 	w.ChecksTimeout = cmp.Or(l.timeout(s.ChecksTimeout, at.In("checksTimeout")), w.ChecksTimeout)
 	w.TurnTimeout = cmp.Or(l.timeout(s.TurnTimeout, at.In("turnTimeout")), w.TurnTimeout)
+	w.BuildTimeout = cmp.Or(l.timeout(s.BuildTimeout, at.In("buildTimeout")), w.BuildTimeout)
 	for i, written := range s.ReviewBots {
 		name := strings.TrimSuffix(strings.TrimPrefix(lower(written), "@"), botSuffix)
 		if !botShape.MatchString(name) {

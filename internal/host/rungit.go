@@ -20,6 +20,9 @@ const (
 // ErrLargeCommit means that an agent's work is more than MostCommitBytes.
 var ErrLargeCommit = errors.New("the commit is too large")
 
+// ErrUnreadableCopy means that an agent has left its working copy in a state from which Git makes no commit.
+var ErrUnreadableCopy = errors.New("the working copy cannot be committed")
+
 // ErrFetch means that the pack for Prepare could not be read.
 var ErrFetch = errors.New("fetching the repo")
 
@@ -99,6 +102,8 @@ func (s *Session) Collect(ctx context.Context, r Run, d Draft) (Collected, error
 	unresolved, unresolvedErr := base64.StdEncoding.DecodeString(told.last("unresolved"))
 	if told.last("large")+told.last("cut") != "" || max(len(paths), len(added)) > MostCommitBytes {
 		return Collected{}, ErrLargeCommit
+	} else if told.last("unreadable") != "" {
+		return Collected{}, ErrUnreadableCopy
 	}
 	return Collected{
 		ID: told.last("commit"), Added: string(added), Paths: splitPaths(paths),

@@ -127,7 +127,7 @@ func (s *Session) ForgetRun(ctx context.Context, r Run) error {
 
 // Progress returns text that changes with the run's records, its working copy, and the logs of coding agents that work there.
 func (s *Session) Progress(ctx context.Context, r Run, agent string) (string, error) {
-	told, err := stateOf(s.run(ctx, step{script: "run-progress", args: []string{r.key, r.repo, agent}}))
+	told, err := stateOf(s.run(ctx, step{script: "run-progress", args: []string{r.key, agent}}))
 	return told.last("steps") + told.last("files"), err
 }
 

@@ -64,6 +64,7 @@ func (p *Plan) compareWork(base, head *fleet.Fleet) {
 	one(WorkChange{Setting: "rounds"}, strconv.Itoa(was.Rounds), strconv.Itoa(is.Rounds))
 	one(WorkChange{Setting: "checksTimeout"}, span(was.ChecksTimeout), span(is.ChecksTimeout))
 	one(WorkChange{Setting: "turnTimeout"}, span(was.TurnTimeout), span(is.TurnTimeout))
+	one(WorkChange{Setting: "buildTimeout"}, span(was.BuildTimeout), span(is.BuildTimeout))
 
 	limits := map[string]int{}
 	for _, a := range base.AllAgents() {

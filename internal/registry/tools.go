@@ -13,9 +13,11 @@ const (
 type CodingAgent struct {
 	Package NPM
 	Command string
-	Fixed   []Setting // such as those that keep it from updating itself
-	Model   Setting   // zero if it chooses its own
-	BaseURL Setting
+	// Unattended are the arguments with which it carries out the prompt on its standard input, and asks nothing.
+	Unattended string
+	Fixed      []Setting // such as those that keep it from updating itself
+	Model      Setting   // zero if it chooses its own
+	BaseURL    Setting
 	// URLSuffix is a part of an address that it adds by itself.
 	URLSuffix string
 	// Logins are the ways to a key. The first is for an agent with no model from any of their providers.
@@ -43,7 +45,7 @@ type KeyVariable struct {
 var CodingAgents = Table[CodingAgent]{
 	"claude-code": {
 		Package: NPM{"@anthropic-ai/claude-code", "2.1.358", "sha512-vOhjx8df1dHH0dG1bIX7ww+xQaYmbZYbAgwHYNZzLPq78/iDfGthO9tBUbtu2sSuLacgtzAUTRrjlXWq/KfX6A=="},
-		Command: "claude",
+		Command: "claude", Unattended: "--print --permission-mode bypassPermissions",
 		Fixed:   []Setting{{Variable: "DISABLE_AUTOUPDATER", Value: "1"}},
 		Model:   Setting{Variable: "ANTHROPIC_MODEL"},
 		BaseURL: Setting{Variable: "ANTHROPIC_BASE_URL"}, URLSuffix: "/v1",
@@ -51,7 +53,7 @@ var CodingAgents = Table[CodingAgent]{
 	},
 	"codex": {
 		Package: NPM{"@openai/codex", "0.177.4", "sha512-lfogbYX9uDPAxBbIsVx1RbkYqwmi3Ir8EtY5O/yc3C2/lw0wFT91gNxh52Pv3jAymVjG67t5xByWEms3IX7rpw=="},
-		Command: "codex",
+		Command: "codex", Unattended: "exec --sandbox workspace-write -",
 		Fixed:   []Setting{{Flag: "-c", Value: "check_for_update_on_startup=false"}},
 		Model:   Setting{Flag: "-c", Value: "model="},
 		BaseURL: Setting{Flag: "-c", Value: "openai_base_url="},
@@ -62,8 +64,8 @@ var CodingAgents = Table[CodingAgent]{
 	},
 	"amp": {
 		Package: NPM{"@ampcode/cli", "0.0.1790142911-g7618fb", "sha512-kt7TCY6UBD1ec4NYLaYTXgW4bW1kaSXfIVmUN3Qnwa2kPdopDwpcHwPBK3PtetyBiB4zFpeua7TX+D4yxR4xJg=="},
-		Command: "amp",
-		Logins:  []Login{{Key: "AMP_API_KEY", As: []KeyVariable{{Name: "AMP_API_KEY"}}}},
+		Command: "amp", Unattended: "--execute",
+		Logins: []Login{{Key: "AMP_API_KEY", As: []KeyVariable{{Name: "AMP_API_KEY"}}}},
 	},
 }
 

@@ -56,12 +56,13 @@ func (r *Run) Ask(ctx context.Context, t Task) (answer Answer, err error) {
 		if err != nil {
 			return answer, err
 		}
+		_, followed := r.records[fmt.Sprint("turn.", t.Step, ".", number+1, ".sent")]
 		switch {
 		case o.TimedOut:
 			return answer, &TaskError{TimedOut: true}
 		case strings.Contains(o.Failure, gateway.Wedged) && !revived:
 			revived, next.message = true, fmt.Sprintf(afterInterrupt, task)
-			if _, retried := r.records[fmt.Sprint("turn.", t.Step, ".", number+1, ".sent")]; !retried && r.barred == nil {
+			if !followed && r.barred == nil {
 				r.hangUp()
 				if err := r.do(ctx, func(s *host.Session) error { return s.Revive(ctx, o.Boot) }); err != nil {
 					return answer, err
@@ -78,10 +79,13 @@ func (r *Run) Ask(ctx context.Context, t Task) (answer Answer, err error) {
 		case o.Background:
 			followUps, next.message = followUps+1, afterCommands
 		default:
-			if err = o.validate(t); err == nil {
+			if err = o.validate(t); err == nil && followed { // later steps rest on the result that took its place
+				err = errors.New("it did not fit the task at the time")
+			} else if err == nil {
 				answer.Result = o.Result
 				return answer, nil
-			} else if corrected {
+			}
+			if corrected {
 				return answer, &TaskError{Malformed: true, Detail: r.Clean(err.Error())}
 			}
 			corrected, next.message = true, fmt.Sprintf(correction, err)

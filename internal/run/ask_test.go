@@ -74,6 +74,12 @@ func TestAsk_HandlesEachWayATurnEnds(t *testing.T) {
 		})
 	}
 	assert.Equal(t, 749, r.Tokens().Total())
+
+	lenient := task("corrected")
+	lenient.Validate = nil
+	answer, err := r.Ask(t.Context(), lenient)
+	require.NoError(t, err)
+	assert.Equal(t, "good", verdictOf(answer), "a result that was sent back stays so, though the rules have changed")
 }
 
 func TestAsk_SurvivesRestartsWithoutStartingTwice(t *testing.T) {

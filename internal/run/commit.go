@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/clawup/clawup/internal/host"
@@ -45,7 +46,7 @@ type commitRecord struct {
 var protected = regexp.MustCompile(`(?i)^(?:\.github|\.gitea|\.forgejo|\.circleci|\.buildkite|\.gitlab-ci\.yml|\.gitmodules|(?:docs/)?CODEOWNERS)(?:/|$)`)
 
 // Commit collects the working copy as it is now, with whatever the agent has committed there itself.
-// The error is a RefusedError if that changes a protected file or a submodule, holds one of the host's secrets or is too large.
+// The error is a RefusedError if that changes a protected file or a submodule, holds one of the host's secrets, is too large or is nothing that Git takes.
 // After Rebase that covers all that differs from the base, and so do the paths; conflict markers are refused too.
 func (r *Run) Commit(ctx context.Context, d Draft) (Commit, error) {
 	if err := checkStep(d.Step); err != nil {
@@ -56,7 +57,7 @@ func (r *Run) Commit(ctx context.Context, d Draft) (Commit, error) {
 	var record commitRecord
 	made, err := r.recorded("commit."+d.Step, &record)
 	if err == nil && !made {
-		if record, err = r.collect(ctx, d); err == nil {
+		if record, err = r.commit(ctx, d); err == nil {
 			err = keep(ctx, r, "commit."+d.Step, &record, 0)
 		}
 	}
@@ -68,39 +69,53 @@ func (r *Run) Commit(ctx context.Context, d Draft) (Commit, error) {
 	return record.Commit, nil
 }
 
-func (r *Run) collect(ctx context.Context, d Draft) (commitRecord, error) {
-	refuse := func(format string, args ...any) (commitRecord, error) {
-		return commitRecord{Refused: &RefusedError{r.Clean(fmt.Sprintf(format, args...))}}, nil
-	}
-	if err := r.learnSecrets(ctx); err != nil {
-		return commitRecord{}, err
-	}
-	var c host.Collected
-	err := r.do(ctx, func(s *host.Session) (err error) {
-		c, err = s.Collect(ctx, r.name, host.Draft{
-			Parent: r.record.Head, NewBase: r.newBase(), Name: d.Name, Email: d.Email, Message: r.Clean(d.Message), Date: r.record.Began,
-		})
-		return err
-	})
+func (r *Run) commit(ctx context.Context, d Draft) (commitRecord, error) {
+	newBase := r.newBase()
+	c, refused, err := r.collect(ctx, d, newBase)
 	switch {
-	case errors.Is(err, host.ErrLargeCommit):
-		return refuse("the agent's changes are larger than %d MB", host.MostCommitBytes>>20)
-	case err != nil || len(c.Paths) == 0 && r.newBase() == "":
-		return commitRecord{}, err
-	case r.secrets.in(c.Added) || r.secrets.in(strings.Join(c.Paths, "\n")):
-		return refuse("the agent's changes hold one of its host's secrets")
-	case len(c.Submodules) > 0:
-		return refuse("an agent may not change a submodule, or leave another repo in its working copy: %q", c.Submodules[0])
+	case err != nil || refused != nil || len(c.Paths) == 0 && newBase == "":
+		return commitRecord{Refused: refused}, err
 	case len(c.Unresolved) > 0:
-		return refuse("%q still has conflict markers", c.Unresolved[0])
+		return commitRecord{Refused: r.refusal("%q still has conflict markers", c.Unresolved[0])}, nil
+	case newBase != "" && strings.Contains(c.Added, ">>> "+r.record.Head):
+		return commitRecord{Refused: r.refusal("conflict markers have moved to another file")}, nil
 	}
 	for i, path := range c.Paths {
-		if protected.MatchString(path) {
-			return refuse("an agent may not change %q", path)
-		}
 		c.Paths[i] = r.Clean(path)
 	}
 	return commitRecord{Commit: Commit{c.ID, c.Paths}}, nil
+}
+
+func (r *Run) refusal(format string, args ...any) *RefusedError {
+	return &RefusedError{r.Clean(fmt.Sprintf(format, args...))}
+}
+
+// collect commits the working copy, and says which rule that breaks, if any. It lets conflicts pass.
+func (r *Run) collect(ctx context.Context, d Draft, newBase string) (c host.Collected, _ *RefusedError, err error) {
+	if err := r.learnSecrets(ctx); err != nil {
+		return c, nil, err
+	}
+	err = r.do(ctx, func(s *host.Session) (err error) {
+		c, err = s.Collect(ctx, r.name, host.Draft{
+			Parent: r.record.Head, NewBase: newBase, Name: d.Name, Email: d.Email, Message: r.Clean(d.Message), Date: r.record.Began,
+		})
+		return err
+	})
+	switch barred := slices.IndexFunc(c.Paths, protected.MatchString); {
+	case errors.Is(err, host.ErrLargeCommit):
+		return c, r.refusal("the changes are larger than %d MB", host.MostCommitBytes>>20), nil
+	case errors.Is(err, host.ErrUnreadableCopy):
+		return c, r.refusal("the working copy has something that Git does not take, which `git add --all` or `git fsck --strict` shows"), nil
+	case err != nil:
+		return c, nil, err
+	case r.secrets.in(c.Added) || r.secrets.in(strings.Join(c.Paths, "\n")):
+		return c, r.refusal("the changes hold one of the host's secrets"), nil
+	case len(c.Submodules) > 0:
+		return c, r.refusal("an agent may not change a submodule, or leave another repo in its working copy: %q", c.Submodules[0]), nil
+	case barred >= 0:
+		return c, r.refusal("an agent may not change %q", c.Paths[barred]), nil
+	}
+	return c, nil, nil
 }
 
 // made reports whether Commit has returned this commit.

@@ -53,10 +53,11 @@ func (l *line) do(ctx context.Context, steps func(*host.Session) error) (err err
 			break
 		}
 		l.entered.Store(nil)
+		// They lead the same way. To a machine that has vanished, each would use up the time of one more call.
+		l.runner.idle.drop(l.agent, func(*entry) bool { return true })
 		if ctx.Err() != nil {
 			break
 		}
-		l.runner.idle.drop(l.agent, func(*entry) bool { return true }) // they lead the same way
 	}
 	if errors.Is(err, host.ErrElsewhere) {
 		return blame(ctx, l.agent+" is being moved or deployed", err)

@@ -16,7 +16,7 @@ func (r *Runner) Progress(ctx context.Context, spec Spec) (mark string, err erro
 	defer l.close()
 	var files, session string
 	err = l.do(ctx, func(s *host.Session) (err error) {
-		files, err = s.Progress(ctx, host.RunOf(spec.Agent, spec.Subject, spec.ID, spec.Repo.URL), spec.Agent)
+		files, err = s.Progress(ctx, host.RunOf(spec.Agent, spec.Subject, spec.ID, ""), spec.Agent)
 		return err
 	})
 	if err == nil {

@@ -3,8 +3,6 @@ package run
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/clawup/clawup/internal/host"
@@ -25,7 +23,8 @@ type rebaseRecord struct {
 
 // Rebase puts the head's changes on top of the base in the working copy. Call it before any Ask or Commit, each time that the run is opened.
 // Commit then always makes a commit: on the base alone if the branch has only commits by the draft's author, and else a merge of the
-// base into the head. The error is a RefusedError if the two have no common history.
+// base into the head. The error is a RefusedError if the two have no common history, or if Commit would refuse what the branch has
+// already. That is a person's work, which an agent that was told of the refusal would take out.
 func (r *Run) Rebase(ctx context.Context) (Rebased, error) {
 	var record rebaseRecord
 	made, err := r.recorded("rebase", &record)
@@ -34,11 +33,14 @@ func (r *Run) Rebase(ctx context.Context) (Rebased, error) {
 		return Rebased{}, err
 	case r.repo.URL == "":
 		return Rebased{}, errors.New("a rebase needs a repo")
-	case !made && (r.hasAsked() || r.has(func(name string) bool { return strings.HasPrefix(name, "commit.") })):
+	case !made && r.hasWork():
 		return Rebased{}, errors.New("a rebase must come before the run's tasks and commits")
 	}
 	if r.barred == nil { // also if it is on record: a new machine has a new working copy
-		if record, err = r.rebase(ctx); err == nil {
+		if record, err = r.rebase(ctx); err == nil && !made && !record.Current && record.Refused == nil {
+			_, record.Refused, err = r.collect(ctx, Draft{Name: "clawup", Message: "As found"}, r.record.Base)
+		}
+		if err == nil {
 			err = keep(ctx, r, "rebase", &record, 0)
 		}
 	}
@@ -75,10 +77,12 @@ func (r *Run) newBase() string {
 	return r.record.Base
 }
 
-func (r *Run) has(matches func(record string) bool) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(r.records)), matches)
-}
-
-func (r *Run) hasAsked() bool {
-	return r.has(func(name string) bool { return strings.HasSuffix(name, ".sent") })
+// hasWork reports whether the working copy has had a task or a commit, so that a fresh one cannot take its place.
+func (r *Run) hasWork() bool {
+	for name := range r.records {
+		if strings.HasSuffix(name, ".sent") || strings.HasPrefix(name, "commit.") {
+			return true
+		}
+	}
+	return false
 }

@@ -88,7 +88,10 @@ func TestRun_MakesABranchInTwoTriesAndRebasesItThroughAConflict(t *testing.T) {
 	price, err := os.ReadFile(filepath.Join(turn.Dir(), "price"))
 	require.NoError(t, err)
 	assert.Equal(t, "<<<<<<< HEAD\n5\n=======\n3\n>>>>>>> "+head+"\n", string(price))
-	ask(r, "resolve", map[string]string{"price": "8\n"})
+	ask(r, "rename", map[string]string{"price": "8\n", "note": string(price)})
+	_, err = r.Commit(ctx, draft("renamed"))
+	assert.ErrorContains(t, err, "conflict markers")
+	ask(r, "resolve", map[string]string{"note": "x"})
 
 	r, again := w.rebase("rebase", head) // another controller, which must leave the agent's work
 	assert.Equal(t, rebased, again)
@@ -126,4 +129,16 @@ func TestRebase_KeepsPeoplesCommitsAndOutlastsItsMachine(t *testing.T) {
 	commit, err = r.Commit(ctx, draft("nothing"))
 	require.NoError(t, err)
 	assert.Zero(t, commit)
+}
+
+func TestRebase_SaysWhenItsCommitWentWithTheMachine(t *testing.T) {
+	w, ctx := newWorld(t), t.Context()
+	w.repo.Commit("main", "Go on", fakegithub.Files{"other": fakegithub.Text("main\n")})
+	r, _ := w.rebase("one", w.head)
+	commit, err := r.Commit(ctx, draft("merge"))
+	require.NoError(t, err)
+	require.NoError(t, os.RemoveAll(w.host.Path("/var/cache/clawup")))
+
+	r, _ = w.rebase("one", w.head)
+	assert.ErrorIs(t, r.Push(ctx, run.Push{Commit: commit.ID, Branch: "fix"}), run.ErrGone)
 }

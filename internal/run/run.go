@@ -118,7 +118,7 @@ func (r *Runner) Open(ctx context.Context, spec Spec) (_ *Run, err error) {
 	}
 	if run.barred == nil {
 		run.background.Go(func() { run.attend(attached) })
-		if !run.hasAsked() { // what has begun is let in, to fetch its answer
+		if !run.hasWork() { // what has begun is let in, to fetch its answer
 			err = run.admit(ctx, spec.Subject, false)
 		}
 		if err == nil {
@@ -202,7 +202,7 @@ func (r *Run) prepare(ctx context.Context, opened host.Opened) error {
 	if r.repo.URL == "" || opened.Ready {
 		return nil
 	}
-	if r.hasAsked() {
+	if r.hasWork() {
 		r.barred = ErrGone
 		return nil
 	}

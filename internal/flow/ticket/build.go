@@ -1,9 +1,11 @@
 package ticket
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/clawup/clawup/internal/fleet"
@@ -63,14 +65,46 @@ func (b *building) step(ctx context.Context) (_ queue.Event, err error) {
 	}
 	defer b.job.Close()
 	if b.rebased.Current = true; b.Head != b.Base {
-		if b.rebased, err = b.job.Rebase(ctx); err != nil {
+		b.rebased, err = b.job.Rebase(ctx)
+		if refused, ok := errors.AsType[*run.RefusedError](err); ok {
+			return b.leaveRebase(refused.Reason), nil
+		} else if err != nil {
 			return nil, err
 		}
 	}
+	phase := b.implement
 	if b.item.Phase == queue.Checking {
-		return b.verify(ctx)
+		phase = b.verify
 	}
-	return b.implement(ctx)
+	event, err := phase(ctx)
+	if _, faulty := buildFault(err); faulty {
+		err = cmp.Or(b.salvage(ctx), err)
+	}
+	return event, err
+}
+
+func (b *building) leaveRebase(reason string) queue.Event {
+	text := fmt.Sprintf("clawup cannot rebase the branch %s, because %s. Rebase it by hand", markdown.Code(b.Branch), reason)
+	if b.Pull == 0 {
+		text += ", and then reply here"
+	}
+	return queue.Answered{Deeds: b.tell(text + ".")}
+}
+
+// salvage pushes what a broken round has made, for the next to go on from. Its error is one that a repeat may mend.
+// An agent that was cut off has neither settled a conflict that has no markers, nor cleared away its notes on a private ticket.
+func (b *building) salvage(ctx context.Context) error {
+	if b.Pull != 0 || b.pushing || len(b.rebased.Conflicts) > 0 || !b.showsTicket() {
+		return nil
+	}
+	commit, err := b.commit(ctx, b.Failures, nil)
+	if err == nil && len(commit.Paths) > 0 {
+		err = b.push(ctx, commit)
+	}
+	if _, faulty := buildFault(err); faulty {
+		return nil
+	}
+	return err
 }
 
 func (b *building) token(ctx context.Context) (string, error) {
@@ -109,7 +143,7 @@ func (b *building) implement(ctx context.Context) (queue.Event, error) {
 	case isRefused || finished && b.differs(commit):
 		return queue.Built{}, nil
 	case finished && b.Pull != 0:
-		note = "The default branch has all that the pull request changes, so that can be closed."
+		note = "The pull request's base has all that it changes, so it can be closed."
 	case finished:
 		note = "The agent changed no file, so there is no pull request. To have it try again, say here what to change."
 	}
@@ -124,6 +158,10 @@ func (b *building) implement(ctx context.Context) (queue.Event, error) {
 		return nil, err
 	}
 	answered := b.answered(b.item, now.Thread, result.since(b.thread, now.Thread))
+	if keeps && result.Assign != "" { // the ledger forgets the branch of a ticket that leaves
+		where := queue.Deed{Act: queue.Comment, Text: fmt.Sprintf("The work so far is on the branch %s.", markdown.Code(b.Branch))}
+		answered.Deeds = slices.Insert(answered.Deeds, 0, where)
+	}
 	if answered.Pushed = keeps; note != "" {
 		answered.Deeds = append(answered.Deeds, b.tell(note)...)
 	}
@@ -155,7 +193,7 @@ func (b *building) verify(ctx context.Context) (queue.Event, error) {
 	if err := b.push(ctx, commit); err != nil {
 		return nil, err
 	}
-	published, err := b.propose(ctx, result.Pull, report)
+	published, err := b.propose(ctx, cmp.Or(commit.ID, b.Head), result.Pull, report)
 	published.Deeds = b.answered(b.item, b.thread, result.result).Deeds
 	return published, err
 }

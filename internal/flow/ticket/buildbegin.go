@@ -50,11 +50,11 @@ func (p *post) placeBuild(ctx context.Context, it *queue.Item, ticket tracker.Ti
 	if start.Later, err = p.resolving(ctx, start.Repo, it.Pull()); start.Later || err != nil {
 		return start, err
 	}
-	settings, err := gh.Settings(ctx)
+	base, err := baseOf(ctx, gh, it.Pull())
 	if err != nil {
 		return start, err
 	}
-	if start.Base, err = gh.Tip(ctx, settings.DefaultBranch); github.IsEmpty(err) {
+	if start.Base, err = gh.Tip(ctx, base); github.IsEmpty(err) {
 		return start, fault(start.Repo + " has no commit yet. Push one to its default branch.")
 	} else if err != nil {
 		return start, err
@@ -68,6 +68,17 @@ func (p *post) placeBuild(ctx context.Context, it *queue.Item, ticket tracker.Ti
 		}
 	}
 	return start, nil
+}
+
+// baseOf is the branch that the work is for. A person may have given its pull request another than the default.
+func baseOf(ctx context.Context, gh *github.Client, number int) (string, error) {
+	if number != 0 {
+		if pull, err := gh.Pull(ctx, number); err != nil || pull.Open {
+			return pull.Base, err
+		}
+	}
+	settings, err := gh.Settings(ctx)
+	return settings.DefaultBranch, err
 }
 
 // repoFor returns the work repo that a ticket is about, or else what to ask on it.

@@ -20,10 +20,10 @@ import (
 const mostPullText, mostPullOutput = 20 << 10, 8 << 10
 
 // propose opens the branch's pull request, unless an earlier try has.
-func (b *building) propose(ctx context.Context, pull *pullText, report run.Report) (queue.Published, error) {
+func (b *building) propose(ctx context.Context, head string, pull *pullText, report run.Report) (queue.Published, error) {
 	number, err := b.Pull, error(nil)
 	if number == 0 {
-		number, err = b.gh.PullOfBranch(ctx, b.Branch)
+		number, err = b.earlierPull(ctx, head)
 	}
 	if err == nil && number == 0 {
 		number, err = b.gh.OpenPull(ctx, github.Opening{
@@ -46,6 +46,19 @@ func (b *building) propose(ctx context.Context, pull *pullText, report run.Repor
 	return published, err
 }
 
+// earlierPull returns the pull request that brings head to the default branch, or zero. A person may have made another of the branch.
+func (b *building) earlierPull(ctx context.Context, head string) (int, error) {
+	number, err := b.gh.PullOfBranch(ctx, b.Branch)
+	if err != nil || number == 0 {
+		return 0, err
+	}
+	pull, err := b.gh.Pull(ctx, number)
+	if err != nil || pull.Base != b.repo.DefaultBranch || !pull.Open && pull.Head != head {
+		return 0, err
+	}
+	return number, nil
+}
+
 func (b *building) testers() (names []string) {
 	for _, a := range b.fleet.Files.Testers() {
 		if a.Name != b.agent.Name {
@@ -65,8 +78,14 @@ func (b *building) pickTester(ctx context.Context) string {
 	return append(names, "")[0]
 }
 
-// A title becomes a commit's message, in which GitHub obeys "Fixes #1" and "[skip ci]".
-var issueInTitle = regexp.MustCompile(`(?i)(#|gh-|/issues/|/pull/)(\d)`)
+var (
+	// A title becomes a commit's message, in which GitHub obeys "Fixes #1" and "[skip ci]".
+	issueInTitle = regexp.MustCompile(`(?i)(#|gh-|/issues/|/pull/)(\d)`)
+	inertTitle   = strings.NewReplacer("[", "(", "]", ")", "@", "@\u200b")
+	ticketKey    = regexp.MustCompile(`\b(\w+)-(\d+)\b`)
+	// So does a description in a squash, where code is text like any other. Linear obeys the same words, and some more.
+	closingWords = regexp.MustCompile(`(?i)\b(?:clos|fix|resolv|complet|implement)(?:e|es|ed|ing|s)?\W{1,4}[\w./:-]*[#/-]\d`)
+)
 
 func (b *building) title(pull *pullText) string {
 	if b.Pull != 0 {
@@ -74,11 +93,23 @@ func (b *building) title(pull *pullText) string {
 	} else if pull == nil {
 		pull = &pullText{Title: "work in progress"}
 	}
-	title := b.key() + ": " + markdown.Cut(markdown.Line(strings.TrimSpace(pull.Title)), 140)
-	if strings.HasPrefix(strings.ToLower(pull.Title), strings.ToLower(b.item.Key)+":") {
-		title = strings.TrimPrefix(title, b.key()+": ")
+	title := markdown.Cut(markdown.Line(strings.TrimSpace(pull.Title)), 140)
+	if key, rest, found := strings.Cut(title, ":"); found && tracker.Has([]string{b.item.Key, b.key()}, key) {
+		title = strings.TrimSpace(rest)
 	}
-	return strings.NewReplacer("[", "(", "]", ")").Replace(issueInTitle.ReplaceAllString(title, "$1 $2"))
+	// Linear ties a pull request to each ticket in its title, and a merge closes them all.
+	title = ticketKey.ReplaceAllStringFunc(title, func(key string) string {
+		if team, number, _ := strings.Cut(key, "-"); strings.HasPrefix(strings.ToLower(b.item.Key), strings.ToLower(team)+"-") {
+			return team + " " + number
+		}
+		return key
+	})
+	return inertTitle.Replace(issueInTitle.ReplaceAllString(b.key()+": "+title, "$1 $2"))
+}
+
+// closingNothing breaks each word by which a merge would close an issue.
+func closingNothing(text string) string {
+	return closingWords.ReplaceAllStringFunc(text, func(words string) string { return words[:1] + "\u200b" + words[1:] })
 }
 
 // key names the ticket so that it cannot be taken for one of the work repo's issues.
@@ -105,16 +136,19 @@ func (b *building) describe(pull *pullText, report run.Report, tester string) st
 	if b.Draft {
 		parts = append(parts, b.summarise(report)...)
 	}
-	parts = append(parts, markdown.Safe(pull.Description, mostPullText))
+	parts = append(parts, closingNothing(markdown.Safe(pull.Description, mostPullText)))
 	switch ticket := b.thread.Ticket; {
 	case b.closesTicket():
 		parts = append(parts, "Closes "+ticket.Key)
 	case b.showsTicket():
-		name := markdown.Text(b.key() + ": " + markdown.Cut(ticket.Title, 200))
+		name := markdown.Text(b.key() + ": " + closingNothing(markdown.Cut(ticket.Title, 200)))
 		if strings.HasPrefix(ticket.URL, "http") && !strings.ContainsAny(ticket.URL, "<> \n") {
 			name = fmt.Sprintf("[%s](<%s>)", name, ticket.URL)
 		}
-		parts = append(parts, "## The ticket", name, markdown.Safe(b.job.Clean(ticket.Description), mostPullText))
+		if isOutside(ticket) { // Safe would show the tester what the writer who vouched for it could not see
+			ticket.Description = markdown.Visible(ticket.Description)
+		}
+		parts = append(parts, "## The ticket", name, closingNothing(markdown.Safe(b.job.Clean(ticket.Description), mostPullText)))
 	default:
 		parts = append(parts, "Ticket: "+markdown.Code(b.key()))
 	}
@@ -128,7 +162,7 @@ func (b *building) summarise(report run.Report) []string {
 	for _, f := range failures[:min(len(failures), 20)] {
 		parts = append(parts, fmt.Sprintf("%s: %s", markdown.Code(markdown.Cut(f.Command, 200)), f.Status))
 		if b.repo.Private && f.Output != "" {
-			parts = append(parts, markdown.Fence("", f.Output))
+			parts = append(parts, markdown.Fence("", closingNothing(f.Output)))
 		}
 	}
 	return parts

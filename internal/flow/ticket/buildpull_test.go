@@ -45,3 +45,13 @@ func TestPullRequest_ClosesOnlyItsOwnIssue(t *testing.T) {
 		}
 	}
 }
+
+// A squash can make the description a commit's message, in which code is not set apart. Linear reads both too.
+func TestPullRequest_ClosesNothingFromCodeOrOnLinear(t *testing.T) {
+	b := &building{post: &post{office: &office{}}, item: &queue.Item{Key: "ENG-12"}}
+	pull := &pullText{Title: "eng-12: Use UTF-8 as in ENG-7 for @ada", Description: "Fixes ENG-7.\n\n```\ncloses: acme/shop#7\nResolves https://github.com/acme/shop/issues/7\n```\nIt fixes the price."}
+	assert.Equal(t, "ENG-12: Use UTF-8 as in ENG 7 for @\u200bada", b.title(pull))
+	body := b.describe(pull, run.Report{}, "")
+	assert.NotRegexp(t, "Fixes|closes|Resolves", body)
+	assert.Contains(t, body, "It fixes the price.")
+}

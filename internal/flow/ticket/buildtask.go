@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawup/clawup/internal/registry"
 	"github.com/clawup/clawup/internal/run"
 )
 
@@ -80,6 +81,7 @@ func (b *building) ask(ctx context.Context, s setback) (r buildResult, err error
 	}
 	_, err = b.job.Ask(ctx, run.Task{
 		Step: attemptName(b.Failures), Skill: b.rules.Skill, Instructions: b.instructions(s), Data: data, Shape: pullShape + resultShape,
+		Limit: b.fleet.Files.Work.BuildTimeout,
 		Validate: func(raw json.RawMessage) error {
 			r = buildResult{}
 			if err := run.Decode(raw, &r); err != nil {
@@ -88,6 +90,9 @@ func (b *building) ask(ctx context.Context, s setback) (r buildResult, err error
 			return b.checkResult(&r)
 		},
 	})
+	if task, ok := errors.AsType[*run.TaskError](err); ok && task.TimedOut {
+		err = fault("The agent did not finish within `work.buildTimeout`.")
+	}
 	return r, err
 }
 
@@ -99,7 +104,7 @@ func (b *building) instructions(s setback) string {
 	case b.Failures > 0:
 		what = "clawup ran the repo's checks on the working copy, and those in the data failed. Mend the cause, and do not weaken a check to pass it." + again
 	case b.Pull != 0:
-		what = "The ticket in the data has its pull request, which now conflicts with the default branch. Resolve the conflicts in the data, and keep what both sides meant."
+		what = "The ticket in the data has its pull request, which now conflicts with its base. Resolve the conflicts in the data, and keep what both sides meant."
 	case len(b.rebased.Conflicts) > 0:
 		what = "Go on with the ticket in the data. The working copy has your earlier work: first resolve its conflicts, which the data lists."
 	case b.Head != b.Base:
@@ -107,9 +112,9 @@ func (b *building) instructions(s setback) string {
 	default:
 		what = "Implement the ticket in the data, in the working copy."
 	}
-	if b.agent.CodingAgent != "" {
-		what += fmt.Sprintf(" Hand the coding to your coding agent, %s: start it in the working copy, give it the ticket's coding prompt if there is one, "+
-			"tell it not to push, wait until it has ended, and review what it did.", b.agent.CodingAgent)
+	if tool := registry.CodingAgents[b.agent.CodingAgent]; b.agent.Login != nil { // without a key it could not start
+		what += fmt.Sprintf(" Hand the coding to your coding agent. Write its brief to a file outside the working copy, with the ticket's coding prompt if there is one, "+
+			"and tell it not to push. Run `%s %s < BRIEF` in the working copy, wait until it has ended, and review what it did.", tool.Command, tool.Unattended)
 	}
 	parts := []string{what, unfinishedGuide + courtesy, buildGuide, toolsGuide}
 	if b.Pull != 0 {

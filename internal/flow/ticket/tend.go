@@ -73,15 +73,7 @@ func (p *post) watchRuns(ctx context.Context) error {
 func (p *post) progress(ctx context.Context, it *queue.Item) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, hostPatience)
 	defer cancel()
-	spec := run.Spec{Agent: p.agent.Name, Subject: subjectOf(it), ID: it.Run()}
-	if it.Build != nil {
-		gh, err := p.flow.WorkRepo(ctx, p.fleetRepo, it.Build.Repo)
-		if err != nil {
-			return "", err
-		}
-		spec.Repo.URL = gh.CloneURL(gh.Repo())
-	}
-	return p.runs.Progress(ctx, spec)
+	return p.runs.Progress(ctx, run.Spec{Agent: p.agent.Name, Subject: subjectOf(it), ID: it.Run()})
 }
 
 func tells(it *queue.Item) bool {

@@ -57,11 +57,12 @@ move_onto() {
   rm -f .git/{SQUASH,MERGE}_MSG
 }
 
-# only_by ADDRESS HEAD BASE succeeds if nobody else has written or committed anything on the branch.
+# only_by AUTHOR HEAD BASE succeeds if nobody else has written or committed anything on the branch.
+# The name counts too, since clawup may work with a person's token, and so with their address.
 only_by() {
-  local addresses address
-  addresses=$(in_mirror log --format=%ae%n%ce "$2" "^$3") || fail "the branch's commits could not be read"
-  while IFS= read -r address; do [[ $address == "$1" ]] || return; done <<<"$addresses"
+  local authors author
+  authors=$(in_mirror log --format='%an <%ae>%n%cn <%ce>' "$2" "^$3") || fail "the branch's commits could not be read"
+  while IFS= read -r author; do [[ $author == "$1" ]] || return; done <<<"$authors"
 }
 
 # unresolved DIFF... prints each path that had a conflict, and to which the diff adds a marker.
@@ -120,7 +121,7 @@ commit) # the head, the author's name, address and date, and the new base of a r
   # On the wrong parent, the copy's files would take back or repeat all that the base has gained.
   if [[ $5 ]]; then [[ -e $copy.rebased ]]; else [[ ! -e $copy.rebased ]]; fi || fail "the rebase of the working copy is unfinished"
   parents=(-p "${5:-$1}")
-  [[ ! $5 ]] || only_by "$3" "$1" "$5" || parents=(-p "$1" -p "$5")
+  [[ ! $5 ]] || only_by "$2 <$3>" "$1" "$5" || parents=(-p "$1" -p "$5")
   need_room
   message=$(cat)
   discard "$copy.new"
@@ -131,11 +132,11 @@ commit) # the head, the author's name, address and date, and the new base of a r
     tell large yes
     exit
   fi
-  ((status == 0)) || fail "git cannot read the agent's working copy"
+  ((status == 0)) || { tell unreadable yes && exit; }
   tree=$(head -c 40 "$copy.new/gathered" | tr -dc 0-9a-f)
   export GIT_OBJECT_DIRECTORY=$copy.new GIT_ALTERNATE_OBJECT_DIRECTORIES=$mirror/objects \
     GIT_{AUTHOR,COMMITTER}_NAME="$2" GIT_{AUTHOR,COMMITTER}_EMAIL="$3" GIT_{AUTHOR,COMMITTER}_DATE="$4"
-  tail -c +42 "$copy.new/gathered" | in_mirror index-pack --stdin --strict &>/dev/null || fail "the agent's working copy holds objects that Git refuses"
+  tail -c +42 "$copy.new/gathered" | in_mirror index-pack --stdin --strict &>/dev/null || { tell unreadable yes && exit; }
   rm "$copy.new/gathered"
   commit=$(in_mirror commit-tree "${parents[@]}" "$tree" <<<"$message")
   tell commit "$commit"

@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2154
-# Tells hashes that change when one run gets on. It takes no lock. Arguments: the run's key, its repo, and its agent.
+# Tells hashes that change when one run gets on. It takes no lock. Arguments: the run's key, and its agent.
 
-pick "$1" "$2"
-need_agent "$3"
+pick "$1"
+need_agent "$2"
 
 # survey COPY HOME lists the working copy's files, and the logs of coding agents that name it.
 # Claude Code and Codex write those as they work, also when they print nothing.

@@ -1,0 +1,57 @@
+package run_test
+
+import (
+	"context"
+	"net"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// deadEnd is a connection to a machine that may vanish without a word.
+type deadEnd struct {
+	net.Conn
+	swallows func() bool
+}
+
+func (c deadEnd) Write(data []byte) (int, error) {
+	if c.swallows() {
+		return len(data), nil
+	}
+	return c.Conn.Write(data)
+}
+
+func TestKeptSessions_CostOneCallWhenTheyGoSilent(t *testing.T) {
+	w := newWorld(t)
+	var boots atomic.Int32
+	var giveUp atomic.Value
+	w.config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := w.cloud.Dial(ctx, network, address)
+		boot := boots.Load()
+		return deadEnd{conn, func() bool {
+			if boot != boots.Load() {
+				giveUp.Load().(context.CancelFunc)()
+			}
+			return boot != boots.Load()
+		}}, err
+	}
+	runner := w.runner()
+	one, err := runner.Visit(t.Context(), agent)
+	require.NoError(t, err)
+	two, err := runner.Visit(t.Context(), agent)
+	require.NoError(t, err)
+	one.Close()
+	two.Close()
+
+	read := func(reboots int32) error {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		giveUp.Store(cancel)
+		boots.Add(reboots)
+		_, err := runner.Ledger(ctx, agent)
+		return err
+	}
+	require.ErrorIs(t, read(1), context.Canceled)
+	require.NoError(t, read(0))
+}
