@@ -41,6 +41,15 @@ linters:
             - github.com/clawup/clawup/internal/identity
             - github.com/clawup/clawup/internal/fleet
             - github.com/clawup/clawup/internal/release
+        queue:
+          files: ["**/internal/queue/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/clawup/clawup/internal/, desc: a queue decides and calls nobody}
+          allow:
+            - github.com/clawup/clawup/internal/fleet
+            - github.com/clawup/clawup/internal/tracker$
+            - github.com/clawup/clawup/internal/words
         leaves:
           files: ["**/internal/{problem,yamlfile,markdown,words,registry,secret,source,store,gateway,github,cloud,notify,clawhub}/**", "!**/internal/cloud/{owned,ssh,local}/**", "!**/internal/fake/**", "!$test"]
           list-mode: lax
@@ -95,7 +104,7 @@ linters:
           deny:
             - {pkg: github.com/clawup/clawup/internal/fake, desc: stand-ins are for tests and the sandbox}
         no-programs:
-          files: ["$all", "!$test", "!**/internal/fake/**", "!**/cmd/sandbox/**", "!**/internal/{onboard/shell,cloud/local}/**"]
+          files: ["$all", "!$test", "!**/internal/fake/**", "!**/cmd/sandbox/**", "!**/internal/{onboard/shell,cloud/local,daemon}/**"]
           list-mode: lax
           deny:
             - {pkg: os/exec, desc: the controller runs no other program}
@@ -105,6 +114,7 @@ linters:
           deny:
             - {pkg: github.com/clawup/clawup/internal/onboard/shell, desc: only the command line runs a repo's code}
             - {pkg: github.com/clawup/clawup/internal/cloud/local, desc: only the command line runs an agent on this computer}
+            - {pkg: github.com/clawup/clawup/internal/daemon, desc: only the command line starts the poller}
         aws-sdk:
           files: ["$all", "!$test", "!**/internal/cloud/aws/**", "!**/internal/fake/**"]
           list-mode: lax

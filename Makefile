@@ -41,7 +41,7 @@ test:
 
 # The race detector needs a C compiler.
 race:
-	CGO_ENABLED=1 go test -race ./internal/reconcile ./internal/server ./internal/store
+	CGO_ENABLED=1 go test -race ./internal/reconcile ./internal/server ./internal/store ./internal/flow/ticket ./internal/dashboard
 
 lint:
 	go vet -tags e2e,$(TAGS) ./...
@@ -55,7 +55,7 @@ e2e:
 	PATH="$(E2E_CACHE)/bin:$$PATH" .ci/e2e -tags e2e,$(TAGS)
 
 bench:
-	go test -run '^$$' -bench 'WebhookToComment|PlanBase|CommandToAnswer|ActionToComment|EventToAgent' -benchtime 10x -p 1 -timeout 20m ./internal/server ./cmd/clawup
+	go test -run '^$$' -bench 'WebhookToComment|PlanBase|CommandToAnswer|ActionToComment|EventToAgent|TicketToAgent|Route|Page' -benchtime 10x -p 1 -timeout 20m ./internal/server ./internal/flow/ticket ./internal/dashboard ./cmd/clawup
 
 ANSIBLE = $(E2E_CACHE)/ansible-2.20.3
 
