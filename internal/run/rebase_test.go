@@ -118,7 +118,9 @@ func TestRebase_KeepsPeoplesCommitsAndOutlastsItsMachine(t *testing.T) {
 	require.NoError(t, os.RemoveAll(w.host.Path("/var/cache/clawup")))
 
 	r, _ := w.rebase("one", w.head)
-	commit, err := r.Commit(ctx, draft("merge"))
+	merge := draft("merge")
+	merge.Email = fakegithub.Maintainer + "@users.noreply.example.com" // as with the person's own token
+	commit, err := r.Commit(ctx, merge)
 	require.NoError(t, err)
 	assert.Equal(t, w.head+" "+base+"\n2\nmain\n", w.shows(r, commit, "git log -1 --format=%P; cat price other"))
 	require.NoError(t, r.Push(ctx, run.Push{Commit: commit.ID, Branch: "fix"}))
