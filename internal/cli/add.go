@@ -54,6 +54,9 @@ func describeAdded(cmd *cobra.Command, result edit.Result, name string) {
 			if a.Profile.Heartbeat != "" {
 				tell(cmd, "It works through its HEARTBEAT.md %s: %s a day, and each calls the model.", a.Profile.Heartbeat, words.Count(a.Profile.HeartbeatsPerDay, "wake-up"))
 			}
+			if a.Profile.NoChecklist {
+				tell(cmd, "Its schedule wakes nothing until its identity has a HEARTBEAT.md with something to do.")
+			}
 			if result.Fleet.Tasks.Inbox == name {
 				tell(cmd, "It gets the new tickets that nobody has.")
 			}
