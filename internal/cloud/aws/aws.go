@@ -70,18 +70,18 @@ func New(ctx context.Context, opts Options) (*Provider, error) {
 type region struct {
 	name   string
 	subnet string // empty for those of the default VPC
-	api    *ec2.Client
+	api    *client
 }
 
 func (p *Provider) in(name string) *region {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.regions[name] == nil {
-		p.regions[name] = &region{name: name, subnet: p.opts.Subnets[name], api: ec2.NewFromConfig(p.config, func(o *ec2.Options) {
+		p.regions[name] = &region{name: name, subnet: p.opts.Subnets[name], api: callsOf(ec2.NewFromConfig(p.config, func(o *ec2.Options) {
 			o.Region, o.BaseEndpoint = name, cmp.Or(environment(p.opts.Getenv).endpoint("EC2"), o.BaseEndpoint)
 			// The SDK would resend a write blindly. Here a retry looks at the state first.
 			o.Retryer, o.RetryMaxAttempts = sdk.NopRetryer{}, 0
-		})}
+		}))}
 	}
 	return p.regions[name]
 }
