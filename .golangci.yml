@@ -51,7 +51,7 @@ linters:
             - github.com/clawup/clawup/internal/tracker$
             - github.com/clawup/clawup/internal/words
         leaves:
-          files: ["**/internal/{problem,yamlfile,markdown,words,registry,secret,source,store,gateway,github,cloud,notify,clawhub}/**", "!**/internal/cloud/{owned,ssh,local}/**", "!**/internal/fake/**", "!$test"]
+          files: ["**/internal/{problem,yamlfile,markdown,words,registry,secret,source,store,gateway,github,cloud,notify,clawhub,tunnel}/**", "!**/internal/cloud/{owned,ssh,local}/**", "!**/internal/fake/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/clawup/clawup/internal/, desc: a leaf knows nothing of the layers above it}

@@ -293,7 +293,7 @@ func TestOwnComputer(t *testing.T) {
 		}
 	})
 
-	step("local: the poller has left the move to the owner, and stop leaves no process behind", func(t *testing.T) {
+	step("local: the poller has left the move to the owner, and stop leaves no process behind", func(*testing.T) {
 		c.clawup("stop")
 		c.root("test ! -e /var/lib/clawup; for try in {1..50}; do pgrep -u owner || exit 0; sleep 0.1; done; exit 1")
 	})

@@ -51,10 +51,10 @@ func describeAdded(cmd *cobra.Command, result edit.Result, name string) {
 			if r.Machine.Type != "" && len(r.Agents) == 1 {
 				tell(cmd, "It has a machine of its own (%s in %s); to share one, give --host.", r.Machine.Type, r.Machine.Region)
 			}
-			if a.Profile.Heartbeat != "" {
-				tell(cmd, "It works through its HEARTBEAT.md %s: %s a day, and each calls the model.", a.Profile.Heartbeat, words.Count(a.Profile.HeartbeatsPerDay, "wake-up"))
+			if a.Heartbeat != "" {
+				tell(cmd, "It works through its HEARTBEAT.md %s: %s a day, and each calls the model.", a.Heartbeat, words.Count(a.HeartbeatsPerDay, "wake-up"))
 			}
-			if a.Profile.NoChecklist {
+			if a.NoChecklist {
 				tell(cmd, "Its schedule wakes nothing until its identity has a HEARTBEAT.md with something to do.")
 			}
 			if result.Fleet.Tasks.Inbox == name {

@@ -101,7 +101,7 @@ func keptKey(fleetID string) (*secret.Key, error) {
 // withKept adds the keys that clawup has kept, since a rotation puts its new one there and cannot change a variable.
 func withKept(file *secret.File, given *secret.Key) (*secret.Key, error) {
 	if given != nil && len(file.Former) == 0 && file.CheckKey(given) != nil {
-		return given, nil // the caller reports the wrong key
+		return given, nil //nolint:nilerr // the caller reports the wrong key
 	}
 	kept, err := keptKey(file.FleetID)
 	return given.With(kept), err

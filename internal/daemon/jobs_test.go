@@ -84,7 +84,7 @@ func TestJobs_BackOffAfterErrors(t *testing.T) {
 }
 
 func TestJobs_WaitOutARateLimit_EvenIfWoken(t *testing.T) {
-	began := play(t, 100*time.Second, func(job flow.Job, now time.Duration) ([]flow.Job, error) {
+	began := play(t, 100*time.Second, func(_ flow.Job, now time.Duration) ([]flow.Job, error) {
 		if now > 0 {
 			return nil, nil
 		}

@@ -174,8 +174,8 @@ func fingerprint(site Site) string {
 	slices.Sort(names)
 	var all strings.Builder
 	for _, name := range slices.Compact(names) {
-		if real, err := filepath.EvalSymlinks(name); err == nil {
-			name = real
+		if target, err := filepath.EvalSymlinks(name); err == nil {
+			name = target
 		}
 		_ = filepath.WalkDir(name, func(path string, entry fs.DirEntry, _ error) error { // it is never handed an error back
 			if entry != nil && entry.IsDir() && entry.Name() == ".git" {

@@ -18,8 +18,11 @@ import (
 	"github.com/clawup/clawup/internal/store"
 )
 
-// Path is where the dashboard is served, and CallbackPath where GitHub sends a visitor back to.
-const Path, CallbackPath = "/dashboard", Path + "/callback"
+// Path is where the dashboard is served.
+const Path = "/dashboard"
+
+// CallbackPath is where GitHub sends a visitor back to.
+const CallbackPath = Path + "/callback"
 
 // Records are the shelves of a store.Store, which replicas share, or of a store.Folder.
 type Records interface {

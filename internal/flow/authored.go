@@ -10,7 +10,10 @@ import (
 )
 
 // The labels that, with an agent's name, say for whom clawup opened a pull request, and who tests it.
-const AuthorLabel, TesterLabel = "agent:", "tester:"
+const (
+	AuthorLabel = "agent:"
+	TesterLabel = "tester:"
+)
 
 // Label cuts a name that is too long for a label. Names are ASCII.
 func Label(prefix, agent string) string {

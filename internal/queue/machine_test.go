@@ -245,6 +245,7 @@ func TestStarted_NeedsAFreePlace(t *testing.T) {
 	d.do("C", onBranch)
 	require.ErrorIs(t, d.Apply(d.rules, d.Holding("B").Position(), onBranch, d.now), queue.ErrOutOfTurn)
 	d.do("A", published)
+	assert.Equal(t, queue.Awaiting, d.phase("A"))
 	assert.Equal(t, []string{"B", "C"}, d.due())
 }
 

@@ -162,9 +162,10 @@ func (s *storm) work(d *desk, it *queue.Item) {
 }
 
 func (s *storm) perform(c *card, deed queue.Deed) {
-	if deed.Act == queue.Move {
+	switch deed.Act {
+	case queue.Move:
 		c.state = deed.Text
-	} else if deed.Act == queue.Assign {
+	case queue.Assign:
 		c.agent = deed.Agent
 	}
 }

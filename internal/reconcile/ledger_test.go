@@ -55,7 +55,7 @@ func TestLedgerFollowsItsAgentAndNoSwapIsLostOnTheWay(t *testing.T) {
 	count, refused := 0, 0
 	move := func(want ...*release.Release) reconcile.Report {
 		next, busy := f.nextRun(), make(chan struct{}, 1)
-		next.Progress = func(h reconcile.HostReport) {
+		next.Progress = func(reconcile.HostReport) {
 			busy <- struct{}{}
 			defer func() { <-busy }()
 			if err := old.SwapLedger(ctx, "eng", fmt.Append(nil, count), fmt.Append(nil, count+1), []byte("mirror")); err == nil {

@@ -73,7 +73,7 @@ func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.A
 		deeds = append(deeds, queue.Deed{Act: queue.Comment, Text: text, Counts: handsOn && !bound})
 	}
 	deeds = append(deeds, assigned...)
-	if to != (tracker.Assignee{}) && !(bound && passes) {
+	if to != (tracker.Assignee{}) && (!bound || !passes) {
 		deeds = append(deeds, queue.Deed{Act: queue.Assign, Agent: to.Agent, Person: to.Person})
 	}
 	if bound {

@@ -169,8 +169,8 @@ func (o *office) readAll(ctx context.Context, n *news) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	_ = each(all, readsAtOnce, func(w *wanted) (err error) {
-		if ctx.Err() != nil {
-			return nil
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 		if w.found, err = o.read(ctx, w.id); errors.Is(err, tracker.ErrRefused) {
 			o.log.Warn("a ticket cannot be read", "error", err)

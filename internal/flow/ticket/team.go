@@ -51,6 +51,7 @@ func teamOf(files *fleet.Fleet) *team {
 			taken[name] = true
 		}
 	}
+	t.names["owner"] = theOwner // every task promises this
 	delete(t.names, "")
 	return t
 }

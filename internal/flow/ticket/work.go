@@ -184,7 +184,8 @@ func (p *post) stillRuns(it *queue.Item) bool {
 func (p *post) watched(ctx context.Context, it *queue.Item, began time.Time, wait func(context.Context) (queue.Event, error)) (queue.Event, error) {
 	waiting, stop := context.WithCancelCause(ctx)
 	if p.flow.Stay > 0 {
-		defer time.AfterFunc(p.flow.Stay-time.Since(began), func() { stop(errStayOver) }).Stop()
+		over := time.AfterFunc(p.flow.Stay-time.Since(began), func() { stop(errStayOver) })
+		defer over.Stop()
 	}
 	var watching sync.WaitGroup
 	defer watching.Wait()

@@ -209,7 +209,7 @@ func (d *disk) write(ctx context.Context, s *snapshot, name, text string) error 
 
 	const draft = ".clawup.tmp"
 	base := path.Base(name)
-	defer root.Remove(draft)
+	defer func() { _ = root.Remove(draft) }() // it is gone after a rename
 	if err := writeDraft(root, draft, base, text); err != nil {
 		return err
 	}
