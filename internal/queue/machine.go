@@ -159,7 +159,7 @@ func (Built) apply(s step) bool {
 	if s.Phase != Running || s.Build == nil {
 		return false
 	}
-	s.Phase = Checking
+	s.Phase, s.Watch = Checking, Watch{At: s.now.Add(s.rules.ChecksTimeout)}
 	return true
 }
 
@@ -232,7 +232,7 @@ func (e Errored) apply(s step) bool {
 
 // A look counts only once in CheckEvery, however many controllers take one.
 func (e Looked) apply(s step) bool {
-	if s.Phase != Running || s.now.Sub(s.Watch.At) < s.rules.CheckEvery {
+	if !s.Active() || s.now.Sub(s.Watch.At) < s.rules.CheckEvery {
 		return false
 	}
 	still := 0

@@ -16,7 +16,7 @@ import (
 
 var (
 	settings = fleet.Tasks{InProgress: "In Progress", InReview: "In Review", Done: "Done", CheckEvery: time.Minute, StallChecks: 3, Attempts: 3, Errors: 3}
-	engineer = queue.Rules{Tasks: settings, Agent: "eng", Places: 2, Queue: fleet.Queue{Builds: true, StateActions: map[string]string{"triage": "remove", "started": "add"}}}
+	engineer = queue.Rules{Tasks: settings, Agent: "eng", Places: 2, ChecksTimeout: time.Hour, Queue: fleet.Queue{Builds: true, StateActions: map[string]string{"triage": "remove", "started": "add"}}}
 	manager  = queue.Rules{Tasks: settings, Agent: "pm", Places: 2, Queue: fleet.Queue{StateActions: map[string]string{"triage": "remove", "started": "remove"}}}
 
 	dawn      = time.Date(2027, 1, 4, 6, 0, 0, 0, time.UTC)
@@ -266,4 +266,18 @@ func TestStarted_ARoundThatCannotBegin(t *testing.T) {
 	d.now = d.now.Add(time.Minute)
 	assert.Equal(t, []string{"T"}, d.due())
 	assert.Zero(t, d.Errors)
+}
+
+func TestLooked_TellsOfChecksThatOutlastTheirLimit(t *testing.T) {
+	d := newDesk(t, engineer)
+	d.see(d.sight("T", "Todo"))
+	d.do("T", onBranch, queue.Built{})
+	d.now = d.now.Add(engineer.ChecksTimeout)
+	require.ErrorIs(t, d.Apply(d.rules, d.Holding("T").Position(), queue.Looked{}, d.now), queue.ErrOutOfTurn)
+	var deeds []string
+	for range 3 {
+		d.now = d.now.Add(time.Minute)
+		deeds = d.do("T", queue.Looked{})
+	}
+	assert.Equal(t, []string{"comment", "alert"}, deeds)
 }

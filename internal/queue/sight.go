@@ -17,6 +17,8 @@ type Rules struct {
 	fleet.Queue
 	Agent  string
 	Places int // how many items run at once; none for a disabled agent
+	// ChecksTimeout is how long checks may take, during which a run shows no progress.
+	ChecksTimeout time.Duration
 }
 
 // The values of stateActions.

@@ -49,7 +49,7 @@ type kept struct {
 
 func (o *office) post(agent *fleet.Agent) *post {
 	s, _ := o.desk.seats.LoadOrStore(agent.Name, &seat{turn: semaphore.NewWeighted(1)})
-	return &post{o, agent, queue.Rules{Tasks: o.tasks, Queue: agent.Queue, Agent: agent.Name, Places: o.places(agent)}, s.(*seat), nil}
+	return &post{o, agent, queue.Rules{Tasks: o.tasks, Queue: agent.Queue, Agent: agent.Name, Places: o.places(agent), ChecksTimeout: o.fleet.Files.Work.ChecksTimeout}, s.(*seat), nil}
 }
 
 func (o *office) posts() (all []*post) {

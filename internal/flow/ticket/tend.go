@@ -48,7 +48,7 @@ func (p *post) itemsWhere(match func(*queue.Item) bool) (found []*queue.Item) {
 
 func (p *post) watchRuns(ctx context.Context) error {
 	running := p.itemsWhere(func(it *queue.Item) bool {
-		return it.Phase == queue.Running && p.agent.Enabled && !p.lockedOut() && !p.pause.Holds(subjectOf(it))
+		return it.Active() && p.agent.Enabled && !p.lockedOut() && !p.pause.Holds(subjectOf(it))
 	})
 	return each(running, readsAtOnce, func(was *queue.Item) error {
 		if time.Since(was.Watch.At) >= p.rules.CheckEvery {
@@ -61,7 +61,7 @@ func (p *post) watchRuns(ctx context.Context) error {
 		}
 		ctx, cancel := context.WithTimeout(ctx, hostPatience)
 		defer cancel()
-		for it := p.ledger().Item(was.ID); it != nil && it.Phase == queue.Running && tells(it); it = p.ledger().Item(was.ID) {
+		for it := p.ledger().Item(was.ID); it != nil && it.Active() && tells(it); it = p.ledger().Item(was.ID) {
 			if err := p.pay(ctx, it); err != nil {
 				return inTurn(err)
 			}
