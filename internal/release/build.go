@@ -75,6 +75,7 @@ func (b *builder) release(h *fleet.Host) *Release {
 	if h.Local() {
 		config.confine(f.StackName, h)
 	}
+	config.denyUnasked(r)
 	r.Config = marshal(config)
 	return r
 }

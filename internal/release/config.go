@@ -53,6 +53,7 @@ type config struct {
 	MCP     *mcpConfig `json:"mcp,omitempty"`
 	Plugins struct {
 		Entries map[string]pluginEntry `json:"entries"`
+		Deny    []string               `json:"deny,omitempty"`
 	} `json:"plugins"`
 	Skills struct {
 		Workshop struct {

@@ -44,6 +44,15 @@ func (b *builder) configure(c *config, a *fleet.Agent, w *workspace) {
 	}
 }
 
+// denyUnasked keeps a variable that is meant for an agent's commands from making the gateway download and load a plugin.
+func (c *config) denyUnasked(r *Release) {
+	var names []string
+	for _, v := range slices.Concat(r.Env, r.envSecrets()) {
+		names = append(names, v.Name)
+	}
+	c.Plugins.Deny = slices.DeleteFunc(registry.UnaskedPlugins(names), func(id string) bool { return c.Plugins.Entries[id].Enabled })
+}
+
 // EmojiOf returns the character for an identity's emoji, or nothing for a name that is unknown.
 func EmojiOf(written string) string {
 	if written != "" && written[0] >= 0x80 {
