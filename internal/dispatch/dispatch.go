@@ -61,7 +61,7 @@ func JobsFor(event github.Event) []flow.Job {
 	if e, ok := event.(github.PullReopened); ok { // closing it has held up the resolver
 		return append(JobsFor(github.PullChanged(e)), JobsFor(github.Reviewed(e))...)
 	}
-	return slices.Concat(gitops.JobsFor(event), command.JobsFor(event), workFor(event))
+	return slices.Concat(gitops.JobsFor(event), command.JobsFor(event), preview.JobsFor(event), workFor(event))
 }
 
 // Standing is what a repo is to this controller.
@@ -86,6 +86,13 @@ func (f *Flows) Do(ctx context.Context, gh *github.Client, job flow.Job) ([]flow
 		return f.commands.Do(ctx, gh, j)
 	case flow.Preview:
 		return nil, f.previews.Do(ctx, gh, j)
+	case flow.Rerun:
+		jobs, err := f.Gitops.Do(ctx, gh, j)
+		if err != nil {
+			return nil, err
+		}
+		previews, err := f.previews.Rerun(ctx, gh, j)
+		return append(jobs, previews...), err
 	case flow.Retest:
 		return f.retest(ctx, gh, j)
 	case flow.Route, flow.Work, flow.Resume, flow.Conclude:

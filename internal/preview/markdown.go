@@ -92,7 +92,11 @@ func (p *page) agent(a Agent) {
 		} else if r.Same {
 			change = "not affected"
 		}
-		fmt.Fprintf(p, "| %s | %s | %s | %s |\n", markdown.Text(r.Name), r.Deployed.mark(), r.Proposed.mark(), change)
+		old := r.Deployed.mark()
+		if a.Joins != "" {
+			old = "not deployed"
+		}
+		fmt.Fprintf(p, "| %s | %s | %s | %s |\n", markdown.Text(r.Name), old, r.Proposed.mark(), change)
 	}
 	old, next := a.tokens()
 	p.add("| _Used_ | %s | %s | |", tokensOf(old), tokensOf(next))
@@ -130,11 +134,15 @@ func (p *page) result(a Agent, r Result) {
 	}
 	p.add("%s: %s", asked, markdown.SafeCell(r.Prompt, min(p.limit, 1500)))
 	deployed, proposed := a.headings(code)
-	if r.Same {
+	switch {
+	case a.Joins != "":
+		p.add("<table><tr>")
+		p.cell(proposed, r.Proposed, "100%")
+	case r.Same:
 		p.add("%s", askedOnce)
 		p.add("<table><tr>")
 		p.cell("Both sides", r.Proposed, "100%")
-	} else {
+	default:
 		p.add("<table><tr>")
 		p.cell(deployed, r.Deployed, "50%")
 		p.cell(proposed, r.Proposed, "50%")

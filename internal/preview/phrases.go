@@ -46,7 +46,7 @@ func (a Agent) headings(quote func(string) string) (deployed, proposed string) {
 	if a.Proposed.WorkingTree {
 		proposed = "Working tree"
 	}
-	if a.Deployed.Model != a.Proposed.Model {
+	if a.Deployed.Model != a.Proposed.Model && a.Joins == "" {
 		deployed, proposed = deployed+", "+quote(a.Deployed.Model), proposed+", "+quote(a.Proposed.Model)
 	}
 	return deployed, proposed
@@ -54,6 +54,9 @@ func (a Agent) headings(quote func(string) string) (deployed, proposed string) {
 
 // remarks are the sentences above an agent's answers.
 func (a Agent) remarks(quote func(string) string) (all []string) {
+	if a.Joins != "" {
+		return append([]string{"It is new on the host " + quote(a.Joins) + ", so there is one side to ask."}, a.Notes...)
+	}
 	if a.Deployed.Name != a.Name {
 		all = append(all, "It is deployed as "+quote(a.Deployed.Name)+".")
 	}

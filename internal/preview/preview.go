@@ -63,6 +63,7 @@ type Request struct {
 type member struct {
 	*fleet.Agent
 	rendered release.Agent
+	host     string
 	config   []byte
 }
 
@@ -76,7 +77,7 @@ func (f Fleet) members() map[string]member {
 	}
 	for _, r := range f.Releases.Releases {
 		for _, a := range r.Agents {
-			all[a.Name] = member{all[a.Name].Agent, a, r.Config}
+			all[a.Name] = member{all[a.Name].Agent, a, r.Host, r.Config}
 		}
 	}
 	return all

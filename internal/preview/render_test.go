@@ -53,7 +53,7 @@ func TestSettle_BlamesTheChangeOnlyForWhatItDid(t *testing.T) {
 		{none, good, false, Passes}, {none, bad, false, Fails}, {good, none, false, NoAnswer}, {Answer{}, bad, true, Fails},
 	} {
 		r := Result{Name: "eval", Deployed: c.deployed, Proposed: c.proposed, Same: c.same}
-		r.settle()
+		r.settle(false)
 		assert.Equal(t, c.want, r.Verdict, c)
 	}
 }

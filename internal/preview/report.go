@@ -22,8 +22,10 @@ type Agent struct {
 	Failure string `json:"failure,omitempty"`
 	Cause   string `json:"cause,omitempty"` // of the failure; it may hold addresses
 
-	Deployed Side `json:"deployed,omitzero"`
-	Proposed Side `json:"proposed,omitzero"`
+	// Joins is the deployed host that a new agent would join. Such an agent has only the proposed side.
+	Joins    string `json:"joins,omitempty"`
+	Deployed Side   `json:"deployed,omitzero"`
+	Proposed Side   `json:"proposed,omitzero"`
 	// Differences are the files that the sides' models are shown in two versions, and "name" and "model".
 	Differences []string `json:"differences,omitempty"`
 	// UnseenSkills have changed, and no prompt names them.
@@ -48,7 +50,7 @@ type Result struct {
 	// Same says that both sides would be sent the same. Only one was asked, so that chance is not taken for a change.
 	Same     bool    `json:"same"`
 	Verdict  Verdict `json:"verdict"`
-	Deployed Answer  `json:"deployed"`
+	Deployed Answer  `json:"deployed,omitzero"`
 	Proposed Answer  `json:"proposed"`
 }
 
@@ -92,12 +94,16 @@ func (a *Answer) judge(e identity.Eval) {
 
 func (a Answer) passes() bool { return a.Failure == "" && len(a.Missing)+len(a.Forbidden) == 0 }
 
-func (r *Result) settle() {
+// settle gives the verdict. A new agent has nothing to mend or break.
+func (r *Result) settle(isNew bool) {
 	if r.Same {
 		r.Deployed = r.Proposed
 		r.Deployed.Tokens = run.Tokens{}
 	}
 	old, next := r.Deployed, r.Proposed
+	if isNew {
+		old = next
+	}
 	switch {
 	case next.Failure != "" || r.Name == "" && old.Failure != "":
 		r.Verdict = NoAnswer

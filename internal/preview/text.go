@@ -40,6 +40,8 @@ func (r *Report) Text(columns int) string {
 			say("> " + strings.ReplaceAll(result.Prompt, "\n", "\n> ") + "\n")
 			old, next := result.Deployed.text(deployed), result.Proposed.text(proposed)
 			switch {
+			case a.Joins != "":
+				say(next + "\n")
 			case result.Same:
 				say(result.Proposed.text(askedOnce) + "\n")
 			case columns < narrowest:

@@ -6,17 +6,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/identity"
-	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/run"
@@ -45,6 +40,7 @@ type trial struct {
 	out      *Agent
 
 	visit *run.Visit
+	payer string // the deployed agent whose host is visited: this one, under either name, or one that it joins
 	held  *host.Held
 }
 
@@ -61,7 +57,7 @@ func (t *trial) run(ctx context.Context, runner *run.Runner) {
 	}
 	t.out.Results = []Result{}
 	if fault, ok := errors.AsType[*run.HostError](err); errors.Is(err, reconcile.ErrNotDeployed) {
-		t.out.Skipped = "it is not deployed yet, so it has no host to run a preview on"
+		t.out.Skipped = "it is not deployed yet and joins no host that is, so it has nowhere to run a preview"
 	} else if paused, is := errors.AsType[*run.PausedError](err); is {
 		t.out.Failure = paused.Error()
 	} else if reason, refused := errors.AsType[refusal](err); refused {
@@ -74,10 +70,20 @@ func (t *trial) run(ctx context.Context, runner *run.Runner) {
 	}
 }
 
+// enter takes a new agent only to the host that it joins, whose agents would share their keys with it anyway.
 func (t *trial) enter(ctx context.Context, runner *run.Runner) (err error) {
-	t.visit, err = runner.Visit(ctx, t.proposed.Name)
-	if errors.Is(err, reconcile.ErrNotDeployed) && t.proposed.RenamedFrom != "" {
-		t.visit, err = runner.Visit(ctx, t.proposed.RenamedFrom)
+	names := []string{t.proposed.Name, t.proposed.RenamedFrom}
+	for _, h := range runner.Fleet.Hosts {
+		for _, a := range h.Agents {
+			if h.Name == t.proposed.host && !slices.Contains(names, a.Name) {
+				names = append(names, a.Name)
+			}
+		}
+	}
+	for _, t.payer = range slices.DeleteFunc(names, func(name string) bool { return name == "" }) {
+		if t.visit, err = runner.Visit(ctx, t.payer); !errors.Is(err, reconcile.ErrNotDeployed) {
+			break
+		}
 	}
 	return err
 }
@@ -114,31 +120,40 @@ func (t *trial) compare(ctx context.Context) error {
 		return err
 	}
 	deployed, record := t.held.Agent, t.held.Record
-	if deployed.Name == "" {
+	isNew := deployed.Name == ""
+	if isNew && record.Release.Host != t.proposed.host {
 		return reconcile.ErrNotDeployed
-	} else if t.public && record.WorkingTree {
+	} else if t.public && record.WorkingTree && !isNew {
 		return refusal("it was deployed from a working tree, which this public repo may not hold; run clawup ask or clawup eval in a clone")
 	}
 	for _, value := range t.held.Secrets {
 		t.visit.Mask(value)
 	}
-	t.spend.Agent = deployed.Name
-	t.out.Deployed = Side{Name: deployed.Name, Model: deployed.Model, Commit: record.Commit, WorkingTree: record.WorkingTree}
+	t.spend.Agent = cmp.Or(deployed.Name, t.payer)
 	t.out.Proposed = Side{Name: t.proposed.Name, Model: t.proposed.Model, Commit: t.spend.Head, WorkingTree: t.spend.Subject == TreeSubject}
 
-	old, oldErr := release.PersonaOf(t.held.Config, deployed)
-	next, nextErr := release.PersonaOf(t.proposed.config, t.proposed.rendered)
-	if err := cmp.Or(oldErr, nextErr); err != nil {
+	next, err := release.PersonaOf(t.proposed.config, t.proposed.rendered)
+	if err != nil {
 		return err
 	}
-	t.out.Differences = old.Differences(next)
-	samePersona := len(t.out.Differences) == 0
-	t.compareSkills()
+	sides, samePersona := map[string]release.Persona{proposedID: next}, false
+	if isNew {
+		t.out.Joins = t.proposed.host
+		t.out.Notes = append(t.out.Notes, "Its tokens count as those of "+t.payer+".")
+	} else {
+		t.out.Deployed = Side{Name: deployed.Name, Model: deployed.Model, Commit: record.Commit, WorkingTree: record.WorkingTree}
+		if sides[deployedID], err = release.PersonaOf(t.held.Config, deployed); err != nil {
+			return err
+		}
+		t.out.Differences = sides[deployedID].Differences(next)
+		samePersona = len(t.out.Differences) == 0
+		t.compareSkills()
+	}
 	questions := make([][2]string, len(t.evals))
 	t.out.Results = make([]Result, len(t.evals))
 	for i, e := range t.evals {
 		questions[i] = [2]string{message(e, deployed), message(e, t.proposed.rendered)}
-		if max(size(old)+len(questions[i][0]), size(next)+len(questions[i][1])) > maxInput {
+		if max(size(sides[deployedID])+len(questions[i][0]), size(next)+len(questions[i][1])) > maxInput {
 			return refusal(fmt.Sprintf("its prompt files, with any skill, pass the %d KB that a preview sends to a model", maxInput/1000))
 		}
 		t.out.Results[i] = Result{Name: e.Name, Prompt: t.visit.Clean(e.Prompt), Skill: e.Skill, Same: samePersona && questions[i][0] == questions[i][1]}
@@ -146,7 +161,7 @@ func (t *trial) compare(ctx context.Context) error {
 
 	token := rand.Text()
 	t.visit.Mask(token)
-	folder, err := release.NewPreview(t.held.Config, t.held.Secrets, token, map[string]release.Persona{deployedID: old, proposedID: next})
+	folder, err := release.NewPreview(t.held.Config, t.held.Secrets, token, sides)
 	if noKey, ok := errors.AsType[*release.NoKeyError](err); ok {
 		model := map[string]string{deployedID: deployed.Model, proposedID: t.proposed.Model}[noKey.Agent]
 		return refusal("its host has no key for " + model + ", and a preview gives a host no new secret; deploy that model as a backupModel first")
@@ -193,67 +208,4 @@ func message(e identity.Eval, a release.Agent) string {
 			preface, e.Skill, strings.TrimSpace(skill.Data), e.Prompt)
 	}
 	return preface + e.Prompt
-}
-
-func (t *trial) serve(ctx context.Context, folder release.Preview, token string, questions [][2]string) error {
-	var conn net.Conn
-	err := t.visit.Do(ctx, func(s *host.Session) (err error) {
-		conn, err = s.StartPreview(ctx, t.held, folder, hostWait, agentLimit+5*time.Minute) // the rest is for its start
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	ctx, cancel := context.WithTimeout(ctx, agentLimit)
-	defer cancel()
-	client, err := gateway.Connect(ctx, func(context.Context) (net.Conn, error) { return conn, nil }, token)
-	if err != nil {
-		return fmt.Errorf("connecting to the preview's gateway: %w", err)
-	}
-	defer client.Close()
-
-	var group errgroup.Group
-	group.SetLimit(4)
-	for i := range t.evals {
-		r := &t.out.Results[i]
-		group.Go(func() error { return t.ask(ctx, client, proposedID, i, questions[i][1], &r.Proposed) })
-		if !r.Same {
-			group.Go(func() error { return t.ask(ctx, client, deployedID, i, questions[i][0], &r.Deployed) })
-		}
-	}
-	if group.Wait() != nil {
-		t.out.Notes = append(t.out.Notes, "Some of these tokens could not be put on record on the host.")
-	}
-	for i := range t.out.Results {
-		t.out.Results[i].settle()
-	}
-	return nil
-}
-
-// ask fails only if the answer's tokens are not on record.
-func (t *trial) ask(ctx context.Context, client *gateway.Client, side string, eval int, message string, answer *Answer) error {
-	turn := gateway.Turn{Session: gateway.Session{Agent: side, Name: fmt.Sprint("preview-", eval)}, Key: rand.Text(), Message: message, Timeout: turnLimit}
-	reply, err := client.Send(ctx, turn, func() {})
-	switch answer.Tokens = reply.Usage; {
-	case ctx.Err() != nil && err != nil:
-		answer.Failure = fmt.Sprintf("the preview's %.0f minutes ran out", agentLimit.Minutes())
-	case errors.Is(err, gateway.ErrUnreachable):
-		answer.Failure = "the preview's gateway or its host went away"
-	case err != nil:
-		answer.Failure, answer.Cause = "the call to the model failed", t.visit.Clean(err.Error())
-	case reply.Failure != "":
-		answer.Failure, answer.Cause = "the model failed or ran out of time", t.visit.Clean(reply.Failure)
-	case strings.TrimSpace(reply.Text) == "":
-		answer.Failure = "the model said nothing"
-	default: // it is judged as it is shown, or a verdict could spell out a secret
-		answer.Text = markdown.Cut(strings.TrimSpace(t.visit.Clean(reply.Text)), maxAnswer)
-		answer.judge(t.evals[eval])
-	}
-	if reply.Usage.Total() == 0 {
-		return nil
-	}
-	paid, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
-	defer cancel()
-	return t.visit.Spend(paid, t.spend, reply.Usage)
 }

@@ -54,7 +54,7 @@ func entry(job flow.Job) store.Entry {
 		}
 		return store.Entry{Job: job, Queue: queue, Key: key("comment", j.Repo, j.Comment)}
 	case flow.Preview:
-		return store.Entry{Job: job, Queue: previewQueue, Key: key("preview", j.Repo, j.Comment)}
+		return store.Entry{Job: job, Queue: previewQueue, Key: key("preview", j.Repo, j.Request())}
 	case flow.Test, flow.Resolve:
 		pull := job.(flow.OnPull).Where()
 		return store.Entry{Job: job, Queue: runQueue, Key: key(job.Kind(), pull.Repo, pull.Number)}

@@ -177,6 +177,39 @@ func TestPreview_MarksWhatBrokeAndSurvivesARestartAndAnApply(t *testing.T) {
 	a.expectNoPreviewLeft()
 }
 
+func TestPreview_AsksANewAgentOnTheHostThatItJoinsAndRunsAgainByItsButton(t *testing.T) {
+	a := deployed(t, private, "eng")
+	h := a.host("eng")
+	joining := fleetOf("eng", "pm")
+	joining["clawup.yaml"], joining["pm/evals.yaml"] = fake.Text(manifest("eng", "pm")+"    host: eng\n"), fake.Text(evals)
+	pull := a.open("join", joining)
+	answer := a.ask(pull, "/clawup preview pm")
+	assert.Regexp(t, "(?s)3 evals: 1 failed, 2 passed.*new on the host `eng`.*count as those of eng.*is brief . not deployed . ❌ fails", answer)
+	assert.Len(t, h.Previews()[0].Gateway.Turns(), 3)
+	assert.Contains(t, a.ask(pull, "/clawup spend"), "| `eng` | 3")
+
+	first := a.check(pull.Head(), preview.Check)
+	a.repo.Grant("reader", fake.Read)
+	a.repo.RerequestAs("reader", first.ID)
+	assert.Equal(t, first.ID, a.check(pull.Head(), preview.Check).ID)
+	for range 2 { // the second finds its result
+		a.repo.Rerequest(first.ID)
+		again := a.check(pull.Head(), preview.Check)
+		assert.Greater(t, again.ID, first.ID)
+		assert.Equal(t, first.Summary, again.Summary)
+		assert.Len(t, h.Previews(), 2)
+	}
+	a.expectNoPreviewLeft()
+
+	token := a.repo.PersonalToken("eng-account", fake.Write)
+	a.stop()
+	a.config.Controller.Fallback = func(string) (string, error) { return token, nil }
+	a.start().repo.Commit("main", "Give a token", file("clawup.yaml", manifest("eng")+"    envVars: {ANY_NAME: \"${env:ENG_TOKEN}\"}\n"))
+	last := a.check(pull.Head(), preview.Check)
+	a.repo.RerequestAs("eng-account", last.ID)
+	assert.Equal(t, last.ID, a.check(pull.Head(), preview.Check).ID, "an agent's login starts none")
+}
+
 func TestPreview_SaysWhyNot(t *testing.T) {
 	a := deployed(t, fake.RepoOptions{}, "eng")
 	h := a.host("eng")
@@ -206,7 +239,14 @@ func TestPreview_SaysWhyNot(t *testing.T) {
 	assert.Contains(t, a.ask(pull, "/clawup ask eng Hi"), "gateway did not start")
 	require.NoError(t, os.MkdirAll(h.Path("/proc"), 0o755))
 	require.NoError(t, os.WriteFile(h.Path("/proc/meminfo"), []byte("MemAvailable:  512000 kB\n"), 0o644))
+	require.NoError(t, os.Mkdir(h.Path("/run/clawup-preview"), 0o755))
 	assert.Contains(t, a.ask(pull, "/clawup ask eng Hi"), "500 MB of memory free")
+	a.expectNoPreviewLeft() // it may be what took the memory
+	require.NoError(t, os.WriteFile(h.Path("/proc/meminfo"), []byte("MemTotal: 4096000 kB\nMemAvailable: 1638400 kB\n"), 0o644))
+	a.ask(pull, "/clawup ask eng Hi")
+	unit, err := os.ReadFile(h.Path("/run/preview-unit"))
+	require.NoError(t, err)
+	assert.Contains(t, string(unit), "MemoryMax=1400M")
 	h.SetFaults(fakehost.Faults{Unreachable: true})
 	assert.Contains(t, a.ask(pull, "/clawup ask eng Hi"), "cannot be reached")
 	assert.NotContains(t, a.posted(), "10.1.2.3")

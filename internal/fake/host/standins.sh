@@ -51,7 +51,7 @@ stat() { if [[ $1 == --file-system && -s ${!#}/.free-mb ]]; then echo "$(<"${!#}
 FAKE_CHECK=$CLAWUP_ROOT/run/check
 
 systemd-run() {
-  [[ " $* " != *' --unit=clawup-preview.service '* ]] || { mkdir "$CLAWUP_ROOT/run/clawup-preview" && "${@: -3}"; return; }
+  [[ " $* " != *' --unit=clawup-preview.service '* ]] || { mkdir "$CLAWUP_ROOT/run/clawup-preview" && echo "$*" >"$CLAWUP_ROOT/run/preview-unit" && "${@: -3}"; return; }
   [[ " $* " == *' --wait '* ]] || { ask spawn "${!#}" && return; }
   local variables=() seconds folder status=0 result=exit-code
   while [[ $1 == --* ]]; do

@@ -4,7 +4,6 @@ package preview
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"regexp"
 	"strings"
@@ -26,6 +25,7 @@ const Check = "clawup/preview"
 // Repos reaches a fleet repo as plans do.
 type Repos interface {
 	OpenRunning(ctx context.Context, gh *github.Client, settings github.Settings, tip string) (*controller.Fleet, error)
+	Logins(ctx context.Context, gh *github.Client, settings github.Settings, tip string) (flow.Logins, error)
 	Merged(ctx context.Context, gh *github.Client, number int, pull github.Pull, base, head string) (_ preview.Fleet, whyNot string, _ error)
 }
 
@@ -34,7 +34,7 @@ type Flow struct {
 	Repos Repos
 	Log   *slog.Logger
 
-	unposted sync.Map // by comment: the outcome that GitHub has not taken, so that a retry does not pay for it again
+	unposted sync.Map // by request: the outcome that GitHub has not taken, so that a retry does not pay for it again
 }
 
 type outcome struct {
@@ -56,6 +56,7 @@ type try struct {
 	tip    string
 	body   string        // of the comment; empty if that was edited or deleted
 	check  *github.Check // nil for a question
+	done   bool          // a re-run's check run has its result
 }
 
 // Do answers the command. After an error it should be run again later.
@@ -67,25 +68,25 @@ func (f *Flow) Do(ctx context.Context, gh *github.Client, job flow.Preview) erro
 		err = nil
 	}
 	if err == nil {
-		f.unposted.Delete(job.Comment)
+		f.unposted.Delete(job.Request())
 	}
 	return err
 }
 
 func (t *try) do(ctx context.Context) error {
-	if err := t.read(ctx); err != nil || t.answer.Given() {
+	if err := t.read(ctx); err != nil || t.answer.Given() || t.done {
 		return err
 	}
-	kept, known := t.unposted.Load(t.job.Comment)
+	kept, known := t.unposted.Load(t.job.Request())
 	result, _ := kept.(outcome)
 	if !known {
 		var err error
 		if result, err = t.run(ctx); err != nil {
 			return err
 		}
-		t.unposted.Store(t.job.Comment, result)
+		t.unposted.Store(t.job.Request(), result)
 	}
-	if t.check != nil && t.check.ID != 0 {
+	if t.check != nil && (t.check.ID != 0 || t.job.RerunOf != 0) {
 		t.check.Conclusion, t.check.Title, t.check.Summary = result.conclusion, result.title, result.text
 		if err := t.gh.PostCheck(ctx, t.check); err != nil {
 			return err
@@ -116,11 +117,11 @@ func (t *try) read(ctx context.Context) error {
 			}
 			return err
 		}
-		t.check = &github.Check{Name: Check, Commit: t.job.Commit, ExternalID: fmt.Sprint("comment=", t.job.Comment)}
+		t.check = &github.Check{Name: Check, Commit: t.job.Commit, ExternalID: tagOf(t.job)}
 		checks, err := t.gh.Checks(ctx, Check, t.job.Commit)
 		for _, earlier := range checks {
 			if earlier.ExternalID == t.check.ExternalID {
-				t.check.ID = earlier.ID
+				t.check.ID, t.done = earlier.ID, t.job.RerunOf != 0 && earlier.Conclusion != github.InProgress
 			}
 		}
 		return err
