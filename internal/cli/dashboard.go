@@ -142,6 +142,9 @@ The link is signed with the fleet key, and works once, within 10 minutes. Nothin
 		case !github.IsRepoName(fleet):
 			return errors.New("name the fleet repo with --repo OWNER/NAME")
 		}
+		if file, err := r.secretFile(); err == nil { // the App takes no other of several keys
+			config.Key = cmp.Or(config.Key.Only(file.Recipient), config.Key)
+		}
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), dashboard.Link(root, config.Key, fleet, time.Now()))
 		return err
 	}

@@ -47,8 +47,14 @@ type Config struct {
 	GitHub  string // the site, for links to commits and pull requests
 	LinkKey *secret.Key
 	SignIn  *github.SignIn
-	// MayView says whether someone who has signed in with GitHub may see a fleet.
-	MayView func(ctx context.Context, fleet, login string) (bool, error)
+	// MayView says whether a visitor may see a fleet. Without it, any key of LinkKey opens every fleet, and no login does.
+	MayView func(ctx context.Context, fleet string, v Visitor) (bool, error)
+}
+
+// Visitor is who vouches for a session. One of the fields is set.
+type Visitor struct {
+	Login string `json:"login,omitempty"` // that GitHub has signed in
+	Key   string `json:"key,omitempty"`   // the recipient of the key that made a link
 }
 
 // Dashboard serves all below Path. It does nothing while nobody asks.
@@ -63,13 +69,13 @@ type Dashboard struct {
 
 	mu       sync.Mutex // guards the maps, their values and each start of work
 	lookouts map[string]*lookout
-	rights   map[[2]string]*right // by fleet and login
-	logs     chan struct{}        // a place for each log that is being read
+	rights   map[claim]*right
+	logs     chan struct{} // a place for each log that is being read
 }
 
 // New returns a Dashboard. Close it after use.
 func New(config Config) *Dashboard {
-	d := &Dashboard{Config: config, base: Path, lookouts: map[string]*lookout{}, rights: map[[2]string]*right{}, logs: make(chan struct{}, 4)}
+	d := &Dashboard{Config: config, base: Path, lookouts: map[string]*lookout{}, rights: map[claim]*right{}, logs: make(chan struct{}, 4)}
 	if u, err := url.Parse(d.URL); err == nil {
 		d.base = u.EscapedPath() + Path
 	}
@@ -137,6 +143,11 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.Set("Cross-Origin-Resource-Policy", "same-origin")
 	r.Body = http.MaxBytesReader(w, r.Body, 8<<10)
 	d.handler().ServeHTTP(w, r)
+}
+
+// Answered reports whether a response is a dashboard's.
+func Answered(r *http.Response) bool {
+	return slices.Contains(r.Header.Values("Content-Security-Policy"), policy)
 }
 
 // Welcome leads from the server's root to the dashboard.

@@ -74,9 +74,9 @@ func TestOneReplicaLooksWhenASightIsDueAndAFailureKeepsTheLast(t *testing.T) {
 
 func TestAccessIsAskedForAgainAndADoubtRefuses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, folder(t)).as(session{Login: "writer", Fleets: []string{repo}})
+		r := newRig(t, folder(t)).as(Visitor{Login: "writer"})
 		var revoked, outage atomic.Bool
-		r.MayView = func(context.Context, string, string) (bool, error) {
+		r.MayView = func(context.Context, string, Visitor) (bool, error) {
 			if outage.Load() {
 				return true, errors.New("GitHub is down")
 			}
@@ -116,7 +116,7 @@ func TestProgressReachesAnotherReplicaAndADeadApplyShows(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		assert.Regexp(t, `(?s)Interrupted.*1 host unfinished`, b.page(home+"/deployments"))
 		end(controller.Applied{Err: &reconcile.ConfirmationError{Deed: "retire all"}})
-		a.as(session{Fleets: []string{repo}})
+		a.as(Visitor{Key: a.LinkKey.Recipient()})
 		assert.Contains(t, a.page(home+"/deployments"), waiting)
 	})
 }
@@ -149,6 +149,22 @@ func TestALinkWorksOnceForItsFleetWhileItIsFresh(t *testing.T) {
 		assert.Contains(t, w.Body.String(), why)
 		assert.Empty(t, w.Header().Get("Set-Cookie"))
 	}
+}
+
+func TestALinksSessionEndsWithItsKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, folder(t))
+		var rotated atomic.Bool
+		r.MayView = func(context.Context, string, Visitor) (bool, error) { return !rotated.Load(), nil }
+		r.page(home + "/deployments")
+		rotated.Store(true)
+		time.Sleep(rightStale + time.Second)
+		assert.Equal(t, []int{404, 403}, []int{r.get(home + "/deployments").Code, r.get(Path).Code})
+
+		rekeyed := newRig(t, r.Records)
+		rekeyed.cookie = r.cookie
+		assert.Equal(t, http.StatusForbidden, rekeyed.get(home+"/deployments").Code)
+	})
 }
 
 func TestASignInLeadsOnlyToAPage(t *testing.T) {

@@ -35,7 +35,11 @@ func (d *Dashboard) spendLink(w http.ResponseWriter, r *http.Request) error {
 	refuse := func(why string) error { return &notice{http.StatusForbidden, "This link does not work", why} }
 	token := strings.TrimSpace(r.PostFormValue("link"))
 	parts := strings.Split(token[strings.IndexByte(token, '#')+1:], ":")
-	if d.LinkKey == nil || len(parts) != 4 || !d.LinkKey.SignedLink(strings.Join(parts[:3], ":"), parts[3]) {
+	var s session
+	if d.LinkKey != nil && len(parts) == 4 {
+		s.Key, s.Fleets = d.LinkKey.LinkSigner(strings.Join(parts[:3], ":"), parts[3]), parts[:1]
+	}
+	if s.Key == "" {
 		return refuse("It is cut short, or was not made with the key that this server has.")
 	}
 	fleet, nonce := parts[0], parts[2]
@@ -48,6 +52,11 @@ func (d *Dashboard) spendLink(w http.ResponseWriter, r *http.Request) error {
 	case d.served(fleet) == "":
 		return refuse("It is for " + fleet + ", which this server does not deploy.")
 	}
+	if may, err := d.mayView(r.Context(), s, d.served(fleet)); err != nil {
+		return err
+	} else if !may {
+		return refuse("It was not made with the key that " + fleet + " has now.")
+	}
 	spent := store.Shelf{Name: "spent link", Life: LinkLife + 2*skew, Most: 100_000, Room: 1}
 	if first, err := d.Records.First(r.Context(), spent, nonce); err != nil {
 		return err
@@ -55,5 +64,5 @@ func (d *Dashboard) spendLink(w http.ResponseWriter, r *http.Request) error {
 		return refuse("It has been used, and a link works once. Make a new one.")
 	}
 	d.Log.Info("a link to the dashboard was used", "repo", fleet)
-	return d.begin(w, r, session{Fleets: []string{fleet}}, fleetPath(fleet))
+	return d.begin(w, r, s, fleetPath(fleet))
 }

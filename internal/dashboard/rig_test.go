@@ -55,12 +55,12 @@ func newRig(t testing.TB, records Records) *rig {
 		},
 	})
 	t.Cleanup(r.Close)
-	return r.as(session{Fleets: []string{repo}})
+	return r.as(Visitor{Key: key.Recipient()})
 }
 
-func (r *rig) as(s session) *rig {
+func (r *rig) as(v Visitor) *rig {
 	w := httptest.NewRecorder()
-	require.NoError(r.t, r.begin(w, httptest.NewRequest(http.MethodGet, "/", nil), s, "/"))
+	require.NoError(r.t, r.begin(w, httptest.NewRequest(http.MethodGet, "/", nil), session{v, []string{repo}}, "/"))
 	var err error
 	r.cookie, err = http.ParseSetCookie(w.Header().Get("Set-Cookie"))
 	require.NoError(r.t, err)

@@ -29,8 +29,8 @@ func sessionShelf() store.Shelf {
 
 // session is stored under the hash of its cookie, so the records let nobody in.
 type session struct {
-	Login  string   `json:"login,omitempty"` // empty for one that a link began
-	Fleets []string `json:"fleets"`          // that it could see when it began; it never gains one
+	Visitor
+	Fleets []string `json:"fleets"` // that it could see when it began; it never gains one
 }
 
 func sessionID(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
@@ -66,6 +66,8 @@ func (d *Dashboard) sessionOf(r *http.Request) (s session, _ error) {
 		return s, err
 	} else if json.Unmarshal([]byte(record.Body), &s) != nil {
 		return s, errSignedOut
+	} else if s.Login == "" && (d.LinkKey == nil || d.LinkKey.Only(s.Key) == nil) {
+		return s, errSignedOut // the key of its link has been taken away
 	}
 	return s, nil
 }
@@ -84,7 +86,12 @@ func (d *Dashboard) signOut(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// right is GitHub's last word on a login and a fleet.
+type claim struct {
+	fleet string
+	Visitor
+}
+
+// right is MayView's last word on a claim.
 type right struct {
 	granted bool
 	asked   time.Time
@@ -92,15 +99,15 @@ type right struct {
 }
 
 var errUnknownAccess = &notice{http.StatusServiceUnavailable, "Your access cannot be checked",
-	"clawup could not find out whether you may see this, so it shows nothing. Try again in a moment. The App's log has the cause."}
+	"clawup could not find out whether you may see this, so it shows nothing. Try again in a moment. If it goes on, the App's log has the cause."}
 
-func (d *Dashboard) ask(ctx context.Context, fleet, login string) (bool, error) {
+func (d *Dashboard) ask(ctx context.Context, fleet string, v Visitor) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	asked := time.Now()
-	granted, err := d.MayView(ctx, fleet, login)
+	granted, err := d.MayView(ctx, fleet, v)
 	if err != nil {
-		d.Log.Warn("could not check a visitor's access", "repo", fleet, "login", login, "error", d.Redactor.Redact(err.Error()))
+		d.Log.Warn("could not check a visitor's access", "repo", fleet, "login", v.Login, "error", d.Redactor.Redact(err.Error()))
 		return false, errUnknownAccess
 	}
 	d.mu.Lock()
@@ -110,7 +117,7 @@ func (d *Dashboard) ask(ctx context.Context, fleet, login string) (bool, error) 
 			delete(d.rights, key)
 		}
 	}
-	d.rights[[2]string{fleet, login}] = &right{granted: granted, asked: asked}
+	d.rights[claim{fleet, v}] = &right{granted: granted, asked: asked}
 	return granted, nil
 }
 
@@ -118,21 +125,19 @@ func (d *Dashboard) mayView(ctx context.Context, s session, fleet string) (bool,
 	switch {
 	case fleet == "" || !slices.Contains(s.Fleets, strings.ToLower(fleet)):
 		return false, nil
-	case s.Login == "":
-		return true, nil
 	case d.MayView == nil:
-		return false, nil
+		return s.Login == "", nil
 	}
 	d.mu.Lock()
-	known := d.rights[[2]string{fleet, s.Login}]
+	known := d.rights[claim{fleet, s.Visitor}]
 	if known == nil || time.Since(known.asked) > rightStale {
 		d.mu.Unlock()
-		return d.ask(ctx, fleet, s.Login)
+		return d.ask(ctx, fleet, s.Visitor)
 	}
 	defer d.mu.Unlock()
 	if time.Since(known.asked) > rightFresh && !known.asking {
 		known.asking = true
-		d.background(func() { _, _ = d.ask(d.life, fleet, s.Login) }) // it logs a failure, and the right then runs out
+		d.background(func() { _, _ = d.ask(d.life, fleet, s.Visitor) }) // it logs a failure, and the right then runs out
 	}
 	return known.granted, nil
 }
@@ -184,6 +189,8 @@ func (d *Dashboard) home(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case len(entries) == 0 && doubt != nil:
 		return doubt
+	case len(entries) == 0 && s.Login == "":
+		return errSignedOut
 	case len(entries) == 0:
 		return refusal(s.Login)
 	case len(entries) == 1:

@@ -47,7 +47,7 @@ func (d *Dashboard) toGitHub(w http.ResponseWriter, r *http.Request) error {
 
 func refusal(login string) error {
 	return &notice{http.StatusForbidden, "No access", "The dashboard is for people with write access to a fleet repo. " +
-		cmp.Or(login, "This session") + " has none, or is the login of an agent."}
+		login + " has none, or is the login of an agent."}
 }
 
 func (d *Dashboard) fromGitHub(w http.ResponseWriter, r *http.Request) error {
@@ -78,7 +78,7 @@ func (d *Dashboard) fromGitHub(w http.ResponseWriter, r *http.Request) error {
 	group.SetLimit(8)
 	for i, fleet := range d.Fleets {
 		group.Go(func() error {
-			may, err := d.ask(r.Context(), fleet, login)
+			may, err := d.ask(r.Context(), fleet, Visitor{Login: login})
 			if may {
 				fleets[i] = strings.ToLower(fleet)
 			}
@@ -90,5 +90,5 @@ func (d *Dashboard) fromGitHub(w http.ResponseWriter, r *http.Request) error {
 		return cmp.Or(doubt, refusal(login))
 	}
 	d.Log.Info("signed in to the dashboard", "login", login)
-	return d.begin(w, r, session{Login: login, Fleets: fleets}, onward(parts[2]))
+	return d.begin(w, r, session{Visitor{Login: login}, fleets}, onward(parts[2]))
 }

@@ -67,7 +67,7 @@ func (p *patient) checkApp(ctx context.Context) result {
 	if p.registration, err = p.app.Registration(ctx); err != nil {
 		return failed(err)
 	}
-	next := []check{known("permissions", p.checkPermissions()), {"webhook", p.checkWebhook}, {"deliveries", p.checkDeliveries}}
+	next := []check{known("permissions", p.checkPermissions()), {"webhook", p.checkWebhook}, {"deliveries", p.checkDeliveries}, {"sign-in", p.checkSignIn}}
 	for _, repo := range p.Repos {
 		if github.IsRepoName(repo) {
 			next = append(next, check{repo, func(ctx context.Context) result { return p.checkInstallation(ctx, repo) }})

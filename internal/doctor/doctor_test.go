@@ -103,7 +103,7 @@ func (w *world) examine(ctx context.Context) string {
 		fmt.Fprintf(&text, "%s %s: %s\n", f.Status, f.Check, f.Message)
 	}
 	for _, call := range w.github.Calls() {
-		assert.True(w.t, call.Method == http.MethodGet || call.Git || strings.HasSuffix(call.Path, "/access_tokens"), call.Path)
+		assert.True(w.t, call.Method == http.MethodGet || call.Git || strings.Contains(call.Path, "/access_token"), call.Path)
 		assert.NotContains(w.t, call.Body, "write")
 	}
 	assert.Empty(w.t, w.hetzner.Writes())
@@ -215,6 +215,23 @@ func TestApp(t *testing.T) {
 		"fault acme/empty: fleet: .*push the fleet": func(w *world) {
 			w.env["CLAWUP_REPOS"] = w.github.NewRepo("acme/empty", fake.RepoOptions{}).FullName
 		},
+	}.run(t)
+}
+
+func TestSignIn(t *testing.T) {
+	t.Parallel()
+	with := func(variables ...string) func(*world) {
+		return func(w *world) {
+			w.setAll(append([]string{
+				"CLAWUP_URL=" + strings.TrimSuffix(w.hook, server.HookPath), "CLAWUP_CLIENT_ID=" + fake.ClientID, "CLAWUP_CLIENT_SECRET=" + w.github.ClientSecret,
+			}, variables...))
+		}
+	}
+	cases{
+		"warning sign-in: sessions travel":                  with(),
+		"fault sign-in: CLAWUP_CLIENT_ID is not this App's": with("CLAWUP_CLIENT_ID=Iv1.other"),
+		"fault sign-in: .*incorrect_client_credentials":     with("CLAWUP_CLIENT_SECRET=hunter2"),
+		"warning sign-in: .* not as the dashboard does":     with("CLAWUP_URL=" + answering(t, http.StatusForbidden, "no")),
 	}.run(t)
 }
 

@@ -96,7 +96,6 @@ type Created struct {
 	Registration
 	PrivateKey    string `json:"pem"`
 	WebhookSecret string `json:"webhook_secret"`
-	ClientID      string `json:"client_id"`
 	ClientSecret  string `json:"client_secret"`
 }
 

@@ -12,10 +12,11 @@ import (
 
 // Registration is an App as GitHub has it.
 type Registration struct {
-	ID    int64   `json:"id"`
-	Slug  string  `json:"slug"`
-	Page  string  `json:"html_url"`
-	Owner Account `json:"owner"`
+	ID       int64   `json:"id"`
+	ClientID string  `json:"client_id"` // an older Enterprise Server does not tell it
+	Slug     string  `json:"slug"`
+	Page     string  `json:"html_url"`
+	Owner    Account `json:"owner"`
 	Rights
 	Server Version `json:"-"`
 }

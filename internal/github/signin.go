@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,10 +31,27 @@ func (s SignIn) Page(state, verifier string) string {
 	return s.config().AuthCodeURL(state, oauth2.S256ChallengeOption(verifier))
 }
 
+func (s SignIn) exchange(ctx context.Context, code, verifier string) (*oauth2.Token, error) {
+	client := &http.Client{Transport: network, Timeout: requestTimeout, CheckRedirect: sameHost}
+	return s.config().Exchange(context.WithValue(ctx, oauth2.HTTPClient, client), code, oauth2.VerifierOption(verifier))
+}
+
+// Try returns GitHub's name for what is wrong with the settings, or nothing. It signs nobody in: the code that it offers is none.
+func (s SignIn) Try(ctx context.Context) (fault string, _ error) {
+	_, err := s.exchange(ctx, "none", oauth2.GenerateVerifier())
+	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
+	switch {
+	case !ok && err != nil:
+		return "", s.unreachable(err)
+	case !ok || refusal.ErrorCode == "bad_verification_code":
+		return "", nil
+	}
+	return cmp.Or(refusal.ErrorCode, refusal.Response.Status), nil
+}
+
 // Login trades a code for the visitor's login. Their token is used for that one call, and is not kept.
 func (s SignIn) Login(ctx context.Context, code, verifier string) (string, error) {
-	client := &http.Client{Transport: network, Timeout: requestTimeout, CheckRedirect: sameHost}
-	token, err := s.config().Exchange(context.WithValue(ctx, oauth2.HTTPClient, client), code, oauth2.VerifierOption(verifier))
+	token, err := s.exchange(ctx, code, verifier)
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its text would quote the whole answer
 		return "", fmt.Errorf("%w: %s %s", ErrSignIn, refusal.Response.Status, refusal.ErrorCode)
 	} else if err != nil {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"strings"
 
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/dashboard"
 	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/secret"
 )
 
@@ -33,40 +35,93 @@ func (c *Config) dashboardFromEnv(getenv func(string) string) error {
 	return errors.Join(faults[:]...)
 }
 
+// SignIn is nil if the App is not set up for it.
+func (c Config) SignIn() *github.SignIn {
+	if c.ClientID == "" || c.ClientSecret == "" || c.URL == "" {
+		return nil
+	}
+	return &github.SignIn{Endpoints: c.GitHub, ClientID: c.ClientID, ClientSecret: c.ClientSecret, Callback: c.URL + dashboard.CallbackPath}
+}
+
 func (s *server) makeDashboard() {
 	view := s.flows.View()
 	config := dashboard.Config{
 		Fleets: s.Repos, Records: s.store, Open: view.Open, Queues: view.Queues, Log: s.Log,
 		Redactor: secret.NewRedactor(s.WebhookSecret, s.ClientSecret, s.MetricsToken, s.Controller.HetznerToken),
-		URL:      s.URL, GitHub: s.GitHub.Server, LinkKey: s.Controller.Key, MayView: s.mayView,
-	}
-	if s.ClientID != "" {
-		config.SignIn = &github.SignIn{Endpoints: s.GitHub, ClientID: s.ClientID, ClientSecret: s.ClientSecret, Callback: s.URL + dashboard.CallbackPath}
+		URL:      s.URL, GitHub: s.GitHub.Server, LinkKey: s.Controller.Key, SignIn: s.SignIn(), MayView: s.mayView,
 	}
 	s.dashboard = dashboard.New(config)
 	s.flows.Gitops.Pages = s.dashboard
 }
 
-// mayView is true for a person with write access. An agent of another fleet is no person either, as far as that fleet can be read.
-func (s *server) mayView(ctx context.Context, repo, login string) (bool, error) {
+func (s *server) mayView(ctx context.Context, repo string, v dashboard.Visitor) (bool, error) {
 	gh, err := s.app.ClientFor(ctx, repo)
-	writer := false
-	if err == nil {
-		writer, err = gh.CanWrite(ctx, login)
-	}
 	if errors.Is(err, github.ErrNotInstalled) {
 		return false, nil
-	} else if err != nil || !writer || !s.works() {
-		return writer && err == nil, err
+	} else if err != nil {
+		return false, err
+	}
+	if v.Login != "" {
+		if writer, err := gh.CanWrite(ctx, v.Login); err != nil || !writer {
+			return false, err
+		}
+	}
+	file, err := s.secretFile(ctx, gh)
+	switch {
+	case err != nil:
+		return false, err
+	case v.Login != "":
+		return s.isPerson(ctx, repo, file, v.Login)
+	case file == nil: // nothing says which of several keys is this fleet's
+		return len(s.Controller.Key.Each()) == 1, nil
+	}
+	return v.Key == file.Recipient || v.Key == file.Next, nil
+}
+
+// secretFile reads the default branch's, whatever is wrong with the other files. Before the first merge there is none.
+func (s *server) secretFile(ctx context.Context, gh *github.Client) (*secret.File, error) {
+	settings, err := gh.Settings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tip, err := gh.Tip(ctx, settings.DefaultBranch)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := s.flows.Gitops.Files(ctx, gh, settings, tip)
+	if err != nil {
+		return nil, err
+	}
+	data, err := fs.ReadFile(tree.FS, secret.FileName)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var problems problem.List
+	if file := secret.ParseFile(secret.FileName, data, &problems); file != nil {
+		return file, nil
+	}
+	return nil, &controller.InvalidError{Problems: problems}
+}
+
+// isPerson fails unless it can read the tokens of this fleet's agents. One with no secrets.yaml has no id, and so no hosts.
+// An agent of another fleet is no person either, as far as that fleet can be read.
+func (s *server) isPerson(ctx context.Context, repo string, file *secret.File, login string) (bool, error) {
+	if !s.works() && file == nil {
+		return true, nil
+	} else if !s.works() {
+		return false, errors.New("clawup cannot tell an agent from a person without " + secret.KeyVariable)
+	} else if file != nil {
+		if _, err := file.Unlock(s.Controller.Key); err != nil {
+			return false, err
+		}
 	}
 	for _, fleet := range s.Repos {
 		agents, err := s.flows.View().Logins(ctx, fleet)
-		if _, invalid := errors.AsType[*controller.InvalidError](err); invalid {
-			continue // as before the first merge, whose plan is the likeliest to be long
-		}
 		if agents.Has(login) {
 			return false, nil
-		} else if err := cmp.Or(err, agents.Gap()); err != nil && fleet == repo {
+		} else if err := cmp.Or(err, agents.Gap()); err != nil && fleet == repo && file != nil {
 			return false, err
 		}
 	}

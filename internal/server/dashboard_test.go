@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -22,6 +23,7 @@ import (
 	fake "github.com/clawup/clawup/internal/fake/github"
 	fakehost "github.com/clawup/clawup/internal/fake/host"
 	"github.com/clawup/clawup/internal/flow/gitops"
+	"github.com/clawup/clawup/internal/secret"
 	"github.com/clawup/clawup/internal/server"
 )
 
@@ -130,15 +132,52 @@ func TestDashboardLetsInOnlyAFleetsWriters(t *testing.T) {
 	assert.Contains(t, page.Submit(0).Text, "has been used")
 }
 
+func TestDashboardIsClosedWhileAnAgentCouldPassForAPerson(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, private, fleetOf("eng"))
+	other, err := secret.GenerateKey()
+	require.NoError(t, err)
+	refused := func(key *secret.Key, cause string) {
+		a.config.Controller.Key = key
+		_, page := a.startOpen().signIn(fake.Maintainer)
+		assert.Equal(t, http.StatusServiceUnavailable, page.Status, cause)
+		a.stop()
+		assert.Regexp(t, "visitor's access.*"+cause, a.log.String())
+	}
+	refused(nil, "without CLAWUP_KEY")
+	refused(other, "not the key of this fleet")
+	for i := range 10 {
+		a.repo.Commit("main", "Break it", file("clawup.yaml", fmt.Sprint("agents: [", i)))
+	}
+	refused(a.key, "clawup.yaml")
+}
+
+func TestALinkNeedsTheKeyThatItsFleetHasNow(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, private, fleetOf("eng"))
+	own := a.key
+	other, err := secret.GenerateKey()
+	require.NoError(t, err)
+	a.config.Controller.Key = other.With(own)
+	b, _ := a.startOpen().visitor()
+	assert.Equal(t, a.url+fleetPage, a.withLink(b).Submit(0).URL)
+	a.key = other // as of another fleet, or from before a rotation
+	assert.Contains(t, a.withLink(b).Submit(0).Text, "not made with the key that acme/fleet has now")
+}
+
 func TestACutPlanLinksToItsWhole(t *testing.T) {
 	t.Parallel()
-	a := newApp(t, private, fleetOf("eng")).startOpen()
+	a := newApp(t, private, fleetOf("eng"))
+	a.config.Controller.Key = a.key
+	a.startOpen()
 	assert.NotContains(t, a.comment(a.open("short", file("eng/SOUL.md", "Be brief.\n")), "plan").Body, a.url)
 
 	const lines = 9000
-	comment := a.comment(a.open("long", file("eng/SOUL.md", strings.Repeat("One more <rule> to follow.\n", lines)+"The last rule.\n")), "plan").Body
+	long := a.open("long", file("eng/SOUL.md", strings.Repeat("One more <rule> to follow.\n", lines)+"The last rule.\n"))
+	comment := a.comment(long, "plan").Body
 	assert.NotContains(t, comment, "The last rule.")
-	link := regexp.MustCompile(`\[See the whole plan\]\(<(.*)>\)`).FindStringSubmatch(comment)
+	toWhole := regexp.MustCompile(`\[See the whole plan\]\(<(.*)>\)`)
+	link := toWhole.FindStringSubmatch(comment)
 	require.NotNil(t, link, comment)
 
 	b, _ := a.visitor()
@@ -148,6 +187,13 @@ func TestACutPlanLinksToItsWhole(t *testing.T) {
 	whole := page.Text + b.Open(link[1]+"?page=2").Text + b.Open(link[1]+"?page=3").Text
 	assert.Equal(t, lines, strings.Count(whole, "+One more &lt;rule&gt; to follow."))
 	assert.Contains(t, whole, "+The last rule.")
+
+	group, err := long.Enqueue()
+	require.NoError(t, err)
+	link = toWhole.FindStringSubmatch(a.check(group.Head, gitops.PlanCheck).Summary)
+	require.NotNil(t, link, "the merge queue's check has no link")
+	assert.Contains(t, link[1], group.Head)
+	assert.Contains(t, b.Open(link[1]+"?page=2").Text+b.Open(link[1]+"?page=3").Text, "+The last rule.")
 }
 
 func TestDashboardAndMetricsShowTheLiveFleet(t *testing.T) {

@@ -95,7 +95,6 @@ func (s *Server) redeem(q *request) response {
 		registrationJSON
 		PEM           string `json:"pem"`
 		WebhookSecret string `json:"webhook_secret"`
-		ClientID      string `json:"client_id"`
 		ClientSecret  string `json:"client_secret"`
-	}{s.registrationJSON(), string(s.PrivateKey()), s.WebhookSecret, ClientID, s.ClientSecret})
+	}{s.registrationJSON(), string(s.PrivateKey()), s.WebhookSecret, s.ClientSecret})
 }

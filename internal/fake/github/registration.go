@@ -91,14 +91,15 @@ func (s *Server) getAccount(q *request) response {
 
 type registrationJSON struct {
 	appJSON
-	Owner userJSON `json:"owner"`
+	ClientID string   `json:"client_id"`
+	Owner    userJSON `json:"owner"`
 	Rights
 }
 
 func (s *Server) registrationJSON() registrationJSON {
 	app := s.appJSON()
 	app.HTMLURL = s.URL + s.appsPath() + s.AppSlug
-	return registrationJSON{app, s.accountJSON(s.registration.owner), s.registration.Asked}
+	return registrationJSON{app, ClientID, s.accountJSON(s.registration.owner), s.registration.Asked}
 }
 
 func (s *Server) getApp(*request) response { return ok(s.registrationJSON()) }
