@@ -50,7 +50,8 @@ func FullModel(written string) (model string, ok bool) {
 		name = provider
 		provider = providerOf(name)
 	}
-	if provider == "" || name == "" || strings.ContainsAny(name, " \t\r\n") {
+	// Some APIs take the name as part of a URL, which a pull request's preview must not be able to steer.
+	if provider == "" || name == "" || strings.ContainsAny(name, " \t\r\n?#%\\") || strings.Contains(name, "..") {
 		return "", false
 	}
 	if model, ok = modelAliases[provider+"/"+name]; ok {

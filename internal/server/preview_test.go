@@ -218,6 +218,7 @@ func TestPreview_SaysWhyNot(t *testing.T) {
 	}
 	withModel := func(model string) fake.Files { return file("clawup.yaml", manifest("eng")+"    model: "+model+"\n") }
 	assert.Contains(t, ask("key", withModel("gpt-5"), "eng"), "has no key for openai/gpt-5")
+	assert.Contains(t, ask("path", withModel("anthropic/claude/../../files"), "eng"), "must be written as provider/model")
 	assert.Contains(t, ask("new", fleetOf("eng", "pm"), "pm"), "not deployed yet")
 	assert.Contains(t, ask("gone", fleetOf("pm"), "eng"), "the change removes it")
 	assert.Contains(t, ask("broken", file("eng/evals.yaml", "evals: 3\n"), "eng"), "eng/evals.yaml:1:8")
