@@ -4,12 +4,8 @@ package main_test
 
 import (
 	"context"
-	"net"
 	"net/http"
-	"os/exec"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -20,6 +16,7 @@ import (
 	fakegithub "github.com/clawup/clawup/internal/fake/github"
 	fakehetzner "github.com/clawup/clawup/internal/fake/hetzner"
 	fakehost "github.com/clawup/clawup/internal/fake/host"
+	"github.com/clawup/clawup/internal/fake/served"
 	"github.com/clawup/clawup/internal/secret"
 )
 
@@ -32,27 +29,11 @@ type crashing struct {
 	github  *fakegithub.Server
 	repo    *fakegithub.Repo
 	cloud   *fakehost.Cloud
-	kill    func() // with SIGKILL
+	app     *served.App
 }
 
 func (c *crashing) start() {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(c, err)
-	address := free.Addr().String()
-	require.NoError(c, free.Close())
-	cmd := exec.Command(c.binary, "serve")
-	cmd.Env, cmd.Stderr = append(slices.Clone(c.environ), "CLAWUP_LISTEN="+address), c.Output()
-	require.NoError(c, cmd.Start())
-	c.kill = sync.OnceFunc(func() {
-		assert.NoError(c, cmd.Process.Kill())
-		assert.ErrorContains(c, cmd.Wait(), "killed")
-	})
-	c.Cleanup(c.kill)
-	c.until(func() bool {
-		resp, err := http.Get("http://" + address + "/healthz")
-		return err == nil && resp.Body.Close() == nil
-	})
-	c.github.SendWebhooksTo("http://" + address + "/api/github/hook")
+	c.app = served.Start(c, c.binary, c.github, c.environ...).Connect()
 }
 
 func (c *crashing) until(done func() bool) {
@@ -92,10 +73,7 @@ func TestServe_FinishesItsWorkOnceAfterEachKill(t *testing.T) {
 	defer cancel()
 	key, err := secret.GenerateKey()
 	require.NoError(t, err)
-	c.ctx, c.environ = ctx, append(c.cloud.Environ(),
-		"HOME="+t.TempDir(), "CLAWUP_DATA_DIR="+t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "GITHUB_API_URL="+gh.URL, "GITHUB_SERVER_URL="+gh.URL,
-		"CLAWUP_APP_ID=4242", "CLAWUP_APP_PRIVATE_KEY="+string(gh.PrivateKey()), "CLAWUP_WEBHOOK_SECRET="+gh.WebhookSecret,
-		"CLAWUP_REPOS=acme/fleet", "CLAWUP_KEY="+key.Reveal(), "CLAWUP_SECRET_ANTHROPIC_API_KEY=hunter2")
+	c.ctx, c.environ = ctx, append(c.cloud.Environ(), "CLAWUP_DATA_DIR="+t.TempDir(), "CLAWUP_KEY="+key.Reveal(), "CLAWUP_SECRET_ANTHROPIC_API_KEY=hunter2")
 	// Only the jobs on disk may bring the work back, so catching up is shut out.
 	gh.Inject(fakegithub.Fault{Path: "^/app/hook/|/installation$", Status: http.StatusBadRequest})
 	c.repo.Commit("main", "Start", fakegithub.Files{"secrets.yaml": fakegithub.Text(string(secret.NewFile(key).Marshal()))})
@@ -109,7 +87,7 @@ func TestServe_FinishesItsWorkOnceAfterEachKill(t *testing.T) {
 	gh.Hold()
 	pull := c.repo.OpenPull(fakegithub.PullOptions{Head: "fleet"})
 	require.NoError(t, gh.Release())
-	c.kill()
+	c.app.Kill()
 	require.Empty(t, pull.Comments())
 	slow.Clear()
 
@@ -117,7 +95,7 @@ func TestServe_FinishesItsWorkOnceAfterEachKill(t *testing.T) {
 	unheard := gh.Inject(fakegithub.Fault{Method: http.MethodPost, Path: "/comments$", StallReply: true})
 	c.start()
 	c.until(func() bool { return len(pull.Comments()) > 0 })
-	c.kill()
+	c.app.Kill()
 	unheard.Clear()
 	c.resume(pull.Head(), "clawup/plan")
 
@@ -132,11 +110,11 @@ func TestServe_FinishesItsWorkOnceAfterEachKill(t *testing.T) {
 	c.until(func() bool {
 		return len(c.cloud.API.Volumes()) > 0 && len(c.repo.CheckRuns(commit)) > 0 && len(said(pull, "apply")) > 0
 	})
-	c.kill()
+	c.app.Kill()
 	c.cloud.API.ClearFaults()
 	c.start()
 	c.until(func() bool { return len(host.Launches()) > 0 })
-	c.kill()
+	c.app.Kill()
 	require.Equal(t, "in_progress", c.repo.CheckRuns(commit)[0].Status)
 	c.resume(commit, "clawup/apply")
 

@@ -6,14 +6,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -25,46 +20,25 @@ import (
 	fakehetzner "github.com/clawup/clawup/internal/fake/hetzner"
 	fakehost "github.com/clawup/clawup/internal/fake/host"
 	fakepostgres "github.com/clawup/clawup/internal/fake/postgres"
+	"github.com/clawup/clawup/internal/fake/served"
 	"github.com/clawup/clawup/internal/secret"
 	"github.com/clawup/clawup/internal/server"
 )
 
 // replica is a `clawup serve` with a data folder of its own.
-type replica struct {
-	*exec.Cmd
-	url, logFile string
-}
+type replica struct{ *served.App }
 
-func startReplica(t *testing.T, binary string, env []string) *replica {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, free.Close())
-	dir := t.TempDir()
-	r := &replica{exec.Command(binary, "serve"), "http://" + free.Addr().String(), filepath.Join(dir, "log")}
-	log, err := os.Create(r.logFile)
-	require.NoError(t, err)
-	defer log.Close()
-	r.Stderr, r.Env = log, append(slices.Clone(env), "CLAWUP_LISTEN="+free.Addr().String(), "CLAWUP_DATA_DIR="+filepath.Join(dir, "data"))
-	require.NoError(t, r.Start())
+func startReplica(t *testing.T, binary string, github *fakegithub.Server, env []string) *replica {
+	r := &replica{served.Start(t, binary, github, env...)}
 	t.Cleanup(func() {
-		if r.ProcessState == nil {
-			assert.NoError(t, r.Process.Signal(syscall.SIGTERM))
-			assert.NoError(t, r.Wait())
-		}
-		if assert.NotContains(t, r.log(), fakepostgres.Password); t.Failed() {
-			t.Log(r.log())
-		}
+		r.Stop()
+		assert.NotContains(t, r.Log(), fakepostgres.Password)
 	})
 	return r
 }
 
-func (r *replica) log() string {
-	text, _ := os.ReadFile(r.logFile)
-	return string(text)
-}
-
 func (r *replica) idle() bool {
-	response, err := http.Get(r.url + "/metrics")
+	response, err := http.Get(r.URL + "/metrics")
 	if err != nil {
 		return false
 	}
@@ -89,16 +63,14 @@ func TestReplicas_OneIsKilledUnderLoadAndInMidApply(t *testing.T) {
 	key, err := secret.GenerateKey()
 	require.NoError(t, err)
 	env := append(cloud.Environ(), "CLAWUP_KEY="+key.Reveal(), "CLAWUP_SECRET_ANTHROPIC_API_KEY="+secretValue("model"),
-		"CLAWUP_REPOS=acme/fleet", fmt.Sprint("CLAWUP_APP_ID=", github.AppID), "CLAWUP_APP_PRIVATE_KEY="+string(github.PrivateKey()),
-		"CLAWUP_WEBHOOK_SECRET="+github.WebhookSecret, "GITHUB_API_URL="+github.URL, "GITHUB_SERVER_URL="+github.URL,
-		"CLAWUP_DATABASE_URL="+fakepostgres.Start(t).NewDatabase(t), "AWS_EC2_METADATA_DISABLED=true")
+		"CLAWUP_DATABASE_URL="+fakepostgres.Start(t).NewDatabase(t))
 
 	// They start together, on an empty database.
-	replicas := []*replica{startReplica(t, binary, env), startReplica(t, binary, env)}
+	replicas := []*replica{startReplica(t, binary, github, env), startReplica(t, binary, github, env)}
 	until("both answer", func() bool { return replicas[0].idle() && replicas[1].idle() })
 	// A first round of catching up that found the repo would rightly deploy its first commit.
 	for _, r := range replicas {
-		until("its first round is over", func() bool { return strings.Contains(r.log(), `tries again" repo=acme/fleet`) })
+		until("its first round is over", func() bool { return strings.Contains(r.Log(), `tries again" repo=acme/fleet`) })
 	}
 	github.Hold()
 	repo := github.NewRepo("acme/fleet", fakegithub.RepoOptions{Private: true})
@@ -111,7 +83,7 @@ func TestReplicas_OneIsKilledUnderLoadAndInMidApply(t *testing.T) {
 		for _, event := range github.TakeHeld() {
 			sent++
 			for i := range 2 {
-				github.SendWebhooksTo(replicas[(sent+i)%len(replicas)].url + server.HookPath)
+				github.SendWebhooksTo(replicas[(sent+i)%len(replicas)].URL + server.HookPath)
 				require.NoError(t, github.Deliver(event))
 			}
 		}
@@ -145,7 +117,7 @@ func TestReplicas_OneIsKilledUnderLoadAndInMidApply(t *testing.T) {
 	}
 	applying := -1
 	until("one host is up", func() bool {
-		applying = slices.IndexFunc(replicas, func(r *replica) bool { return strings.Contains(r.log(), "host done") })
+		applying = slices.IndexFunc(replicas, func(r *replica) bool { return strings.Contains(r.Log(), "host done") })
 		return applying >= 0
 	})
 
@@ -156,13 +128,12 @@ func TestReplicas_OneIsKilledUnderLoadAndInMidApply(t *testing.T) {
 		return len(slices.DeleteFunc(slices.Clone(pulls[4:]), func(p *fakegithub.Pull) bool { return len(p.Comments()) == 0 })) >= 16
 	})
 	require.Len(t, cloud.API.Servers(), 1)
-	require.NoError(t, replicas[applying].Process.Kill())
-	require.Error(t, replicas[applying].Wait())
+	replicas[applying].Kill()
 	killed := time.Now()
 	replicas = []*replica{replicas[1-applying]}
 	stall.Clear()
 	load(4)
-	until("its jobs are taken over", func() bool { return strings.Contains(replicas[0].log(), "resuming the jobs") })
+	until("its jobs are taken over", func() bool { return strings.Contains(replicas[0].Log(), "resuming the jobs") })
 	t.Logf("its jobs were taken over after %s", time.Since(killed).Round(100*time.Millisecond))
 	until("the jobs are done", replicas[0].idle)
 

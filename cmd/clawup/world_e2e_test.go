@@ -6,15 +6,10 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -29,10 +24,10 @@ import (
 	"github.com/clawup/clawup/internal/fake/machine"
 	"github.com/clawup/clawup/internal/fake/mirror"
 	"github.com/clawup/clawup/internal/fake/model"
+	"github.com/clawup/clawup/internal/fake/served"
 	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/secret"
-	"github.com/clawup/clawup/internal/server"
 )
 
 func TestMain(m *testing.M) { machine.Main(m) }
@@ -57,7 +52,7 @@ type realWorld struct {
 
 	github *fakegithub.Server
 	repo   *fakegithub.Repo
-	stop   func() (log string)
+	app    *served.App
 	serial int
 }
 
@@ -128,38 +123,13 @@ func (w *realWorld) serve() {
 	w.github.ServeIssues()
 	w.repo = w.github.NewRepo("acme/fleet", fakegithub.RepoOptions{Private: true})
 	w.repo.Commit("main", "Start", fakegithub.Files{"README.md": fakegithub.Text("Agents\n")})
+	w.app = served.Start(t, w.binary, w.github, w.env...).Connect()
+}
 
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	address := listener.Addr().String()
-	require.NoError(t, listener.Close())
-	dir := t.TempDir()
-	log, err := os.Create(filepath.Join(dir, "log"))
-	require.NoError(t, err)
-	cmd := exec.Command(w.binary, "serve")
-	cmd.Stdout, cmd.Stderr = log, log
-	cmd.Env = append(slices.Clone(w.env), "CLAWUP_LISTEN="+address, "CLAWUP_DATA_DIR="+filepath.Join(dir, "data"), "CLAWUP_REPOS=acme/fleet",
-		fmt.Sprint("CLAWUP_APP_ID=", w.github.AppID), "CLAWUP_APP_PRIVATE_KEY="+string(w.github.PrivateKey()),
-		"CLAWUP_WEBHOOK_SECRET="+w.github.WebhookSecret, "GITHUB_API_URL="+w.github.URL, "GITHUB_SERVER_URL="+w.github.URL)
-	require.NoError(t, cmd.Start())
-	w.stop = func() string {
-		if cmd.ProcessState == nil {
-			assert.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
-			assert.NoError(t, cmd.Wait(), "a graceful shutdown exits 0")
-		}
-		text, _ := os.ReadFile(log.Name())
-		return string(text)
-	}
-	t.Cleanup(func() {
-		if text := w.stop(); t.Failed() {
-			t.Log(text)
-		}
-	})
-	require.Eventually(t, func() bool {
-		response, err := http.Get("http://" + address + "/healthz")
-		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
-	}, patience, 20*time.Millisecond)
-	w.github.SendWebhooksTo("http://" + address + server.HookPath)
+// stop ends the App, and returns its log.
+func (w *realWorld) stop() string {
+	w.app.Stop()
+	return w.app.Log()
 }
 
 func (w *realWorld) context() context.Context {

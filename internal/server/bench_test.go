@@ -5,7 +5,6 @@ package server_test
 import (
 	"flag"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -20,7 +19,7 @@ import (
 
 	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
 	fake "github.com/clawup/clawup/internal/fake/github"
-	"github.com/clawup/clawup/internal/server"
+	"github.com/clawup/clawup/internal/fake/served"
 )
 
 var rest = flag.Duration("rest", 0, "leave the server idle this long after the plans, and then report its memory and one more plan")
@@ -85,36 +84,14 @@ func benchPlans(b *testing.B, binary string, agents int, latency time.Duration) 
 }
 
 // spawn starts the App as `clawup serve`.
-func (a *app) spawn(binary string) *exec.Cmd {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(a.t, err)
-	require.NoError(a.t, listener.Close())
-	a.url = "http://" + listener.Addr().String()
-	cmd := exec.Command(binary, "serve")
-	cmd.Stderr = a.log
-	cmd.Env = []string{
-		"CLAWUP_LISTEN=" + listener.Addr().String(), "CLAWUP_DATA_DIR=" + a.config.DataDir, "CLAWUP_REPOS=" + a.repo.FullName,
-		fmt.Sprint("CLAWUP_APP_ID=", a.config.AppID), "CLAWUP_APP_PRIVATE_KEY=" + string(a.config.PrivateKey),
-		"CLAWUP_WEBHOOK_SECRET=" + a.config.WebhookSecret, "GITHUB_API_URL=" + a.github.URL, "AWS_EC2_METADATA_DISABLED=true",
-		"CLAWUP_DATABASE_URL=" + a.config.DatabaseURL,
-	}
-	require.NoError(a.t, cmd.Start())
-	a.t.Cleanup(func() {
-		if cmd.ProcessState == nil {
-			require.NoError(a.t, cmd.Process.Signal(os.Interrupt))
-			require.NoError(a.t, cmd.Wait())
-		}
-	})
-	a.until("the server answers", func() bool {
-		response, err := http.Get(a.url + "/healthz")
-		return err == nil && response.Body.Close() == nil
-	})
-	a.github.SendWebhooksTo(a.url + server.HookPath)
-	return cmd
+func (a *app) spawn(binary string) *served.App {
+	process := served.Start(a.t, binary, a.github, "CLAWUP_DATA_DIR="+a.config.DataDir, "CLAWUP_DATABASE_URL="+a.config.DatabaseURL).Connect()
+	a.url = process.URL
+	return process
 }
 
-func (a *app) megabytes(process *exec.Cmd, field string) float64 {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Process.Pid))
+func (a *app) megabytes(process *served.App, field string) float64 {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID()))
 	require.NoError(a.t, err)
 	return a.number(string(text), field+":") / 1024
 }

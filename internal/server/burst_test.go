@@ -49,8 +49,7 @@ func benchBurst(b *testing.B, newDatabase func() (url string)) {
 		total += time.Since(began)
 		b.ReportMetric(1000*(a.cpuSeconds()-cpu)/webhooks, "cpu-ms/webhook")
 		b.ReportMetric(a.megabytes(process, "VmHWM"), "peak-MB")
-		require.NoError(b, process.Process.Kill())
-		require.Error(b, process.Wait())
+		process.Kill()
 		require.Equal(b, []int{webhooks, webhooks}, a.stored(opened), "deliveries, and pull requests with a job")
 	}
 	slices.Sort(waits)
