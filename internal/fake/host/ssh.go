@@ -16,6 +16,7 @@ import (
 	"github.com/gliderlabs/ssh"
 	gossh "golang.org/x/crypto/ssh"
 
+	realhost "github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/release"
 )
 
@@ -108,7 +109,12 @@ func (h *Host) forward(request gossh.NewChannel, gatewayAddr string) {
 
 // session runs a command. As under sshd, it outlives its connection, and only finds its pipes closed.
 func (h *Host) session(s ssh.Session) {
-	cmd := h.command(true, "-c", s.RawCommand())
+	line := s.RawCommand()
+	// A cloud's sudo does nothing here, so one bash will do for two.
+	if line == "sudo -n bash -c '"+realhost.Bootstrap+"'" && !h.current().own() {
+		line = realhost.Bootstrap
+	}
+	cmd := h.command(true, "-c", line)
 	cmd.Stdout, cmd.Stderr = s, s.Stderr()
 	stdin, err := cmd.StdinPipe()
 	if err == nil {

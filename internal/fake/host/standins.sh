@@ -36,6 +36,30 @@ install() {
   command install "${args[@]}"
 }
 
+# Most of a test's time goes to starting programs, so these three start none where that changes nothing.
+rm() {
+  local path
+  for path in "${@:2}"; do
+    [[ $path == --one-file-system || ($path != -* && ! -e $path && ! -L $path) ]] || { command rm "$@"; return; }
+  done
+  [[ $1 == -f || $1 == -rf ]] || command rm "$@"
+}
+mkdir() {
+  local path
+  for path in "${@:2}"; do
+    [[ -d $path ]] || { command mkdir "$@"; return; }
+  done
+  [[ $1 == -p ]] || command mkdir "$@"
+}
+env() (
+  [[ ${1:-} == [A-Za-z]*=* ]] || exec env "$@"
+  while [[ $1 == *=* ]]; do
+    export "${1?}"
+    shift
+  done
+  exec "$@"
+)
+
 chown() { :; }
 getent() { :; }
 nft() { :; }
@@ -62,7 +86,7 @@ systemd-run() {
     esac
     shift
   done
-  env -i -C "$folder" "${variables[@]}" timeout "$seconds" "$@" &
+  "$FAKE_ENV" -i -C "$folder" "${variables[@]}" timeout "$seconds" "$@" &
   echo $! >"$FAKE_CHECK.pid"
   wait $! || status=$?
   kill -KILL -- -$! 2>/dev/null
@@ -96,15 +120,11 @@ blockdev() { ask blockdev; }
 resize2fs() { ask resize2fs; }
 
 # The pinned checksums are those of the real downloads.
-sha256sum() { if [[ ${1:-} == --check ]]; then cat >/dev/null && ask checksum; else command sha256sum "$@"; fi; }
-sha512sum() { cat >/dev/null && ask checksum; }
+sha256sum() { if [[ ${1:-} == --check ]]; then read -r _ && ask checksum; else command sha256sum "$@"; fi; }
+sha512sum() { read -r _ && ask checksum; }
 
 # program PATH COMMAND writes one that runs a function of this file.
-program() {
-  mkdir -p "${1%/*}"
-  printf '#!%s\n%s "$@"\n' "$BASH" "$2" >"$1"
-  chmod +x "$1"
-}
+program() { command install -D /dev/stdin "$1" <<<"#!$BASH"$'\n'"$2"' "$@"'; }
 
 # Any other program prints how it was called, and its environment.
 fake_program() {
@@ -113,20 +133,13 @@ fake_program() {
 }
 
 curl() {
-  local url top=download/bin
+  local url
   if [[ ${!#} == sums ]]; then
     printf '%064d\n' 0 >sums
     return
   fi
   read -r _ _ url
-  ask download "$url" || return
-  case $url in
-  *node*) program $top/npm fake_npm && program $top/node fake_node ;;
-  */gh_*) program $top/gh "fake_program gh $url" ;;
-  *python*) program $top/python3 "fake_program python3 $url" ;;
-  *) program $top/go "fake_program go $url" ;;
-  esac
-  tar -czf "${!#}" download
+  ask download "$url" && ask pack "$url" "$PWD/${!#}"
 }
 
 # Of Node's work, only the listing of what a skill needs is not OpenClaw's or npm's.

@@ -161,6 +161,11 @@ func (h *Host) answer(command string, args []string) (output string, ok bool) {
 			return "", true
 		}
 		return registry.Plugins["slack"].Integrity + " " + registry.Deps["brave-search"].Plugin.Integrity, !faults.FailInstall
+	case "pack":
+		if err := h.cloud.pack(args[0], strings.Join(args[1:], " ")); err != nil {
+			return err.Error(), false
+		}
+		return "", true
 	case "skill-needs":
 		return "needs " + faults.SkillNeeds, true
 	case "checksum":
