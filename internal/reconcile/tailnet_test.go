@@ -186,6 +186,8 @@ func TestTailnet_AnApplyMendsARemovedDeviceAndAChangedTag(t *testing.T) {
 	f := newTailnetFleet(t)
 	f.applyOnTailnet(soulOf("one"))
 	f.tailnet.RemoveDevice(f.requirePrivate(1).NodeID)
+	// The end of the last connection may be lost with the device. A real sshd frees the lock after a minute.
+	f.host("eng").KillSessions()
 	f.useTailnet()
 	f.applyOnTailnet(soulOf("two"))
 	device := f.requirePrivate(1)
