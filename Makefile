@@ -35,9 +35,12 @@ dist:
 demo:
 	@go run ./cmd/sandbox $(if $(filter-out 0,$(OPEN)),-open) $(if $(SCREENSHOT),-screenshot "$(SCREENSHOT)")
 
+# Many tests wait for a timer or another process, so twice as many run as there are cores.
+JOBS = $(shell expr 2 \* $$(getconf _NPROCESSORS_ONLN))
+
 # Vetting the libraries would take as long as compiling them, and lint vets the source.
 test:
-	go test -vet off ./...
+	go test -vet off -p $(JOBS) -parallel $(JOBS) ./...
 
 # The race detector needs a C compiler.
 race:

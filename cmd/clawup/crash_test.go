@@ -65,6 +65,7 @@ func said(pull *fakegithub.Pull, kind string) (bodies []string) {
 }
 
 func TestServe_FinishesItsWorkOnceAfterEachKill(t *testing.T) {
+	t.Parallel()
 	gh, err := fakegithub.Start()
 	require.NoError(t, err)
 	t.Cleanup(gh.Close)

@@ -20,6 +20,7 @@ import (
 
 // TestImport runs each script in an empty folder, with a Hetzner stand-in and an SSH key in ~/.ssh.
 func TestImport(t *testing.T) {
+	t.Parallel()
 	bin := filepath.Dir(build(t))
 	_, private, _ := ed25519.GenerateKey(nil)
 	signer, _ := ssh.NewSignerFromKey(private)

@@ -72,6 +72,7 @@ func setenv(ts *testscript.TestScript, variables []string) {
 
 // TestScripts runs each script in a folder that holds a small fleet, with a GitHub and a Hetzner stand-in.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	bin := filepath.Dir(build(t))
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",

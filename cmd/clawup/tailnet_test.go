@@ -20,6 +20,7 @@ import (
 
 // tsnet uploads no logs from a test binary anyway, so only the built program can show that it does not.
 func TestTailnet_TheOriginalsManifestDeploysBehindAClosedPort(t *testing.T) {
+	t.Parallel()
 	binary, home, dir := build(t), t.TempDir(), t.TempDir()
 	cloud, tailnet := fakehost.Start(t), faketailscale.Start(t)
 	cloud.UseTailnet(t, tailnet)

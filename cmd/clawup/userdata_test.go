@@ -16,6 +16,7 @@ import (
 )
 
 func TestSkillsModelAndSecret_LeaveTheServerAndItsUserDataAlone(t *testing.T) {
+	t.Parallel()
 	binary, cloud, dir, out := build(t), fakehost.Start(t), t.TempDir(), t.TempDir()
 	env := append(cloud.Environ(), "HOME="+t.TempDir(), "AWS_EC2_METADATA_DISABLED=true")
 	clawup := func(input string, args ...string) string {

@@ -135,10 +135,12 @@ func checkLabels(labels map[string]string) *apiError {
 	if len(labels) > maxLabels {
 		return invalid("labels", "too many labels")
 	}
+	all := object{} // each call compiles its patterns
 	for key, value := range labels {
-		if _, err := hcloud.ValidateResourceLabels(object{key: value}); err != nil {
-			return invalid("labels", err.Error())
-		}
+		all[key] = value
+	}
+	if _, err := hcloud.ValidateResourceLabels(all); err != nil {
+		return invalid("labels", err.Error())
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ import (
 
 // The original's example has no tasks key: its board comes from the plugin's entries, and each agent has a user of its own on Linear.
 func TestBuild_TheOriginalsExampleRoutesTickets(t *testing.T) {
+	t.Parallel()
 	from := os.Getenv("CLAWUP_TEST_SHARED")
 	if from == "" {
 		t.Skip("CLAWUP_TEST_SHARED does not name the folder that holds corpus/multi-agent")

@@ -65,6 +65,8 @@ type site struct {
 	cloud  *fakehost.Cloud
 	config controller.Config
 	files  fakefleet.Repo
+
+	failure error // of the deploy
 }
 
 func (s *site) deploy(files fakefleet.Repo) (err error) {
@@ -116,15 +118,39 @@ func (s *site) close() {
 	}
 }
 
-// All tests share one fleet, since deploying takes seconds. An agent has one ledger, so they take turns: none is parallel.
+// Tests that run side by side each borrow a fleet, since an agent has one ledger. There are few, since each costs a deploy.
 var (
-	shared       site
-	deployShared = sync.OnceValue(func() error { return shared.deploy(teamFiles()) })
+	idle     = make(chan *site, 3)
+	borrowed sync.Map // by test
 )
 
 func TestMain(m *testing.M) {
+	sites := make([]site, cap(idle))
+	for i := range sites {
+		idle <- &sites[i]
+	}
 	m.Run()
-	shared.close()
+	for i := range sites {
+		sites[i].close()
+	}
+}
+
+// borrow makes the test parallel. Subtests that borrow must have a parent that does not.
+func borrow(t testing.TB) *site {
+	if s, ok := borrowed.Load(t); ok {
+		return s.(*site)
+	}
+	if t, ok := t.(*testing.T); ok {
+		t.Parallel()
+	}
+	s := <-idle
+	borrowed.Store(t, s)
+	t.Cleanup(func() { idle <- s })
+	if s.dir == "" {
+		s.failure = s.deploy(teamFiles())
+	}
+	require.NoError(t, s.failure)
+	return s
 }
 
 // rig is one test's board, and a controller that serves the fleet from it.
@@ -149,10 +175,9 @@ type rig struct {
 
 // newRig takes the manifest's keys under tasks, other than the board, such as "inbox: agent-pm".
 func newRig(t testing.TB, tasks ...string) *rig {
-	require.NoError(t, deployShared())
-	r := rigAt(t, &shared, tasks...)
-	shared.cloud.Host(studioHost).Gateway.Answer(r.answer)
-	shared.cloud.Host(spareHost).Gateway.Answer(r.answer)
+	r := rigAt(t, borrow(t), tasks...)
+	r.site.cloud.Host(studioHost).Gateway.Answer(r.answer)
+	r.site.cloud.Host(spareHost).Gateway.Answer(r.answer)
 	return r
 }
 
