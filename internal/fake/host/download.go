@@ -12,7 +12,9 @@ import (
 
 // pack writes the archive at a URL to a file. Each program in it runs a function of standins.sh.
 func (c *Cloud) pack(url, file string) error {
-	plain := func(name string) map[string]string { return map[string]string{name: "fake_program " + name + " " + url} }
+	plain := func(name string) map[string]string {
+		return map[string]string{name: "fake_program " + name + " " + url}
+	}
 	programs := plain("go")
 	switch {
 	case strings.Contains(url, "node"):
