@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/registry"
@@ -20,7 +21,7 @@ import (
 func postOf(t *testing.T, agent string) *post {
 	files, problems := fleet.Load(t.Context(), fleet.Tree{FS: teamFiles().Append("clawup.yaml", "tasks: {system: file, inbox: agent-pm}\n").FS()}, nil)
 	require.NoError(t, problems.Err())
-	o := &office{desk: &desk{}, tasks: files.Tasks, team: teamOf(files)}
+	o := &office{desk: &desk{}, fleet: &controller.Fleet{Files: files}, tasks: files.Tasks, team: teamOf(files)}
 	return o.post(o.team.byName[agent])
 }
 
