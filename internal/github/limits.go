@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,8 +20,18 @@ const (
 	longestPause = 10 * time.Second // a longer wait would hold a worker, so the caller gets a RateLimitError
 	// GitHub takes 80 writes a minute. After this many at once, they go one a second.
 	writeBurst = 20
+	// A write's wait counts towards its timeout. One that is cut off on its way may or may not have happened.
+	longestLine  = requestTimeout - 15*time.Second
+	postsPerHour = 500
 	// A secondary limit that names no time is waited out for a minute, and for twice as long each time that it comes back.
 	firstPenalty, longestPenalty = time.Minute, 16 * time.Minute
+)
+
+var (
+	// postPath is where a POST makes what people read and are notified of.
+	postPath = regexp.MustCompile(`/(issues|pulls|comments|reviews|replies)$`)
+	// GitHub has more than one limit on new content, and some of them answer as if the input were bad.
+	tooQuick = regexp.MustCompile(`"code":\s*"abuse"|was submitted too quickly|abuse detection`)
 )
 
 // RateLimitError means that GitHub takes no more calls for a while.
@@ -35,6 +47,7 @@ type limits struct {
 	pausedUntil time.Time
 	penalty     time.Duration
 	writes      *rate.Limiter // nil until GitHub shows that it has limits, which an Enterprise Server need not
+	posts       []time.Time   // those of the last hour, oldest first
 }
 
 // account is whom GitHub counts calls against: an installation, whatever the token's repo, or else the App itself.
@@ -61,18 +74,41 @@ func limitsOf(tokens tokenSource) *limits {
 
 // wait returns when the request may be sent.
 func (l *limits) wait(req *http.Request, atLeast time.Duration) error {
-	l.mu.Lock()
-	until, writes := l.pausedUntil, l.writes
-	l.mu.Unlock()
-	wait := max(time.Until(until), atLeast)
-	if wait > longestPause {
-		return &RateLimitError{until}
-	}
-	// A GraphQL query is a POST too.
-	if writes != nil && req.Method != http.MethodGet && !strings.HasSuffix(req.URL.Path, "/graphql") {
-		wait += writes.Reserve().Delay()
+	wait, err := l.reserve(req, atLeast)
+	if err != nil {
+		return err
 	}
 	return sleep(req.Context(), wait)
+}
+
+// reserve counts the request against the limits, unless it has to be put off.
+func (l *limits) reserve(req *http.Request, atLeast time.Duration) (time.Duration, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	wait := max(l.pausedUntil.Sub(now), atLeast)
+	if wait > longestPause {
+		return 0, &RateLimitError{l.pausedUntil}
+	}
+	// A GraphQL query is a POST too.
+	if l.writes == nil || req.Method == http.MethodGet || strings.HasSuffix(req.URL.Path, "/graphql") {
+		return wait, nil
+	}
+	// GitHub's own refusal would pause every call, and so the applies too.
+	isPost := req.Method == http.MethodPost && postPath.MatchString(req.URL.Path)
+	l.posts = slices.DeleteFunc(l.posts, func(at time.Time) bool { return now.Sub(at) >= time.Hour })
+	if isPost && len(l.posts) >= postsPerHour {
+		return 0, &RateLimitError{l.posts[0].Add(time.Hour)}
+	}
+	turn := l.writes.ReserveN(now, 1)
+	if wait += turn.DelayFrom(now); wait > longestLine {
+		turn.CancelAt(now)
+		return 0, &RateLimitError{now.Add(wait)}
+	}
+	if isPost {
+		l.posts = append(l.posts, now.Add(wait))
+	}
+	return wait, nil
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
@@ -123,16 +159,17 @@ func (l *limits) pause(until time.Time) {
 
 // limitedUntil follows GitHub's order: Retry-After, then the reset of a spent primary limit, then one minute.
 func limitedUntil(resp *http.Response) (time.Time, bool) {
-	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
+	badInput := resp.StatusCode == http.StatusUnprocessableEntity
+	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests && !badInput {
 		return time.Time{}, false
 	}
-	if until, told := toldUntil(resp); told {
+	if until, told := toldUntil(resp); told && !badInput {
 		return until, true
 	}
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // what could be read is all there is to go by
 	resp.Body.Close()
 	resp.Body = io.NopCloser(bytes.NewReader(body))
-	if resp.StatusCode == http.StatusTooManyRequests || bytes.Contains(body, []byte("rate limit")) {
+	if resp.StatusCode == http.StatusTooManyRequests || tooQuick.Match(body) || !badInput && bytes.Contains(body, []byte("rate limit")) {
 		return time.Now().Add(firstPenalty), true
 	}
 	return time.Time{}, false

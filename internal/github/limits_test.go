@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 )
 
 func (l *limits) hear(status int, header http.Header) *RateLimitError {
@@ -61,5 +62,46 @@ func TestResetIsReadOnGitHubsClockAndNoAnswerShortensAPause(t *testing.T) {
 		})
 		assert.Equal(t, 301*time.Second, time.Until(limit.Until))
 		assert.Equal(t, limit, l.hear(429, http.Header{"Retry-After": {"1"}}))
+	})
+}
+
+func TestWriteThatWouldTimeOutInLineIsPutOffAndTakesNoTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var l limits
+		require.Nil(t, l.hear(200, http.Header{"X-Ratelimit-Limit": {"5000"}}))
+		write := func() error {
+			return l.wait(httptest.NewRequest(http.MethodPatch, "/repos/acme/fleet/check-runs/1", nil), 0)
+		}
+		began := time.Now()
+		var writes errgroup.Group
+		for range 200 {
+			writes.Go(write)
+		}
+		require.ErrorAs(t, writes.Wait(), new(*RateLimitError))
+		require.NoError(t, write())
+		assert.Less(t, time.Since(began), requestTimeout)
+	})
+}
+
+func TestPostsKeepTo500AnHourAndHoldUpNothingElse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var l limits
+		require.Nil(t, l.hear(200, http.Header{"X-Ratelimit-Limit": {"5000"}}))
+		send := func(method, path string) error {
+			return l.wait(httptest.NewRequest(method, "/repos/acme/"+path, nil), 0)
+		}
+		posts := []string{"fleet/issues", "fleet/pulls", "fleet/issues/1/comments", "fleet/pulls/1/reviews", "fleet/pulls/1/comments/2/replies"}
+		began := time.Now()
+		for i := range 500 {
+			require.NoError(t, send(http.MethodPost, posts[i%len(posts)]))
+		}
+		var limit *RateLimitError
+		require.ErrorAs(t, send(http.MethodPost, posts[0]), &limit)
+		assert.Equal(t, began.Add(time.Hour), limit.Until)
+		require.NoError(t, send(http.MethodGet, "fleet/issues/1/comments"))
+		require.NoError(t, send(http.MethodPatch, "fleet/issues/comments/2"))
+		require.NoError(t, send(http.MethodPost, "issues/check-runs"))
+		time.Sleep(time.Until(limit.Until))
+		require.NoError(t, send(http.MethodPost, posts[0]))
 	})
 }

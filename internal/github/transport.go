@@ -4,11 +4,37 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
 )
 
 const maxTries = 3
+
+// The SDK would take such an answer for a result, with every field and list empty.
+var errEmptyAnswer = errors.New("GitHub's answer is empty")
+
+func isBlank(resp *http.Response) bool {
+	return resp.ContentLength == 0 && (resp.StatusCode == http.StatusOK || resp.StatusCode == http.StatusCreated)
+}
+
+// IsOutage reports whether err says that GitHub's API is down or out of reach.
+func IsOutage(err error) bool {
+	if refusal, ok := errors.AsType[*ghinstallation.HTTPError](err); ok { // met in asking for a token
+		return refusal.Response == nil || refusal.Response.StatusCode >= http.StatusInternalServerError
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok && request.Timeout() { // of this, the HTTP client keeps only the text
+		return true
+	}
+	return status(err) >= http.StatusInternalServerError || errors.As(err, new(unanswered))
+}
+
+// unanswered tells a lost call to GitHub from one to a host or a cloud.
+type unanswered struct{ error }
+
+func (u unanswered) Unwrap() error { return u.error }
 
 // network keeps enough connections open for the calls that a plan makes side by side.
 var network = func() http.RoundTripper {
@@ -56,8 +82,11 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		case resp.StatusCode == http.StatusUnauthorized && !renewed:
 			t.tokens.refused()
 			renewed = true
-		case resp.StatusCode >= 500 && req.Method == http.MethodGet && try < maxTries:
+		case (resp.StatusCode >= 500 || isBlank(resp)) && req.Method == http.MethodGet && try < maxTries:
 			backoff = time.Duration(try) * 100 * time.Millisecond
+		case isBlank(resp):
+			resp.Body.Close()
+			return nil, unanswered{errEmptyAnswer}
 		default:
 			// Otherwise go-github would refuse later calls by itself, with an error of its own.
 			resp.Header.Del("X-RateLimit-Reset")
@@ -79,5 +108,9 @@ func (t *transport) send(original *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	return network.RoundTrip(req)
+	resp, err := network.RoundTrip(req)
+	if err != nil {
+		return nil, unanswered{err}
+	}
+	return resp, nil
 }

@@ -34,6 +34,7 @@ type Fault struct {
 	Status     int         // answer this and do nothing
 	Header     http.Header // added to the answer, also without Status
 	Message    string      // with Status; default: the status's name
+	Body       []byte      // with Status, unless nil: the answer in place of Message
 	Stall      bool        // wait for Clear before acting
 	StallReply bool        // act at once, and keep the reply until Clear
 	Drop       bool        // act, then close the connection with no reply
@@ -159,6 +160,9 @@ func (s *Server) answer(r *http.Request, git bool, injected *Injected) *recordin
 		reply.header[http.CanonicalHeaderKey(name)] = values
 	}
 	switch {
+	case fault.Body != nil:
+		reply.status = fault.Status
+		reply.body.Write(fault.Body)
 	case fault.Status != 0:
 		refuse(fault.Status, fault.Message).send(reply)
 	case git:
