@@ -203,5 +203,6 @@ func (s *server) work(ctx context.Context, job flow.Job) error {
 	if until, limit := dispatch.Limited(err); limit != nil {
 		return store.Later(time.Until(until))
 	}
-	return retry(ctx, job, clean)
+	attempt, age := store.Tries(ctx)
+	return failure{job, err, attempt, age}.retry(clean)
 }

@@ -11,14 +11,8 @@ import (
 	"github.com/clawup/clawup/internal/store"
 )
 
-const (
-	// A longer run is left to the next job, well before the store would end this one.
-	stay = store.JobTimeout / 2
-	// The store waits 1 and 16 seconds between these, and soon after for hours.
-	quickTries = 3
-	// A job that no poll brings back is then tried each minute, for this long.
-	owedFor = 12 * time.Hour
-)
+// A longer run is left to the next job, well before the store would end this one.
+const stay = store.JobTimeout / 2
 
 // boards is what this replica knows of the fleets' boards. Each map goes by routeKey.
 type boards struct {
@@ -86,19 +80,4 @@ func (s *server) route(ctx context.Context, job flow.Route) ([]flow.Job, error) 
 		s.boards.limited.Store(board, until)
 	}
 	return next, err
-}
-
-// retry returns what tells the store when to try a failed job again. A ticket must not wait for hours after an outage.
-func retry(ctx context.Context, job flow.Job, err error) error {
-	attempt, age := store.Tries(ctx)
-	if _, onTicket := dispatch.FleetOfTicket(job); !onTicket || attempt < quickTries {
-		return err
-	}
-	switch job.(type) {
-	case flow.Resume, flow.Conclude:
-		if age < owedFor {
-			return store.Later(time.Minute)
-		}
-	}
-	return nil // the next poll brings it back
 }
