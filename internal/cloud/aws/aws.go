@@ -81,6 +81,7 @@ func (p *Provider) in(name string) *region {
 			o.Region, o.BaseEndpoint = name, cmp.Or(environment(p.opts.Getenv).endpoint("EC2"), o.BaseEndpoint)
 			// The SDK would resend a write blindly. Here a retry looks at the state first.
 			o.Retryer, o.RetryMaxAttempts = sdk.NopRetryer{}, 0
+			o.HTTPClient = wholeAnswers{o.HTTPClient}
 		}))}
 	}
 	return p.regions[name]

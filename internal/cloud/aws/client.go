@@ -2,7 +2,10 @@ package aws
 
 import (
 	"context"
+	"errors"
+	"net/http"
 
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 )
 
@@ -77,4 +80,18 @@ func (c *client) DescribeInstanceTypeOfferings(ctx context.Context, in *ec2.Desc
 
 func (c *client) DescribeVolumes(ctx context.Context, in *ec2.DescribeVolumesInput, options ...func(*ec2.Options)) (*ec2.DescribeVolumesOutput, error) {
 	return c.volumes(ctx, in, options...)
+}
+
+var errEmptyAnswer = errors.New("the answer is empty")
+
+// wholeAnswers refuses a success with no body, which the SDK would take for a list of nothing.
+type wholeAnswers struct{ sdk.HTTPClient }
+
+func (w wholeAnswers) Do(req *http.Request) (*http.Response, error) {
+	resp, err := w.HTTPClient.Do(req)
+	if err == nil && resp.StatusCode == http.StatusOK && resp.ContentLength == 0 {
+		resp.Body.Close()
+		return nil, errEmptyAnswer
+	}
+	return resp, err
 }

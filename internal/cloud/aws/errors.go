@@ -34,7 +34,6 @@ func hasCode(err error, codes ...string) bool {
 func failureKind(err error) settle.Kind {
 	response, answered := errors.AsType[*awshttp.ResponseError](err)
 	_, doubted := errors.AsType[doubtful](err)
-	_, cut := errors.AsType[*net.OpError](err)
 	switch {
 	case hasCode(err, "RequestLimitExceeded", "Throttling"):
 		return settle.Busy
@@ -45,7 +44,7 @@ func failureKind(err error) settle.Kind {
 		return settle.Stale
 	case hasCode(err, "InsufficientInstanceCapacity", "InsufficientVolumeCapacity"): // these come with a status of 500
 		return settle.Fatal
-	case settle.Dropped(err), cut, answered && response.HTTPStatusCode() >= http.StatusInternalServerError:
+	case settle.Dropped(err), errors.Is(err, errEmptyAnswer), answered && response.HTTPStatusCode() >= http.StatusInternalServerError:
 		return settle.Fault
 	}
 	return settle.Fatal

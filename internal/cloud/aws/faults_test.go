@@ -231,3 +231,16 @@ func TestRefusals_AreInAnOperatorsWords(t *testing.T) {
 		})
 	}
 }
+
+// The SDK takes no body for an empty list.
+func TestEmptyAnswer_IsNeverAnEmptyFleet(t *testing.T) {
+	plain(t, func(t *testing.T, a account) {
+		a.Host(t, "eng")
+		want := a.Inventory(t)
+		for _, action := range []string{"DescribeRegions", "DescribeInstances", "DescribeVolumes"} {
+			a.api.Inject(fake.Fault{Action: action, Region: want.Volumes[0].Region, Empty: true})
+			assert.Equal(t, want, a.Inventory(t), action)
+			assert.Zero(t, a.api.ClearFaults(), action)
+		}
+	})
+}

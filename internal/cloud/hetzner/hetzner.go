@@ -94,6 +94,9 @@ func (p *Provider) Observe(ctx context.Context, fleet string) (cloud.Inventory, 
 	})
 }
 
+// A deletion moves all that follows it up, and so one item to a page that may have been read already.
+var errListShrank = errors.New("the list got shorter while its pages were read")
+
 type lister[T any] func(context.Context, hcloud.ListOpts) ([]*T, *hcloud.Response, error)
 
 // listAll reads the first page, which says how many there are, and then the others at once.
@@ -132,8 +135,12 @@ func listAll[T, V any](ctx context.Context, labels labelSet, list lister[T], con
 		}
 		rest, next = append(rest, items), cmp.Or(resp.Meta.Pagination, &hcloud.Pagination{}).NextPage
 	}
+	items := append(first, slices.Concat(rest...)...)
+	if len(rest) > 0 && len(items) < meta.TotalEntries {
+		return nil, errListShrank
+	}
 	var all []V
-	for _, item := range append(first, slices.Concat(rest...)...) {
+	for _, item := range items {
 		v, err := convert(item)
 		if err != nil {
 			return nil, err

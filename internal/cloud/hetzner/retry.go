@@ -2,6 +2,7 @@ package hetzner
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,9 +15,13 @@ import (
 
 // failureKind counts as a fault a passing failure, and a call that was refused because the state had moved on.
 func failureKind(err error) settle.Kind {
+	refusal, refused := errors.AsType[hcloud.Error](err)
+	_, garbled := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case hcloud.IsError(err, hcloud.ErrorCodeLocked):
 		return settle.Busy
+	case garbled, errors.Is(err, errListShrank), refused && refusal.Response() != nil && refusal.Response().StatusCode >= http.StatusInternalServerError:
+		return settle.Fault
 	case settle.Dropped(err), errors.Is(err, hcloud.ErrStatusCode), hcloud.IsError(err,
 		hcloud.ErrorCodeConflict, hcloud.ErrorCodeTimeout, hcloud.ErrorCodeBadGateway, hcloud.ErrorCodeServerError,
 		hcloud.ErrorCodeServiceError, hcloud.ErrorCodeMaintenance,

@@ -83,7 +83,8 @@ type API struct {
 // Dropped reports whether a request or its reply was lost on the way.
 func Dropped(err error) bool {
 	_, network := errors.AsType[*url.Error](err)
-	return network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
+	_, cut := errors.AsType[*net.OpError](err) // within the reply's body
+	return network || cut || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
 }
 
 func (a API) kind(err error) Kind {

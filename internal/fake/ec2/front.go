@@ -27,6 +27,7 @@ type Fault struct {
 	Before    func() // run this first, with nothing locked
 	Code      string // refuse the call with this error code, such as "RequestLimitExceeded"
 	DropReply bool   // do it, and cut the connection in place of the reply
+	Empty     bool   // do it, and answer with no body
 }
 
 // Write is a change that the API accepted.
@@ -126,6 +127,10 @@ func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if fault.DropReply {
 		panic(http.ErrAbortHandler)
+	}
+	if fault.Empty {
+		reply.Body.Reset()
+		w.Header().Set("Content-Length", "0")
 	}
 	w.Header().Set("Content-Type", "text/xml")
 	w.WriteHeader(reply.Code)

@@ -43,6 +43,7 @@ var statusOf = map[string]int{
 	"json_error": 400, "unauthorized": 401, "forbidden": 403, "resource_limit_exceeded": 403, "not_found": 404,
 	"uniqueness_error": 409, "conflict": 409, "resource_unavailable": 412, "locked": 423, "protected": 423,
 	"rate_limit_exceeded": 429, "server_error": 500, "bad_gateway": 502, "maintenance": 503, "timeout": 504,
+	"unknown_error": 500, "unavailable": 503,
 }
 
 func fail(code, message string) *apiError { return &apiError{Code: code, Message: message} }

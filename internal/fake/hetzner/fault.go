@@ -15,6 +15,7 @@ type Fault struct {
 	Code       string          // refuse it with this error code, such as "locked" or "rate_limit_exceeded"
 	ActionCode string          // accept it, and fail its action with this code
 	DropReply  bool            // do it, and cut the connection in place of the reply
+	Empty      bool            // do it, and answer with no body
 }
 
 // Inject adds a fault.

@@ -185,6 +185,9 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request, handle handler) {
 	if req.fault.DropReply {
 		panic(http.ErrAbortHandler)
 	}
+	if req.fault.Empty {
+		body = nil
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // the client may have gone
