@@ -13,6 +13,8 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 	"tailscale.com/client/tailscale/v2"
+
+	"github.com/clawup/clawup/internal/cloud/settle"
 )
 
 // keyLife is how long an unused auth key is good for. Each is used at once.
@@ -43,6 +45,29 @@ func Setup(tag string) string {
 		"and set TAILSCALE_OAUTH_CLIENT_ID and TAILSCALE_OAUTH_CLIENT_SECRET.", tag)
 }
 
+// again repeats a call that meets a passing fault. Each is safe to repeat: a key that is never used expires.
+func again[T any](ctx context.Context, n *Network, call func(context.Context) (T, error)) (T, error) {
+	return settle.Do(ctx, settle.API{Pace: settle.PaceFor(n.api.BaseURL.Hostname()), Kind: failureKind}, call)
+}
+
+func failureKind(err error) settle.Kind {
+	refusal, answered := errors.AsType[tailscale.APIError](err)
+	if login, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		refusal.Status, answered = login.Response.StatusCode, true
+	}
+	// The SDK drops the status of an answer that is not JSON, such as a proxy's 502.
+	if answered && refusal.Status < http.StatusTooManyRequests {
+		return settle.Fatal
+	}
+	return settle.Fault
+}
+
+// change is again for a call with no result.
+func (n *Network) change(ctx context.Context, call func(context.Context) error) error {
+	_, err := again(ctx, n, func(ctx context.Context) (struct{}, error) { return struct{}{}, call(ctx) })
+	return err
+}
+
 func newClient(o Options) (*tailscale.Client, error) {
 	base, err := url.Parse(cmp.Or(o.APIURL, "https://api.tailscale.com"))
 	if err != nil || base.Host == "" {
@@ -68,7 +93,7 @@ func (n *Network) newKey(ctx context.Context, name string, ephemeral bool) (stri
 	request := tailscale.CreateKeyRequest{ExpirySeconds: int64(keyLife.Seconds()), Description: name[:min(len(name), longestDescription)]}
 	create := &request.Capabilities.Devices.Create
 	create.Preauthorized, create.Ephemeral, create.Tags = true, ephemeral, []string{n.options.Tag}
-	key, err := n.api.Keys().CreateAuthKey(ctx, request)
+	key, err := again(ctx, n, func(ctx context.Context) (*tailscale.Key, error) { return n.api.Keys().CreateAuthKey(ctx, request) })
 	if err != nil {
 		return "", n.apiError("making an auth key", err)
 	}

@@ -111,7 +111,7 @@ func (n *Network) Join(ctx context.Context, session *host.Session, owner cloud.O
 }
 
 func (n *Network) devices(ctx context.Context) ([]tailscale.Device, error) {
-	devices, err := n.api.Devices().List(ctx)
+	devices, err := again(ctx, n, func(ctx context.Context) ([]tailscale.Device, error) { return n.api.Devices().List(ctx) })
 	return devices, n.apiError("listing the tailnet's devices", err)
 }
 
@@ -124,7 +124,10 @@ func (n *Network) retag(ctx context.Context, d tailscale.Device) error {
 	if slices.Contains(d.Tags, n.options.Tag) {
 		return nil
 	}
-	return n.apiError("tagging the host's device", n.api.Devices().SetTags(ctx, d.NodeID, []string{n.options.Tag}))
+	err := n.change(ctx, func(ctx context.Context) error {
+		return n.api.Devices().SetTags(ctx, d.NodeID, []string{n.options.Tag})
+	})
+	return n.apiError("tagging the host's device", err)
 }
 
 // Tend reports whether a node is still a member, and gives it the tag if that has changed.
@@ -137,7 +140,7 @@ func (n *Network) Tend(ctx context.Context, node string) (member bool, err error
 	if peer, _ := s.peer(ctx, node); peer != nil && slices.Contains(peer.tags, n.options.Tag) {
 		return true, nil
 	}
-	device, err := n.api.Devices().Get(ctx, node)
+	device, err := again(ctx, n, func(ctx context.Context) (*tailscale.Device, error) { return n.api.Devices().Get(ctx, node) })
 	if tailscale.IsNotFound(err) {
 		return false, nil
 	} else if err != nil {
@@ -159,7 +162,7 @@ func (n *Network) Sweep(ctx context.Context, owner cloud.Owner) error {
 
 // Remove takes a node off the tailnet, if it is on it.
 func (n *Network) Remove(ctx context.Context, node string) error {
-	if err := n.api.Devices().Delete(ctx, node); !tailscale.IsNotFound(err) {
+	if err := n.change(ctx, func(ctx context.Context) error { return n.api.Devices().Delete(ctx, node) }); !tailscale.IsNotFound(err) {
 		return n.apiError("removing a device from the tailnet", err)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -134,4 +135,24 @@ func TestDial_ARefusalSaysWhatToMend(t *testing.T) {
 		t.Log(err)
 	}
 	assert.Empty(t, fake.Devices())
+}
+
+func TestAPI_APassingFaultIsTriedAgainAndARefusalIsNot(t *testing.T) {
+	fake := faketailscale.Start(t)
+	network := open(t, options(fake))
+	for status, want := range map[int]int32{429: 3, 500: 3, 502: 3, 403: 1} {
+		for _, call := range []func(context.Context) error{network.Check, func(ctx context.Context) error { return network.Remove(ctx, "n1") }} {
+			var calls atomic.Int32
+			fake.Intercept(func(_ *http.Request, serve func()) int {
+				if calls.Add(1) < 3 {
+					return status
+				}
+				serve()
+				return 0
+			})
+			err := call(t.Context())
+			assert.Equal(t, want == 1, err != nil, "%d: %v", status, err)
+			assert.Equal(t, want, calls.Load(), status)
+		}
+	}
 }

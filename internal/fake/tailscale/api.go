@@ -64,7 +64,10 @@ func (n *Tailnet) serveCall(w http.ResponseWriter, r *http.Request, c call) {
 	n.mu.Unlock()
 	if intercept == nil {
 		serve()
-	} else if fault := intercept(r, serve); fault != 0 {
+	} else if fault := intercept(r, serve); fault == http.StatusBadGateway {
+		http.Error(w, "<html>Bad Gateway</html>", fault) // a proxy's, and not the API's
+		return
+	} else if fault != 0 {
 		status, body = fault, message{http.StatusText(fault)}
 	}
 	reply(w, status, body)
