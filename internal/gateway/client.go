@@ -54,7 +54,7 @@ type frame struct {
 // Connect logs in as an operator, with the first of the tokens that the gateway takes. ctx bounds only the handshake.
 func Connect(ctx context.Context, dial DialFunc, tokens ...string) (*Client, error) {
 	client, err := connect(ctx, dial, tokens[0])
-	if len(tokens) > 1 && HasCode(err, "AUTH_TOKEN_MISMATCH") {
+	if len(tokens) > 1 && HasCode(err, CodeTokenMismatch) {
 		return Connect(ctx, dial, tokens[1:]...)
 	}
 	return client, err
@@ -122,7 +122,9 @@ func (c *Client) handshake(ctx context.Context, token string) error {
 			Scopes []string `json:"scopes"`
 		} `json:"auth"`
 	}
-	if err := c.call(ctx, "connect", params, &hello); err != nil {
+	if err := c.call(ctx, "connect", params, &hello); HasCode(err, CodeProtocolMismatch) {
+		return fmt.Errorf("%w: clawup speaks protocol %d, and this OpenClaw does not: upgrade clawup, or change openclawVersion", err, protocol)
+	} else if err != nil {
 		return err
 	}
 	// The gateway lets in a client that it distrusts, and then refuses each of its calls.
