@@ -267,3 +267,16 @@ func TestPlan_NamesExactlyTheAgentsThatDiffer(t *testing.T) {
 		assert.False(rt, slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Restarts }))
 	})
 }
+
+func TestPlan_OrderOfAgentsChangesNothing(t *testing.T) {
+	const pm, tester = "  - {preset: pm, host: squad}\n", "  - {preset: tester, host: squad}\n"
+	p := between(t, small.Append(manifest, pm+tester), small.Replace(manifest, "agents:\n", "agents:\n"+tester+pm))
+	require.NoError(t, p.Problems.Err())
+	assert.Empty(t, p.Changes)
+}
+
+func TestPlan_NamesAFileThatPassesItsCapOnlyOnceItIsFilledIn(t *testing.T) {
+	long := small.Append(manifest, "templateVars:\n  TEAM: "+strings.Repeat("N", 40)+"\n")
+	p := between(t, long, long.With("eng/USER.md", strings.Repeat("{{TEAM}}", 101)))
+	assert.Contains(t, p.Problems.String(), "USER.md has 4040 characters with its variables filled in, and OpenClaw cuts it to a fixed 4000")
+}
