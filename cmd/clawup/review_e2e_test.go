@@ -55,7 +55,7 @@ func TestAgents(t *testing.T) {
 	w.env = append(w.env, "LINEAR_API_URL="+board.URL)
 	w.preinstalled.Store(true)
 	w.serve()
-	work := w.github.NewRepo("acme/shop", fakegithub.RepoOptions{Private: true})
+	work := shop.NewRepo(w.github, "acme/shop")
 	manifest := fakefleet.Header + w.settings + "work: {repos: [acme/shop], checks: [" + shop.Check + "]}\ntasks: {system: linear, team: ENG, poll: 1s}\nagents:\n"
 	for _, preset := range []string{"pm", "eng", "tester"} {
 		manifest += "  - {preset: " + preset + ", host: studio, model: scripted/main, codingAgent: none}\n"
@@ -70,9 +70,9 @@ func TestAgents(t *testing.T) {
 	assert.NotContains(t, log, key)
 }
 
-func (w *realWorld) testAndFix(work *fakegithub.Repo) {
+func (w *realWorld) testAndFix(work shop.Repo) {
 	t := w.t
-	pull := shop.Open(work)
+	pull := work.Propose(shop.Wrong, shop.Described)
 	faulty := pull.Head()
 	check, err := work.WaitCheckRun(w.context(), faulty, "clawup/test")
 	require.NoError(t, err)
@@ -104,7 +104,7 @@ func (w *realWorld) testAndFix(work *fakegithub.Repo) {
 	assert.Len(t, w.model.Requests(), 6, "three turns with one tool call each")
 }
 
-func (w *realWorld) workTickets(work *fakegithub.Repo, board *fakelinear.Server, key string) {
+func (w *realWorld) workTickets(work shop.Repo, board *fakelinear.Server, key string) {
 	t, pulls, requests := w.t, len(work.Pulls()), len(w.model.Requests())
 	tickets, err := linear.New(linear.Config{URL: board.URL, Team: "ENG", Token: key})
 	require.NoError(t, err)

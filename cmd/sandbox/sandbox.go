@@ -13,6 +13,7 @@ import (
 	"github.com/clawup/clawup/internal/dashboard"
 	fakegithub "github.com/clawup/clawup/internal/fake/github"
 	fakehost "github.com/clawup/clawup/internal/fake/host"
+	"github.com/clawup/clawup/internal/fake/shop"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/secret"
 	"github.com/clawup/clawup/internal/server"
@@ -23,7 +24,7 @@ type sandbox struct {
 	cloud *fakehost.Cloud
 	hub   *fakegithub.Server
 	repo  *fakegithub.Repo
-	shop  *fakegithub.Repo // a work repo
+	shop  shop.Repo // a work repo
 	key   *secret.Key
 	url   string // of the App
 
@@ -51,7 +52,7 @@ func withSandbox(ctx context.Context, use func(context.Context, *sandbox) error)
 		return err
 	}
 	defer hub.Close()
-	s.hub, s.shop = hub, hub.NewRepo("example/shop", fakegithub.RepoOptions{Private: true})
+	s.hub, s.shop = hub, shop.NewRepo(hub, "example/shop")
 	s.repo = hub.NewRepo("example/fleet", fakegithub.RepoOptions{Private: true})
 	s.repo.Commit("main", "Start", fakegithub.Files{"README.md": fakegithub.Text("# Agents\n")})
 

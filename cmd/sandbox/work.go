@@ -26,7 +26,7 @@ func (s *story) work(ctx context.Context) error {
 	})
 
 	s.step("A pull request with a failing test is opened in " + s.shop.FullName + ", and the tester takes it")
-	pull := shop.Open(s.shop)
+	pull := s.shop.Propose(shop.Wrong, shop.Described)
 	faulty := pull.Head()
 	if err := s.showVerdict(ctx, pull, "failure"); err != nil {
 		return err
@@ -53,7 +53,7 @@ func (s *story) work(ctx context.Context) error {
 }
 
 func (s *story) showVerdict(ctx context.Context, pull *fakegithub.Pull, conclusion string) error {
-	check, err := s.expect(ctx, s.shop, pull.Head(), flow.TestCheck, conclusion)
+	check, err := s.expect(ctx, s.shop.Repo, pull.Head(), flow.TestCheck, conclusion)
 	if err != nil {
 		return err
 	}

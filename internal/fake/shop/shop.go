@@ -2,40 +2,11 @@
 package shop
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
-	fakegithub "github.com/clawup/clawup/internal/fake/github"
 )
-
-// Check is the repo's one check.
-const Check = "sh test.sh"
-
-// Program is the file that the pull request gets wrong.
-const Program = "total.sh"
-
-const (
-	plain = "# Prints the cost of $2 items at a price of $1.\nt=$(($1 * $2))\necho \"$t\"\n"
-	test  = "expect() {\n  got=$(sh total.sh \"$1\" \"$2\")\n  [ \"$got\" = \"$3\" ] || { echo \"$2 items at $1 cost $got, not $3\"; exit 1; }\n}\nexpect 10 9 90\n"
-)
-
-func discounted(comparison string) string {
-	return strings.Replace(plain, "echo", fmt.Sprintf("if [ \"$2\" %s 10 ]; then t=$((t * 9 / 10)); fi\necho", comparison), 1)
-}
-
-// Open fills an empty repo, and opens the pull request.
-func Open(repo *fakegithub.Repo) *fakegithub.Pull {
-	Stock(repo)
-	repo.Commit("discount", "Give a discount", fakegithub.Files{
-		Program: fakegithub.Text(discounted("-gt")), "test.sh": fakegithub.Text(test + "expect 10 10 90\n"),
-	})
-	return repo.OpenPull(fakegithub.PullOptions{
-		Head: "discount", Title: "Give a discount on large orders",
-		Body: "- [ ] Ten or more items cost a tenth less.\n- [ ] Smaller orders cost the same as before.\n",
-	})
-}
 
 type verdict struct {
 	Verdict  string      `json:"verdict"`

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
-	fakegithub "github.com/clawup/clawup/internal/fake/github"
 )
 
 // Wish is the title of the ticket that the PM splits in two. The second part needs the first one's code.
@@ -36,11 +35,6 @@ type ticketResult struct {
 	Pull    pullRequest `json:"pullRequest,omitzero"`
 }
 
-// Stock fills an empty repo with the program before its discount.
-func Stock(repo *fakegithub.Repo) {
-	repo.Commit("main", "Start", fakegithub.Files{Program: fakegithub.Text(plain), "test.sh": fakegithub.Text(test)})
-}
-
 // Work is the PM and the engineer, Titus, on a ticket: a shell command to run first, which may be empty, and the answer.
 // The engineer gets the discount wrong until it is shown the check's output.
 func Work(task fakegateway.Turn) (command, answer string, _ error) {
@@ -65,7 +59,7 @@ func Work(task fakegateway.Turn) (command, answer string, _ error) {
 		return fmt.Sprintf("cd %s && grep '9 / 10' %s && sed -i '1s/$/ %s/' %[2]s", task.Dir(), Program, Notice),
 			fakegateway.Result(ticketResult{Pull: pullRequest{"Document the discount", "The program's comment names it."}}), nil
 	case len(data.FailedChecks) == 0:
-		return write(Program, discounted(Wrong)) + write("test.sh", test+"expect 10 10 90\n"), fakegateway.Result(discount), nil
+		return write(Program, discounted(Wrong)) + write(testFile, test+tenItems), fakegateway.Result(discount), nil
 	case strings.Contains(data.FailedChecks[0].EndOfOutput, Private):
 		return write(Program, discounted(Right)), fakegateway.Result(discount), nil
 	}
@@ -94,5 +88,5 @@ func Build(turn fakegateway.Turn) (string, error) {
 	if turn.Agent == "agent-tester" {
 		return Answer(turn)
 	}
-	return fakegateway.Result(ticketResult{Pull: pullRequest{"Give a discount", Criterion}}), turn.Write(Program, discounted(Right))
+	return fakegateway.Result(ticketResult{Pull: pullRequest{"Give a discount", Criterion}}), errors.Join(turn.Write(Program, discounted(Right)), turn.Write(testFile, test+tenItems))
 }
