@@ -72,6 +72,7 @@ linters:
             - github.com/clawup/clawup/internal/release
             - github.com/clawup/clawup/internal/cloud$
             - github.com/clawup/clawup/internal/cloud/owned
+            - github.com/clawup/clawup/internal/cloud/settle
             - github.com/clawup/clawup/internal/registry
             - github.com/clawup/clawup/internal/words
             - github.com/clawup/clawup/internal/gateway
