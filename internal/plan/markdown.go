@@ -58,6 +58,9 @@ func (p *Plan) Markdown(o MarkdownOptions) string {
 }
 
 func (p *Plan) writeAttention(d *document) {
+	if p.Key != "" {
+		d.section("key change", "> [!CAUTION]\n", "", 1, quarter, func(int) string { return "> - **The fleet key changes.** " + text(p.Key) + "\n" })
+	}
 	p.Budget.write(d)
 	notices, gains := p.notices(), p.gains()
 	d.section("machine change", "> [!WARNING]\n", "", len(notices), quarter, func(i int) string {

@@ -35,7 +35,10 @@ func (p *Plan) Outline() (o Outline) {
 }
 
 func (p *Plan) attention() (entries []string) {
-	entries = p.Budget.attention()
+	if p.Key != "" {
+		entries = append(entries, "the fleet key changes: "+p.Key)
+	}
+	entries = append(entries, p.Budget.attention()...)
 	for _, n := range p.notices() {
 		entries = append(entries, fmt.Sprintf("%s %s: %s", n.what.action, strings.Join(n.agents, ", "), n.what.text))
 	}

@@ -34,6 +34,7 @@ type Plan struct {
 	Work    []WorkChange `json:"work,omitempty"`
 	Cost    Cost         `json:"cost"`
 	Budget  Budget       `json:"budget,omitzero"`
+	Key     string       `json:"key,omitempty"` // how the keys in secrets.yaml change
 	Diffs   []*Diff      `json:"diffs"`
 	// Unpinned lists the remote identities, ClawHub skills and plugins that can change with no commit.
 	Unpinned []string     `json:"unpinned,omitempty"`
@@ -93,6 +94,7 @@ func (pl *Planner) Trees(ctx context.Context, base, head fleet.Tree) *Plan {
 	if !p.Failed() {
 		p.checkMachinesStayListed(baseFleet, headFleet)
 		p.compareWork(baseFleet, headFleet)
+		p.Key = keyChange(baseFleet.SecretFile, headFleet.SecretFile)
 	}
 	p.known, p.fleets = baseProblems, []*fleet.Fleet{baseFleet, headFleet}
 	if baseProblems.Failed() && !baseFleet.Missing && !p.Failed() {

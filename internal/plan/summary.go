@@ -11,7 +11,12 @@ import (
 )
 
 // Headline says in one line of plain text what changes and what it costs.
-func (p *Plan) Headline() string { return p.Budget.headline() + p.headline() }
+func (p *Plan) Headline() string {
+	if p.Key != "" {
+		return "Changes the fleet key: " + p.Budget.headline() + p.headline()
+	}
+	return p.Budget.headline() + p.headline()
+}
 
 func (p *Plan) headline() string {
 	if p.Failed() {

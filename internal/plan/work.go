@@ -24,7 +24,7 @@ type WorkChange struct {
 
 // Notable reports whether a reviewer has anything to see.
 func (p *Plan) Notable() bool {
-	return p.Failed() || len(p.Changes)+len(p.Work) > 0 || p.Budget.changed
+	return p.Failed() || len(p.Changes)+len(p.Work) > 0 || p.Budget.changed || p.Key != ""
 }
 
 // compareWork needs two manifests, since no release holds these settings.

@@ -103,12 +103,13 @@ func (f *File) Set(name, value string) error {
 	case len(value) > MaxValueSize:
 		return fmt.Errorf("the value for %s is longer than the limit of %d KiB", name, MaxValueSize>>10)
 	}
-	recipients, err := age.ParseRecipients(strings.NewReader(f.Recipient + "\n" + f.Next))
+	// Never to Next, which anyone can add with no apply noticing. A true next key opens this one, through Former.
+	recipient, err := age.ParseX25519Recipient(f.Recipient)
 	if err != nil {
 		return fmt.Errorf("reading the recipient in %s: %w", FileName, err)
 	}
 	// The name is sealed in, so that nobody can obtain a value by copying its ciphertext under another name.
-	sealed, err := age.EncryptReader(strings.NewReader(name+"="+value), recipients...)
+	sealed, err := age.EncryptReader(strings.NewReader(name+"="+value), recipient)
 	if err != nil {
 		return fmt.Errorf("encrypting %s: %w", name, err)
 	}

@@ -76,7 +76,7 @@ func (f *File) sealer(key *age.X25519Identity) cipher.AEAD {
 	return aead
 }
 
-// Offer begins a rotation to next. After an error the file must not be written.
+// Offer begins a rotation to next.
 func (f *File) Offer(key, next *Key) error {
 	key, err := f.Unlock(key)
 	if err != nil {
@@ -86,7 +86,7 @@ func (f *File) Offer(key, next *Key) error {
 	}
 	sealed := f.sealer(next.identities[0]).Seal(nil, nil, []byte(key.Reveal()), nil)
 	f.Next, f.Former = next.Recipient(), append(f.Former, base64.StdEncoding.EncodeToString(sealed))
-	return f.encryptAgain(key)
+	return nil
 }
 
 // ErrNoNextKey means that the key is only the one that a rotation replaces.

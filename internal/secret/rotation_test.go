@@ -63,3 +63,13 @@ func TestRotation_EachStageOpensWithTheKeysThatItShould(t *testing.T) {
 	ring, _ := opens(both)
 	assert.Equal(t, keys[2].Keyring(file.FleetID).DeployKey(), ring.DeployKey())
 }
+
+func TestSet_GivesNothingToANextKeyThatNoRotationOffered(t *testing.T) {
+	key, _ := secret.GenerateKey()
+	strangers, _ := secret.GenerateKey()
+	file := secret.NewFile(key)
+	file.Next = strangers.Recipient()
+	require.NoError(t, file.Set("A", "one"))
+	_, _, err := file.Get("A", strangers)
+	assert.Error(t, err)
+}
