@@ -41,13 +41,21 @@ func (c *comparison) checkMachineBudget(before, after *release.Set) {
 			}
 		}
 	}
-	understated := map[string]bool{} // the currencies in which the bill before leaves out a machine that now goes
 	for m, more := range unpriced {
 		if more > 0 {
 			b.Exceeded = append(b.Exceeded, fmt.Sprintf("The price of %s in %s is unknown, so such a machine cannot be held to the budget. "+
 				"Choose another type, or remove budget.monthlyMachines.", m.Type, m.Region))
-		} else if more < 0 {
-			understated[registry.Providers[m.Provider].Currency] = true
+		}
+	}
+	// A host whose price was unknown may have cost what it will. It excuses no other host.
+	understated := map[string]float64{}
+	for host, old := range c.before.hosts {
+		if now := c.after.hosts[host]; now != nil && now.Machine.Provider == old.Machine.Provider {
+			provider := registry.Providers[old.Machine.Provider]
+			if _, known := provider.MachinePrice(old.Machine.Region, old.Machine.Type); !known {
+				price, _ := provider.MachinePrice(now.Machine.Region, now.Machine.Type)
+				understated[provider.Currency] += price
+			}
 		}
 	}
 	slices.Sort(b.Exceeded)
@@ -63,7 +71,7 @@ func (c *comparison) checkMachineBudget(before, after *release.Set) {
 		case bill.After <= limit:
 		case bill.After <= bill.Before:
 			b.Notes = append(b.Notes, fmt.Sprintf("The machines cost %s a month, which is above %s. This change does not add to that.", cost, against))
-		case understated[bill.Currency]:
+		case understated[bill.Currency] > 0 && bill.After < bill.Before+understated[bill.Currency]+0.011: // both bills are rounded
 			b.Notes = append(b.Notes, fmt.Sprintf("The machines will cost %s a month, which is above %s. Whether that is more than now is unknown.", cost, against))
 		default:
 			b.Exceeded = append(b.Exceeded, fmt.Sprintf("The machines would cost %s a month, which is above %s. "+

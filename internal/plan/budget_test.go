@@ -39,6 +39,7 @@ func TestMachineBudget_FailsOnlyAChangeThatMakesThingsWorse(t *testing.T) {
 		"new unknown price": {with("99 EUR", "cpx22"), with("99 EUR", "ccx33"), true, "The price of ccx33 in fsn1 is unknown"},
 		"old unknown price": {with("99 EUR", "ccx33"), with("99 EUR", "ccx33").Append("eng/SOUL.md", "x\n"), false, "whose price is unknown"},
 		"from unknown":      {with("10 EUR", "ccx33"), with("10 EUR", "cpx22"), false, "Whether that is more than now is unknown"},
+		"more than that":    {with("10 EUR", "ccx33"), with("10 EUR", "cpx22").Append(manifest, "  - {name: more, soulContent: Hello}\n"), true, "Over budget"},
 		"base is broken":    {with("10 EUR", "cpx22").With(engYAML, "["), with("10 EUR", "cpx22"), false, "above the budget"},
 	} {
 		t.Run(name, func(t *testing.T) {
