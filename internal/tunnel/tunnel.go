@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -47,6 +48,14 @@ func Listen(port int, dial func(context.Context) (net.Conn, error), token, page 
 				}
 			}
 		},
+		// Nor may it set those of the dashboard.
+		ModifyResponse: func(r *http.Response) error {
+			r.Header["Set-Cookie"] = slices.DeleteFunc(r.Header["Set-Cookie"], func(line string) bool {
+				cookie, err := http.ParseSetCookie(line)
+				return err != nil || !isGateways(cookie.Name)
+			})
+			return nil
+		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
 			http.Error(w, "The gateway does not answer. It may be restarting; if this lasts, run clawup open again.", http.StatusBadGateway)
 		},
@@ -77,6 +86,11 @@ func (t *Tunnel) answer(w http.ResponseWriter, r *http.Request) {
 	// Another name is that of a web site which has pointed itself at this computer.
 	if name, _, _ := net.SplitHostPort(r.Host); name != "127.0.0.1" && name != "localhost" {
 		http.Error(w, "Use the address that clawup open printed.", http.StatusForbidden)
+		return
+	}
+	// A service worker would outlive the tunnel, and get the token of the next gateway on this port.
+	if r.Header.Get("Service-Worker") != "" {
+		http.NotFound(w, r)
 		return
 	}
 	given, enters := strings.CutPrefix(r.URL.Path, entrance)
