@@ -55,6 +55,11 @@ It prints no value, and never takes a credential of the controller's, such as CL
 		for _, use := range secretUses(&secret.File{}, f) {
 			used[use.Name] = true
 		}
+		config, err := r.credentials()
+		if err != nil {
+			return err
+		}
+		holdsCredential := config.CredentialFinder() // the file need not be where the controller has them from
 		results, stored := []imported{}, 0
 		err = r.editSecretFile(func(file *secret.File) error {
 			for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -62,7 +67,7 @@ It prints no value, and never takes a credential of the controller's, such as CL
 				switch {
 				case len(args) > 1 && !slices.Contains(args[1:], name):
 					continue
-				case holdsControllers(name, values, used):
+				case holdsControllers(name, values, used) || holdsCredential(values[name]):
 					result.Skipped = "it is the controller's own"
 				case values[name] == "":
 					result.Skipped = "it is empty"

@@ -46,7 +46,7 @@ func (f *Fleet) vet(ctx context.Context) error {
 // agentTokens maps each to the name of a secret that holds it. The error tells of a secret that no host may have.
 func (f *Fleet) agentTokens() (tokens map[string]string, err error) {
 	tokens = map[string]string{}
-	own := f.config.credentials()
+	holdsCredential := f.config.CredentialFinder()
 	seen := map[release.Secret]bool{}
 	for _, r := range f.releases.Releases {
 		given := append([]release.Secret{}, r.Secrets...)
@@ -62,7 +62,7 @@ func (f *Fleet) agentTokens() (tokens map[string]string, err error) {
 			if s.Name != "" {
 				value, _, _ = f.secret(s.Name) // the reconciler reports what is missing or damaged
 			}
-			if err == nil && slices.ContainsFunc(own, func(credential string) bool { return strings.Contains(value, credential) }) {
+			if err == nil && holdsCredential(value) {
 				err = fmt.Errorf("%s holds a credential of the controller's, which no host may have: give the agent one of its own", name)
 			}
 			for _, token := range githubToken.FindAllString(value, -1) {
@@ -78,7 +78,10 @@ func (f *Fleet) agentTokens() (tokens map[string]string, err error) {
 
 // credentials lists the values that only the controller may have.
 func (c Config) credentials() []string {
-	values := append(c.Key.RevealAll(), c.HetznerToken)
+	values := []string{c.HetznerToken}
+	if c.Key != nil {
+		values = append(values, c.Key.RevealAll()...)
+	}
 	for _, name := range []string{
 		"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "TAILSCALE_API_KEY", "TAILSCALE_OAUTH_CLIENT_SECRET", "TAILSCALE_AUTH_KEY",
 		"CLAWUP_WEBHOOK_SECRET", "CLAWUP_APP_PRIVATE_KEY", "CLAWUP_SLACK_TOKEN", "CLAWUP_TELEGRAM_TOKEN",
@@ -88,4 +91,12 @@ func (c Config) credentials() []string {
 	}
 	const shortest = 8 // anything shorter is a test's, and would be found by chance
 	return slices.DeleteFunc(values, func(value string) bool { return len(value) < shortest })
+}
+
+// CredentialFinder returns what reports whether a value holds a credential of the controller's.
+func (c Config) CredentialFinder() func(value string) bool {
+	own := c.credentials()
+	return func(value string) bool {
+		return slices.ContainsFunc(own, func(credential string) bool { return strings.Contains(value, credential) })
+	}
 }
