@@ -23,6 +23,7 @@ import (
 	"github.com/clawup/clawup/internal/fake/chat"
 	standin "github.com/clawup/clawup/internal/fake/computer"
 	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
+	"github.com/clawup/clawup/internal/fake/shop"
 	"github.com/clawup/clawup/internal/release"
 )
 
@@ -30,6 +31,7 @@ import (
 func init() {
 	var failed atomic.Bool
 	standin.ServeIfAsked(func(s *fakegateway.Server) {
+		s.Spend("quiet", time.Now(), 1000, 0)
 		s.Answer(func(turn fakegateway.Turn) (string, error) {
 			if strings.Contains(turn.Message, "storm") && !failed.Swap(true) {
 				return "", errors.New("the model is out")
@@ -232,6 +234,8 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	assert.Regexp(t, `quiet +healthy +1 waiting +open`, d.run("status"))
 	assert.Equal(t, "Resumed quiet.\n", d.run("resume", "quiet"))
 	d.await("Drip, drop.", storm)
+	// The comment is only its first deed, and a kill would leave the others for the pass below.
+	d.await("quiet healthy empty", func() string { return strings.Join(strings.Fields(d.run("status")), " ") })
 
 	standin.Kill(t, d.root)
 	d.await("starting the gateway", log)
@@ -277,10 +281,14 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	assert.Contains(t, d.run("trigger", "quiet"), "found 1 item")
 	assert.Contains(t, sonnet(), "Drip, drop.")
 
+	// A poller holds the agents to their budgets.
+	d.write("clawup.yaml", d.manifest+shop.Midday()+"budget: {dailyTokens: 1k}\n")
 	foreground := d.command("start", "--foreground")
 	require.NoError(t, foreground.Start())
 	require.Eventually(t, func() bool { return strings.Count(log(), "the poller has started") == 4 }, time.Minute, 50*time.Millisecond)
 	assert.Regexp(t, `run +finished +107 tokens +haiku: Write about a haiku`, d.run("logs", "quiet"))
+	d.await("of its daily budget of 1k tokens, and is paused", told)
+	assert.Equal(t, "Resumed quiet.\n", d.run("resume"))
 	require.NoError(t, foreground.Process.Signal(os.Interrupt))
 	require.NoError(t, foreground.Wait())
 	assert.Contains(t, d.run("stop"), "was running")

@@ -46,7 +46,7 @@ func describeCompletion(root *cobra.Command) {
 	}
 	cmd, _, _ := root.Find([]string{"completion"}) // it has just been added
 	cmd.Short = "Print the script with which your shell completes commands, agents and secrets"
-	cmd.Long = cmd.Short + ".\n\nCompletion reads only the working tree, and calls nobody."
+	cmd.Long = cmd.Short + ".\n\nCompletion reads only the working tree, and calls nobody. In bash it needs the package bash-completion."
 	for _, shell := range cmd.Commands() {
 		shell.Example = examples[shell.Name()]
 		cmd.Example = strings.TrimPrefix(cmd.Example+"\n"+shell.Example, "\n")

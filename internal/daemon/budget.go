@@ -12,17 +12,19 @@ const countEvery = time.Minute
 
 // enforce holds the agents to their daily budgets.
 func (p *Poller) enforce(ctx context.Context, alert func(context.Context, string, *controller.Fleet, string) error) {
+	metered := true // a budget that is gone by now may have paused an agent
 	for failed := ""; ctx.Err() == nil; sleep(ctx, countEvery) {
 		site := p.borrow()
 		var err error
-		if agents := site.Files.Budgeted(); len(agents) > 0 { // an apply ends the pause of one that has lost its budget
+		if budgets := len(site.Files.Budgeted()) > 0; budgets || metered {
 			err = site.Runs().Enforce(ctx, run.Hearer{
 				Paused: func(paused *run.PausedError) error { return alert(ctx, "", site.Fleet, paused.Alert()) },
 				Wake: func(string) error {
 					p.jobs.wake()
 					return nil
 				},
-			}, agents...)
+			})
+			metered = budgets || err != nil
 		}
 		site.Close()
 		if err == nil {

@@ -33,6 +33,12 @@ type StoredJob struct {
 	spec jobSpec
 }
 
+// IsGateways reports whether the gateway keeps the job for itself, and lets nobody change it.
+func (j StoredJob) IsGateways() bool {
+	kind, _, _ := strings.Cut(j.Key, ":")
+	return kind != j.Key && (kind == "heartbeat" || kind == "heartbeat-task" || kind == "skill-collection-review")
+}
+
 type jobSpec struct {
 	Key      string `json:"declarationKey"`
 	Agent    string `json:"agentId"`

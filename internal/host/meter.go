@@ -20,6 +20,7 @@ type Meter struct {
 	Told     int `json:"told,omitempty"`     // the budget of whose pause the owner has heard
 
 	Held    bool     `json:"held,omitempty"`    // its heartbeat may be off for a pause
+	Stopped []string `json:"stopped,omitempty"` // the ids of the jobs that it made itself, and that may be off for a pause
 	Waiting []string `json:"waiting,omitempty"` // the subjects of runs that a pause has turned away
 
 	stored string

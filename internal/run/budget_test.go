@@ -57,9 +57,11 @@ func TestBudget_PausesRunsAndHeartbeatsUntilItIsRaisedResumedOrTheDayEnds(t *tes
 	assert.Equal(t, []any{true, 1057, 6057, ""}, []any{a.Paused, a.Used, a.Tokens.Counted(), a.Gap})
 	assert.Equal(t, []spend.Subject{{Subject: subject, Turns: 1, Tokens: spend.Tokens{Input: 100, Output: 7}}}, a.Subjects)
 
+	ownJob, idleJob := gw.Schedule(agent, true), gw.Schedule(agent, false)
 	deaf = errors.New("the chat is down")
 	assert.Equal(t, []string{"paused"}, enforce())
-	assert.False(t, gw.Beats(agent))
+	assert.False(t, gw.Beats(agent), "its heartbeat is off")
+	assert.False(t, ownJob())
 	deaf = nil
 	assert.Equal(t, []string{"paused"}, enforce())
 	assert.Empty(t, enforce())
@@ -78,6 +80,7 @@ func TestBudget_PausesRunsAndHeartbeatsUntilItIsRaisedResumedOrTheDayEnds(t *tes
 	resumed, err := runner.Resume(ctx)
 	require.NoError(t, err)
 	assert.Equal(t, []string{agent}, resumed)
+	assert.Equal(t, []bool{true, false}, []bool{ownJob(), idleJob()})
 	assert.True(t, gw.Beats(agent))
 	assert.Equal(t, []string{subject, "ticket:7"}, enforce())
 	r = w.open(spec)
@@ -112,5 +115,5 @@ func TestBudget_PausesRunsAndHeartbeatsUntilItIsRaisedResumedOrTheDayEnds(t *tes
 	runner.Now = func() time.Time { return time.Now().AddDate(0, 0, 1) }
 	require.NoError(t, runner.Admit(ctx, agent))
 	assert.Empty(t, enforce())
-	assert.True(t, gw.Beats(agent))
+	assert.Equal(t, []bool{true, true, false}, []bool{gw.Beats(agent), ownJob(), idleJob()})
 }

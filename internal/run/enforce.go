@@ -19,7 +19,7 @@ type Hearer struct {
 	Wake   func(subject string) error // for each subject that waited, once the pause is over
 }
 
-// Enforce counts the tokens of the agents that have a budget, stops the heartbeats of those that have used it up, and starts
+// Enforce counts the tokens of the agents that have a budget, stops the scheduled jobs of those that have used it up, and starts
 // those whose pause is over. It visits the host of each agent, or all if none is named, since a budget may have been taken away.
 func (r *Runner) Enforce(ctx context.Context, hear Hearer, agents ...string) error {
 	var hearing sync.Mutex
@@ -31,7 +31,7 @@ func (r *Runner) Enforce(ctx context.Context, hear Hearer, agents ...string) err
 			}
 			err := l.keepMeter(ctx, agent, &m, counted[agent], func(m *host.Meter) { m.Held = m.Held || r.pauseOf(agent, *m) != nil })
 			if err == nil {
-				err = l.holdHeartbeat(ctx, agent, &m)
+				err = l.holdJobs(ctx, agent, &m)
 				hearing.Lock()
 				heard, hearErr := hear.of(r.pauseOf(agent, m), m)
 				hearing.Unlock()
@@ -77,25 +77,47 @@ func (h Hearer) of(paused *PausedError, m host.Meter) (heard func(*host.Meter), 
 	}, err
 }
 
-// holdHeartbeat turns the job off for a pause, and on again after one. It leaves one that is off for another reason.
-func (l *line) holdHeartbeat(ctx context.Context, agent string, m *host.Meter) error {
+// holdJobs turns the agent's heartbeat and the jobs that it made itself off for a pause, and on again after one.
+// It leaves those that are off for another reason.
+func (l *line) holdJobs(ctx context.Context, agent string, m *host.Meter) error {
 	if !m.Held {
 		return nil
 	}
 	on := l.runner.pauseOf(agent, *m) == nil
-	err := l.briefly(ctx, func(ctx context.Context, c *gateway.Client) error {
-		jobs, err := c.Jobs(ctx)
-		for _, job := range jobs {
-			if job.Agent == agent && job.Key == release.HeartbeatKey(agent) && job.Enabled != on {
-				return c.EnableJob(ctx, job.ID, on)
-			}
-		}
+	var jobs []gateway.StoredJob
+	err := l.briefly(ctx, func(ctx context.Context, c *gateway.Client) (err error) {
+		jobs, err = c.Jobs(ctx)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	isOwn := func(job gateway.StoredJob) bool { return job.Key != release.HeartbeatKey(agent) }
+	jobs = slices.DeleteFunc(jobs, func(job gateway.StoredJob) bool {
+		return job.Agent != agent || job.Enabled == on || job.IsGateways() || on && isOwn(job) && !slices.Contains(m.Stopped, job.ID)
+	})
+	// They are noted first, so that none stays off after a kill.
+	err = l.keepMeter(ctx, agent, m, host.Meter{}, func(m *host.Meter) {
+		for _, job := range jobs {
+			if isOwn(job) && !slices.Contains(m.Stopped, job.ID) {
+				m.Stopped = append(m.Stopped, job.ID)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		err = errors.Join(err, l.briefly(ctx, func(ctx context.Context, c *gateway.Client) error { return c.EnableJob(ctx, job.ID, on) }))
+	}
 	if err != nil || !on {
 		return err
 	}
-	return l.keepMeter(ctx, agent, m, host.Meter{}, func(m *host.Meter) { m.Held = l.runner.pauseOf(agent, *m) != nil })
+	return l.keepMeter(ctx, agent, m, host.Meter{}, func(m *host.Meter) {
+		if m.Held = l.runner.pauseOf(agent, *m) != nil; !m.Held {
+			m.Stopped = nil
+		}
+	})
 }
 
 // Resume gives those of the agents that are paused, or all that are if none is named, their budget once more for the rest of the day.
@@ -119,7 +141,7 @@ func (r *Runner) Resume(ctx context.Context, agents ...string) (resumed []string
 				mu.Lock()
 				resumed = append(resumed, agent)
 				mu.Unlock()
-				err = l.holdHeartbeat(ctx, agent, &m)
+				err = l.holdJobs(ctx, agent, &m)
 			}
 			failures = errors.Join(failures, err)
 		}

@@ -29,7 +29,9 @@ func TestPullRequestWaitsForEachAgentsBudgetAndGoesOnByItself(t *testing.T) {
 	require.Equal(t, []string{"Waiting: the tester has used up its daily budget"}, w.tests(w.shop, first))
 	assert.Empty(t, w.shop.CheckRuns(first)[0].Conclusion)
 	assert.Contains(t, w.askAs(shop.Writer, pull, "/clawup resume agent-tester"), "Resumed `agent-tester`.")
+	w.config.OnlyBudgets = true
 	w.sweep(2)
+	w.config.OnlyBudgets = false
 	assert.Equal(t, []string{"Changes requested"}, w.tests(w.shop, first))
 	assert.Contains(t, fmt.Sprint(pull.Comments()), "The resolver waits: agent-eng has used 1k of its daily budget")
 	assert.Equal(t, 1, strings.Count(fmt.Sprint(issues()), "agent-eng has used"))

@@ -35,6 +35,7 @@ type Config struct {
 	// The rest is optional.
 	DatabaseURL  string        // of PostgreSQL, which replicas share; empty for SQLite in DataDir
 	SweepEvery   time.Duration // zero for never
+	OnlyBudgets  bool          // a sweep looks for no drift, and repairs nothing
 	CatchUpEvery time.Duration // zero for never, not even at the start
 	Backups      drift.Backups
 	Listener     net.Listener // used in place of Listen; Run closes it

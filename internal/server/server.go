@@ -99,7 +99,7 @@ func (s *server) makeFlows() {
 	if s.drift.Getenv == nil {
 		s.drift.Getenv = func(string) string { return "" }
 	}
-	if s.sweeps() {
+	if s.sweeps() && !s.OnlyBudgets {
 		s.flows.Gitops.Live = s.drift.Live
 	}
 }

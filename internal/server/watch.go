@@ -52,7 +52,7 @@ func (s *server) sweepIsDue(ctx context.Context, repo string) bool {
 
 // loadLive gives a plan the facts of the last sweep, which may have been another replica's.
 func (s *server) loadLive(ctx context.Context, repo string) {
-	if s.DatabaseURL == "" || !s.sweeps() {
+	if s.DatabaseURL == "" || !s.sweeps() || s.OnlyBudgets {
 		return
 	}
 	if _, _, err := s.drift.Due(ctx, repo, time.Now()); err != nil {
@@ -94,7 +94,11 @@ func (s *server) handleWatch() {
 			return err
 		}
 		defer s.enqueueDue(ctx, job.Repo, false)
-		return s.chore(s.store.Overtaken(ctx), job, job.Repo, s.drift.Sweep)
+		sweep := s.drift.Sweep
+		if s.OnlyBudgets {
+			sweep = s.drift.Enforce
+		}
+		return s.chore(s.store.Overtaken(ctx), job, job.Repo, sweep)
 	})
 }
 

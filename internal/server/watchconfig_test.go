@@ -25,7 +25,7 @@ func TestSettingsOfSweepsAndBackups(t *testing.T) {
 	assert.Equal(t, 5*time.Minute, config.SweepEvery)
 	assert.Equal(t, "2027-01-02T03:00:00Z", config.Backups.Schedule.Next(time.Date(2027, 1, 1, 4, 0, 0, 0, time.UTC)).Format(time.RFC3339))
 	config, _ = with("CLAWUP_DRIFT_INTERVAL", "Off")
-	assert.Zero(t, config.SweepEvery)
+	assert.Equal(t, []any{5 * time.Minute, true}, []any{config.SweepEvery, config.OnlyBudgets})
 
 	for name, values := range map[string][]string{
 		"CLAWUP_DRIFT_INTERVAL":  {"5", "10s", "-1h"},

@@ -78,9 +78,21 @@ func (s *Server) cronUpdate(p struct {
 	return object{"id": p.ID, "enabled": p.Patch.Enabled}, nil
 }
 
-// Beats reports whether the agent has a job that is on.
+// Schedule adds a job as an agent's own tool would, and returns what reports whether it is on.
+func (s *Server) Schedule(agent string, enabled bool) (isOn func() bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	own, _ := s.upsert(job{Name: "own", Agent: agent, Enabled: enabled})
+	return func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return slices.ContainsFunc(s.jobs, func(j job) bool { return j.ID == own.ID && j.Enabled })
+	}
+}
+
+// Beats reports whether the agent has a job that is on, besides those of Schedule.
 func (s *Server) Beats(agent string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.jobs, func(j job) bool { return j.Agent == agent && j.Enabled })
+	return slices.ContainsFunc(s.jobs, func(j job) bool { return j.Agent == agent && j.Enabled && j.Key != "" })
 }

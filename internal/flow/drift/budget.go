@@ -11,6 +11,25 @@ import (
 	"github.com/clawup/clawup/internal/run"
 )
 
+// Enforce is a sweep that holds the agents to their budgets, and does nothing else.
+func (f *Flow) Enforce(ctx context.Context, repo string) error {
+	opened, _, err := f.open(ctx, repo)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	metered := false
+	err = f.update(ctx, repo, func(s *state) { metered, s.Notify = s.Metered, opened.Files.Notify })
+	if err != nil || !metered && len(opened.Files.Budgeted()) == 0 {
+		return err
+	}
+	status, err := opened.Status(ctx)
+	if err != nil {
+		return err
+	}
+	return f.enforce(ctx, repo, opened, status, metered)
+}
+
 // enforce holds the agents on the hosts that are well to their budgets. It costs a fleet that has had none nothing.
 func (f *Flow) enforce(ctx context.Context, repo string, opened *controller.Fleet, status reconcile.Status, metered bool) error {
 	budgets := len(opened.Files.Budgeted()) > 0
