@@ -64,7 +64,7 @@ type Alert struct {
 // State reads what the poller, or else the last one, has told.
 func (h Home) State() (state State, err error) {
 	if data, err := os.ReadFile(h.path("state.json")); err == nil {
-		if json.Unmarshal(data, &state) != nil { // a power cut can damage it, and it holds only news
+		if json.Unmarshal(data, &state) != nil && state.Version <= stateVersion { // a power cut can damage it, and it holds only news
 			state = State{}
 		}
 	} else if !errors.Is(err, fs.ErrNotExist) {

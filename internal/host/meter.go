@@ -56,15 +56,22 @@ func (s *Session) Meters(ctx context.Context, agents []string) (map[string]Meter
 	meters := map[string]Meter{}
 	for _, line := range told["meter"] {
 		agent, stored, _ := strings.Cut(line, " ")
-		m := Meter{stored: stored}
-		if json.Unmarshal([]byte(stored), &m) != nil { // there is none, or it is damaged: the next count makes one
-			m = Meter{stored: stored}
-		} else if m.Version > meterVersion {
-			return nil, fmt.Errorf("the meter of %s has version %d, and this clawup reads %d: upgrade it", agent, m.Version, meterVersion)
+		if meters[agent], err = parseMeter(agent, stored); err != nil {
+			return nil, err
 		}
-		meters[agent] = m
 	}
 	return meters, nil
+}
+
+func parseMeter(agent, stored string) (Meter, error) {
+	var m Meter
+	if err := json.Unmarshal([]byte(stored), &m); m.Version > meterVersion {
+		return Meter{}, fmt.Errorf("the meter of %s has version %d, and this clawup reads %d: upgrade it", agent, m.Version, meterVersion)
+	} else if err != nil { // there is none, or it is damaged: the next count makes one
+		m = Meter{}
+	}
+	m.stored = stored
+	return m, nil
 }
 
 // KeepMeter stores a meter that Meters gave, if it has been changed. The error is ErrStale if another controller has stored one since.

@@ -55,7 +55,7 @@ type record struct {
 }
 
 func parseRecord(data []byte) (r record, err error) {
-	if err := json.Unmarshal(data, &r); err != nil {
+	if err := json.Unmarshal(data, &r); err != nil && r.Version <= recordVersion {
 		return r, fmt.Errorf("reading a run's record: %w", err)
 	}
 	if r.Version != recordVersion {

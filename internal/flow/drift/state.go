@@ -3,6 +3,7 @@ package drift
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,9 +14,12 @@ import (
 	"github.com/clawup/clawup/internal/reconcile"
 )
 
+const stateVersion = 1
+
 // state is what is remembered of one repo. It is a stored format, and holds no secret and no agent's writing.
 // What the owner is to hear enters the outbox in the write that marks it as told, so a crash neither loses nor doubles it.
 type state struct {
+	Version  int          `json:"version"`
 	Notify   fleet.Notify `json:"notify"`   // of the last manifest that could be read
 	Deployed string       `json:"deployed"` // the commit of the last apply, if that succeeded
 	// Troubles has, for applies, sweeps and backups, the failure that the owner knows of.
@@ -40,9 +44,11 @@ const (
 func (f *Flow) update(ctx context.Context, repo string, change func(*state)) error {
 	var s state
 	err := f.Update(context.WithoutCancel(ctx), repo, func(stored string) (string, error) {
-		s = state{Troubles: map[string]string{}, Hosts: map[string]*hostState{}}
+		s = state{Version: stateVersion, Troubles: map[string]string{}, Hosts: map[string]*hostState{}}
 		if stored != "" {
-			if err := json.Unmarshal([]byte(stored), &s); err != nil {
+			if err := json.Unmarshal([]byte(stored), &s); s.Version > stateVersion {
+				return "", fmt.Errorf("a newer clawup wrote the record of %s's alerts (version %d; this one knows %d): upgrade clawup", repo, s.Version, stateVersion)
+			} else if err != nil {
 				return "", err
 			}
 		}

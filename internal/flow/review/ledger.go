@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"time"
@@ -81,7 +82,7 @@ type point struct {
 
 var ledgerShape = regexp.MustCompile(`^<!-- ledger:([A-Za-z0-9+/=]+) -->`)
 
-var errLedger = errors.New("the resolver's summary is damaged, or was written by a newer clawup: upgrade, or delete that comment")
+var errLedger = errors.New("the resolver's summary cannot be read")
 
 // readLedger takes a summary without one for a new start.
 func readLedger(summary string) (l ledger, _ error) {
@@ -90,8 +91,10 @@ func readLedger(summary string) (l ledger, _ error) {
 		return l, nil
 	}
 	packed := base64.NewDecoder(base64.StdEncoding, bytes.NewBufferString(found[1]))
-	if json.NewDecoder(io.LimitReader(flate.NewReader(packed), 1<<20)).Decode(&l) != nil || l.Version != ledgerVersion {
-		return ledger{}, errLedger
+	if err := json.NewDecoder(io.LimitReader(flate.NewReader(packed), 1<<20)).Decode(&l); l.Version > ledgerVersion {
+		return ledger{}, fmt.Errorf("%w, as a newer clawup wrote it: upgrade clawup", errLedger)
+	} else if err != nil || l.Version != ledgerVersion {
+		return ledger{}, fmt.Errorf("%w, as it is damaged: delete that comment", errLedger)
 	}
 	return l, nil
 }

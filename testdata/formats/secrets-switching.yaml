@@ -1,0 +1,10 @@
+# Written by `clawup secrets`. Safe to commit: only CLAWUP_KEY opens the values.
+version: 1
+fleet: "ca91016baacc4c03"
+recipient: age1v3nm5cu5tzzvc27j0zpvyxkm3yyd5w2d3a3vndmeaq3xsgtaeysqq6qur4
+switching: true
+former:
+  - DVbqT14VNDaWaHqsK/IuOXOU/7CYqU1dEKPjd/UXSy7a1eTdiNvFBskzlyxVO08sFbUBO/WTfcHGaxAXB+xEYcGMtwCNYNRs/ujPVRFyKgFVPDzjO8/bgdJtdMGMiKf277S8Xj1q
+secrets:
+
+  GREETING: YWdlLWVuY3J5cHRpb24ub3JnL3YxCi0+IFgyNTUxOSBXRjBCUVBnVTk3U3lwZHdiZlVtRDFqdHRRL0Exbk00dGV1Ryt2UkdwT1ZvCjRWNFJhekthNDVvVDN6N051MzNjK3BrMTFYQUIxaU1MMm15K0tsTG93Wm8KLS0tIDZ4UFIvQUMreVdwYksyZWZqeGN6S2FWSVpyLzJ6MVQ4Vmd4YTNrdkR6ekkKuM6wBFeXQ6pAuo6pWlGZVVQ95JA7W1E37RVrVIuwoA+i5xEFYpKqQVxHa4RAzLUNSgVG6Qkj8Ym9BA7WPS0=
