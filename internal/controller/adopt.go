@@ -62,6 +62,14 @@ func (f *Fleet) redactor() secret.Redactor {
 			}
 		}
 	}
+	for _, name := range githubTokens {
+		values = append(values, f.own(name))
+	}
+	for _, s := range f.Files.TaskSecrets() {
+		if values = append(values, s.Literal); s.Name != "" {
+			values = append(values, f.own(s.Name))
+		}
+	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		value, _, _ := f.secret(name) // one that cannot be read is left to the redactor's patterns

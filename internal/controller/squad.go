@@ -119,19 +119,7 @@ func (f *Fleet) GitHubAsUser(ctx context.Context, repo string) (*github.Client, 
 }
 
 // Redactor returns what masks every secret that the fleet or its controller has.
-func (f *Fleet) Redactor() func(string) string {
-	var values []string
-	for _, name := range githubTokens {
-		values = append(values, f.own(name))
-	}
-	for _, s := range f.Files.TaskSecrets() {
-		if values = append(values, s.Literal); s.Name != "" {
-			values = append(values, f.own(s.Name))
-		}
-	}
-	fleets, own := f.redactor(), secret.NewRedactor(values...)
-	return func(text string) string { return own.Redact(fleets.Redact(text)) }
-}
+func (f *Fleet) Redactor() func(string) string { return f.redactor().Redact }
 
 // Lend returns the same fleet for one more user, whose Close only calls returned.
 func (f *Fleet) Lend(returned func()) *Fleet {

@@ -85,6 +85,7 @@ func (c Config) credentials() []string {
 	for _, name := range []string{
 		"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "TAILSCALE_API_KEY", "TAILSCALE_OAUTH_CLIENT_SECRET", "TAILSCALE_AUTH_KEY",
 		"CLAWUP_WEBHOOK_SECRET", "CLAWUP_APP_PRIVATE_KEY", "CLAWUP_SLACK_TOKEN", "CLAWUP_TELEGRAM_TOKEN",
+		"CLAWUP_CLIENT_SECRET", "CLAWUP_METRICS_TOKEN", "CLAWUP_DATABASE_URL",
 	} {
 		value, _ := secret.FromEnv(c.getenv, name) // one that cannot be read is not in use
 		values = append(values, strings.TrimSpace(value))

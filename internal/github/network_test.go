@@ -33,7 +33,7 @@ func TestSilentConnectionIsReplaced(t *testing.T) {
 	site.StartTLS()
 	defer site.Close()
 
-	quick := network.(*http.Transport).Clone()
+	quick := network.(discreet).next.(*http.Transport).Clone()
 	defer quick.CloseIdleConnections()
 	quick.TLSClientConfig = site.Client().Transport.(*http.Transport).TLSClientConfig
 	require.NotNil(t, quick.HTTP2)

@@ -42,7 +42,7 @@ var network = func() http.RoundTripper {
 	t.MaxIdleConnsPerHost = 16
 	// All calls share one HTTP/2 connection. If it went silent unnoticed, each would time out until the kernel gave up on it.
 	t.HTTP2 = &http.HTTP2Config{SendPingTimeout: 15 * time.Second}
-	return t
+	return discreet{t}
 }()
 
 // tokenSource hands out the token to use now, and is told when GitHub has refused it.

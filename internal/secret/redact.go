@@ -2,11 +2,10 @@ package secret
 
 import (
 	"cmp"
-	"encoding/json"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Mask stands in output where a secret was.
@@ -23,14 +22,20 @@ var (
 
 // Redactor masks given values, credentials in URLs, and tokens that show by their prefix what they are.
 // The zero value masks the last two.
-type Redactor struct{ values *strings.Replacer }
+type Redactor struct{ values func() *strings.Replacer }
 
-// NewRedactor masks each value as it is, line by line, and as JSON and URLs escape it.
+// NewRedactor masks each value in all its Forms, and line by line.
 func NewRedactor(values ...string) Redactor {
+	values = slices.Clone(values)
+	// A large fleet has many forms, and most redactors never see a text.
+	return Redactor{sync.OnceValue(func() *strings.Replacer { return replacerOf(values) })}
+}
+
+func replacerOf(values []string) *strings.Replacer {
 	var forms []string
-	for _, v := range values {
-		quoted, _ := json.Marshal(v) // a string always marshals
-		forms = append(forms, v, string(quoted[1:len(quoted)-1]), url.QueryEscape(v))
+	slices.Sort(values)
+	for _, v := range slices.Compact(values) {
+		forms = append(forms, Forms(v)...)
 		for line := range strings.Lines(v) {
 			forms = append(forms, strings.TrimSpace(line))
 		}
@@ -43,7 +48,7 @@ func NewRedactor(values ...string) Redactor {
 			pairs = append(pairs, form, Mask)
 		}
 	}
-	return Redactor{strings.NewReplacer(pairs...)}
+	return strings.NewReplacer(pairs...)
 }
 
 // IsToken reports whether what should be the name of a secret is its value. A name such as github_pat_docs is none.
@@ -53,11 +58,17 @@ func IsToken(name string) bool {
 	return len(token) >= shortestToken && strings.ContainsAny(token, "0123456789")
 }
 
+// RedactValues masks only the given values. It is for JSON, whose quotes a pattern could swallow.
+func (r Redactor) RedactValues(text string) string {
+	if r.values == nil || text == "" {
+		return text
+	}
+	return r.values().Replace(text)
+}
+
 // Redact returns text without its secrets.
 func (r Redactor) Redact(text string) string {
-	if r.values != nil {
-		text = r.values.Replace(text)
-	}
+	text = r.RedactValues(text)
 	if strings.Contains(text, "://") {
 		text = urlUserinfo.ReplaceAllStringFunc(text, func(match string) string {
 			scheme, _, _ := strings.Cut(match, "://")

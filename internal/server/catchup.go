@@ -46,7 +46,7 @@ func (s *server) catchUp(ctx context.Context) {
 
 func (c *catcher) report(ctx context.Context, err error, about ...any) {
 	if err != nil && ctx.Err() == nil {
-		c.Log.With(about...).Warn("could not catch up; the next round tries again", "error", c.redactor.Redact(err.Error()))
+		c.Log.With(about...).Warn("could not catch up; the next round tries again", "error", err)
 	}
 }
 

@@ -47,7 +47,7 @@ func (s *server) makeDashboard() {
 	view := s.flows.View()
 	config := dashboard.Config{
 		Fleets: s.Repos, Records: s.store, Open: view.Open, Queues: view.Queues, Log: s.Log,
-		Redactor: secret.NewRedactor(s.WebhookSecret, s.ClientSecret, s.MetricsToken, s.Controller.HetznerToken),
+		Redactor: s.redactor,
 		URL:      s.URL, GitHub: s.GitHub.Server, LinkKey: s.Controller.Key, SignIn: s.SignIn(), MayView: s.mayView,
 	}
 	s.dashboard = dashboard.New(config)

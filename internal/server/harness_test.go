@@ -112,6 +112,7 @@ func newApp(t testing.TB, options fake.RepoOptions, files fake.Files) *app {
 			t.Log(a.log)
 		}
 	})
+	t.Cleanup(a.assertNoLeak)
 	return a
 }
 

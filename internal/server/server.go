@@ -53,9 +53,10 @@ func Run(ctx context.Context, config Config) (err error) {
 	if config.WebhookSecret == "" || len(config.Repos) == 0 {
 		return errors.New("the App needs a webhook secret and at least one repo")
 	}
-	s := &server{Config: config, redactor: secret.NewRedactor(config.WebhookSecret, config.Controller.HetznerToken), large: make(chan struct{}, 2)}
+	s := &server{Config: config, large: make(chan struct{}, 2)}
 	s.boards.changed = make(chan struct{}, 1)
-	s.Log, s.Grace = cmp.Or(s.Log, slog.Default()), cmp.Or(s.Grace, defaultGrace)
+	s.redactor = s.Controller.Redactor(s.WebhookSecret, string(s.PrivateKey), s.ClientSecret, s.MetricsToken)
+	s.Log, s.Grace = s.redactor.Log(cmp.Or(s.Log, slog.Default())), cmp.Or(s.Grace, defaultGrace)
 	if s.GitHub, err = github.NewEndpoints(s.GitHub.API, s.GitHub.Server); err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func (s *server) learnSigners(ctx context.Context, t tip) {
 	if err == nil {
 		s.boards.signers.Store(routeKey(t.Repo), by)
 	} else if ctx.Err() == nil {
-		s.Log.Warn("could not read the secrets of the board's webhooks", "repo", t.Repo, "error", s.redactor.Redact(err.Error()))
+		s.Log.Warn("could not read the secrets of the board's webhooks", "repo", t.Repo, "error", err)
 	}
 }
 
@@ -87,6 +87,6 @@ func (s *server) register(ctx context.Context, t tip, last registration) registr
 	if err == nil || ctx.Err() != nil {
 		return registration{commit: by.commit}
 	}
-	s.Log.Warn("could not register the board's webhook", "repo", t.Repo, "error", s.redactor.Redact(err.Error()))
+	s.Log.Warn("could not register the board's webhook", "repo", t.Repo, "error", err)
 	return registration{by.commit, time.Now().Add(catchUpEvery)}
 }

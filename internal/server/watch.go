@@ -115,7 +115,7 @@ func (s *server) chore(ctx context.Context, job store.Job, repo string, do func(
 	}
 	s.metrics.observe(job.Kind(), err, time.Since(began))
 	if err != nil {
-		s.Log.Warn("job failed", "job", job.Kind(), "repo", repo, "error", s.redactor.Redact(err.Error()))
+		s.Log.Warn("job failed", "job", job.Kind(), "repo", repo, "error", err)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"github.com/clawup/clawup/internal/cloud/settle"
+	"github.com/clawup/clawup/internal/secret"
 )
 
 const (
@@ -45,7 +46,7 @@ func (p *Provider) explain(err error) string {
 	if words, ok := advice[code]; ok {
 		text = words + ". Hetzner said: " + text
 	}
-	return strings.ReplaceAll(text, p.token, "[token]")
+	return secret.NewRedactor(p.token).Redact(text)
 }
 
 // nameTaken is the failure of a create whose name belongs to a resource with these labels.

@@ -221,7 +221,7 @@ func TestRefusals_AreInAnOperatorsWords(t *testing.T) {
 		"quota":            {fault: fake.Fault{Route: "POST /servers", Code: "resource_limit_exceeded"}, want: "quota is used up"},
 		"no placement":     {fault: fake.Fault{Route: "POST /servers", ActionCode: "placement_error"}, want: "out of stock"},
 		"no room":          {fault: fake.Fault{Route: "POST /volumes", Code: "no_space_left_in_location"}, want: "no room for the volume"},
-		"echoed token":     {fault: fake.Fault{Route: "POST /volumes", Code: token}, want: "[token]"},
+		"echoed token":     {fault: fake.Fault{Route: "POST /volumes", Code: token}, want: "[redacted]"},
 		"tiny volume":      {spoil: func(s *cloud.VolumeSpec) { s.SizeGB = 5 }, want: "set volumeSize between 10 and 10240"},
 		"unknown region":   {spoil: func(s *cloud.VolumeSpec) { s.Region = "mars" }, want: "location: unknown location"},
 		"type not sold":    {spoil: func(s *cloud.VolumeSpec) { s.Region = "ash" }, want: "cpx22 is not sold in ash"},

@@ -141,7 +141,7 @@ func (b *building) describe(pull *pullText, report run.Report, tester string) st
 	case b.closesTicket():
 		parts = append(parts, "Closes "+ticket.Key)
 	case b.showsTicket():
-		name := markdown.Text(b.key() + ": " + closingNothing(markdown.Cut(ticket.Title, 200)))
+		name := markdown.Text(b.key() + ": " + closingNothing(markdown.Cut(b.job.Clean(ticket.Title), 200)))
 		if strings.HasPrefix(ticket.URL, "http") && !strings.ContainsAny(ticket.URL, "<> \n") {
 			name = fmt.Sprintf("[%s](<%s>)", name, ticket.URL)
 		}

@@ -1,0 +1,110 @@
+package server_test
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/clawup/clawup/internal/fake/chat"
+)
+
+// spellings are the ways in which a value may show. They owe nothing to the redactor, which is what they judge.
+func spellings(value string) []string {
+	all := []string{value, url.QueryEscape(value), url.PathEscape(value), hex.EncodeToString([]byte(value))}
+	for shift := range 3 {
+		rest := value[shift:]
+		all = append(all, base64.StdEncoding.EncodeToString([]byte(rest[:len(rest)/3*3])))
+	}
+	return all
+}
+
+// leaks says which places hold which of the values. It looks through the escapes of Markdown and JSON.
+func leaks(values map[string]string, places map[string]string) (found []string) {
+	bare := strings.NewReplacer(`\u200b`, "", "\u200b", "", `\`, "")
+	for place, text := range places {
+		text = bare.Replace(text)
+		for value, name := range values {
+			if len(value) < 12 { // it would be found by chance
+				continue
+			}
+			for _, spelling := range spellings(value) {
+				if at := strings.Index(text, spelling); at >= 0 {
+					found = append(found, fmt.Sprintf("%s is in %s: %q", name, place, text[max(0, at-150):at+len(spelling)]))
+					break
+				}
+			}
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// secrets names each value that the App was given, and each token with which it has called GitHub.
+func (a *app) secrets() map[string]string {
+	c := a.config.Controller
+	values := map[string]string{
+		a.key.Reveal(): "the fleet key", c.HetznerToken: "the cloud's token", a.github.WebhookSecret: "the webhook secret",
+		strings.Split(string(a.github.PrivateKey()), "\n")[8]: "the App's key", a.github.ClientSecret: "the client secret",
+		a.config.MetricsToken: "the metrics token", chat.SlackToken: "Slack's token", chat.TelegramToken: "Telegram's token",
+	}
+	for _, call := range a.github.Calls() {
+		values[call.Token] = "a token for GitHub"
+	}
+	for _, name := range strings.Fields("ANTHROPIC_API_KEY ENG_TOKEN LINEAR_API_KEY LINEAR_WEBHOOK_SECRET TRELLO_API_KEY TRELLO_TOKEN TRELLO_API_SECRET") {
+		if c.Fallback != nil {
+			value, _ := c.Fallback(name)
+			values[value] = name
+		}
+	}
+	return values
+}
+
+// written is what every App leaves behind: its log, its database, and all that it sent to GitHub's API.
+func (a *app) written() map[string]string {
+	var sent strings.Builder
+	for _, call := range a.github.Calls() {
+		if !call.Git && call.Path != "/login/oauth/access_token" { // that one takes the client secret
+			fmt.Fprintln(&sent, call.Path, call.Query, call.Body)
+		}
+	}
+	places := map[string]string{"the log": a.log.String(), "a call to GitHub": sent.String()}
+	files, _ := filepath.Glob(filepath.Join(a.config.DataDir, "clawup.db*"))
+	for _, name := range files {
+		data, _ := os.ReadFile(name) // a test may have broken it
+		places[filepath.Base(name)] = string(data)
+	}
+	return places
+}
+
+// assertNoLeak ends each test that has an App.
+func (a *app) assertNoLeak() {
+	if _, benchmark := a.t.(*testing.B); !benchmark {
+		assert.Empty(a.t, strings.Join(leaks(a.secrets(), a.written()), "\n"))
+	}
+}
+
+func TestSearchForLeaksFindsEachSpellingInEachPlace(t *testing.T) {
+	const value = "a secret_value/with@signs"
+	for _, text := range []string{
+		value, "a secret\\\\_value/with@\\u200bsigns", url.QueryEscape(value), fmt.Sprintf("%x", value),
+		base64.StdEncoding.EncodeToString([]byte(value)), base64.StdEncoding.EncodeToString([]byte("x" + value)),
+		base64.StdEncoding.EncodeToString([]byte("x:" + value + "\n")),
+	} {
+		assert.Len(t, leaks(map[string]string{value: "it"}, map[string]string{"here": "<" + text + ">", "there": "nothing"}), 1, text)
+	}
+
+	a := planning(t, "eng")
+	a.open("edit", file("eng/SOUL.md", "Be brief.\n"))
+	a.settle()
+	a.stop()
+	assert.Regexp(t, `(?s)a job is in the log.*a table is in clawup.db.*the plan is in a call to GitHub`,
+		strings.Join(leaks(map[string]string{"1 agent to update": "the plan", "repo=acme/fleet": "a job", "CREATE TABLE": "a table"}, a.written()), "\n"))
+}
