@@ -118,6 +118,7 @@ func (w *world) replay(event string, payload []byte, env ...string) result {
 	}
 	w.runs++
 	var log strings.Builder
+	earlier := len(w.github.Calls())
 	err := action.Run(w.t.Context(), action.Config{
 		Environ: slices.Concat([]string{
 			"GITHUB_ACTIONS=true", "GITHUB_EVENT_NAME=" + event, "GITHUB_EVENT_PATH=" + path("event"), "GITHUB_REPOSITORY=acme/fleet",
@@ -144,6 +145,8 @@ func (w *world) replay(event string, payload []byte, env ...string) result {
 		require.NotContains(w.t, line, "##[")
 		r.log += line
 	}
+	calls := w.github.Calls()
+	w.assertNoLeak(r, calls[min(earlier, len(calls)):])
 	return r
 }
 

@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"bytes"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,6 +30,7 @@ import (
 	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
 	fake "github.com/clawup/clawup/internal/fake/github"
 	fakehost "github.com/clawup/clawup/internal/fake/host"
+	"github.com/clawup/clawup/internal/fake/leak"
 	fakelinear "github.com/clawup/clawup/internal/fake/linear"
 	"github.com/clawup/clawup/internal/fake/shop"
 	"github.com/clawup/clawup/internal/flow/gitops"
@@ -38,14 +38,6 @@ import (
 
 // syntax would act in Markdown, HTML, a shell or a workflow's log.
 const syntax = "<img src=x> ![i](//x.invalid/i) </table> | $(echo r''an) ::error::x"
-
-// printed is a value as a careless program may print it.
-func printed(values ...string) (text string) {
-	for _, value := range values {
-		text += fmt.Sprintf("%s %s %x %s ", value, url.PathEscape(value), value, base64.StdEncoding.EncodeToString([]byte("x:"+value)))
-	}
-	return text
-}
 
 // programsIn keeps those commands of a shell's trace that others on the host can see: a builtin or a function starts no process.
 func programsIn(trace string) string {
@@ -83,7 +75,7 @@ func newFront(t *testing.T, service, refusal string) *front {
 		f.quoted.Add(1)
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusForbidden)
-		fmt.Fprintf(w, refusal, "refused "+printed(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))+syntax)
+		fmt.Fprintf(w, refusal, "refused "+leak.Printed(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))+syntax)
 	}))
 	t.Cleanup(web.Close)
 	f.url = web.URL
@@ -136,7 +128,7 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	_, live := host.Gateway.Live()
 	gatewayToken := gjson.GetBytes(live, "gatewayToken").Str
 	require.NotEmpty(t, gatewayToken)
-	loud := syntax + " " + printed(given["ANTHROPIC_API_KEY"], token, gatewayToken) + "\n```\n" + syntax
+	loud := syntax + " " + leak.Printed(given["ANTHROPIC_API_KEY"], token, gatewayToken) + "\n```\n" + syntax
 	quoted, _ := json.Marshal(loud)
 	places := map[string]string{}
 	look := func(step string, pages ...string) {
@@ -183,7 +175,7 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	w.ask(pull, "/clawup spend")
 
 	// A gateway logs even what it should never have had, and a release that makes it exit is taken back.
-	host.SetFaults(fakehost.Faults{Journal: loud + "\n" + printed(given["LINEAR_API_KEY"], hookSecret, w.config.MetricsToken, w.github.ClientSecret)})
+	host.SetFaults(fakehost.Faults{Journal: loud + "\n" + leak.Printed(given["LINEAR_API_KEY"], hookSecret, w.config.MetricsToken, w.github.ClientSecret)})
 	assert.Contains(t, w.ask(pull, "/clawup logs agent-eng"), "redacted")
 	host.SetFaults(fakehost.Faults{Journal: loud, FailStart: func(l fakehost.Launch) bool { return l.Env["MODE"] == "bad" }})
 	bad := w.repo.Commit("main", syntax, file("clawup.yaml", strings.Replace(fleet, "envVars: {", "envVars: {MODE: bad, ", 1)))
@@ -204,7 +196,7 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 		w.ask(pull, "/clawup "+command)
 	}
 	calls := w.github.Calls()
-	refusal := w.github.Inject(fake.Fault{Path: "/reactions$", Status: http.StatusUnprocessableEntity, Message: "refused " + printed(calls[len(calls)-1].Token)})
+	refusal := w.github.Inject(fake.Fault{Path: "/reactions$", Status: http.StatusUnprocessableEntity, Message: "refused " + leak.Printed(calls[len(calls)-1].Token)})
 	w.ask(pull, "/clawup help")
 	w.await(refusal.Hit())
 	for _, f := range []*front{cloud, board, alerts} {
@@ -233,7 +225,7 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	})
 	values := w.secrets()
 	values[gatewayToken] = "the gateway's token"
-	assert.Empty(t, strings.Join(leaks(values, places), "\n"))
+	assert.Empty(t, leak.Find(values, places))
 	for _, call := range w.github.Calls() {
 		if !call.Git {
 			assertAllText(t, gjson.Parse(call.Body))

@@ -1,51 +1,17 @@
 package server_test
 
 import (
-	"encoding/base64"
-	"encoding/hex"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/clawup/clawup/internal/fake/chat"
+	"github.com/clawup/clawup/internal/fake/leak"
 )
-
-// spellings are the ways in which a value may show. They owe nothing to the redactor, which is what they judge.
-func spellings(value string) []string {
-	all := []string{value, url.QueryEscape(value), url.PathEscape(value), hex.EncodeToString([]byte(value))}
-	for shift := range 3 {
-		rest := value[shift:]
-		all = append(all, base64.StdEncoding.EncodeToString([]byte(rest[:len(rest)/3*3])))
-	}
-	return all
-}
-
-// leaks says which places hold which of the values. It looks through the escapes of Markdown and JSON.
-func leaks(values map[string]string, places map[string]string) (found []string) {
-	bare := strings.NewReplacer(`\u200b`, "", "\u200b", "", `\`, "")
-	for place, text := range places {
-		text = bare.Replace(text)
-		for value, name := range values {
-			if len(value) < 12 { // it would be found by chance
-				continue
-			}
-			for _, spelling := range spellings(value) {
-				if at := strings.Index(text, spelling); at >= 0 {
-					found = append(found, fmt.Sprintf("%s is in %s: %q", name, place, text[max(0, at-150):at+len(spelling)]))
-					break
-				}
-			}
-		}
-	}
-	slices.Sort(found)
-	return found
-}
 
 // secrets names each value that the App was given, and each token with which it has called GitHub.
 func (a *app) secrets() map[string]string {
@@ -87,24 +53,15 @@ func (a *app) written() map[string]string {
 // assertNoLeak ends each test that has an App.
 func (a *app) assertNoLeak() {
 	if _, benchmark := a.t.(*testing.B); !benchmark {
-		assert.Empty(a.t, strings.Join(leaks(a.secrets(), a.written()), "\n"))
+		assert.Empty(a.t, leak.Find(a.secrets(), a.written()))
 	}
 }
 
-func TestSearchForLeaksFindsEachSpellingInEachPlace(t *testing.T) {
-	const value = "a secret_value/with@signs"
-	for _, text := range []string{
-		value, "a secret\\\\_value/with@\\u200bsigns", url.QueryEscape(value), fmt.Sprintf("%x", value),
-		base64.StdEncoding.EncodeToString([]byte(value)), base64.StdEncoding.EncodeToString([]byte("x" + value)),
-		base64.StdEncoding.EncodeToString([]byte("x:" + value + "\n")),
-	} {
-		assert.Len(t, leaks(map[string]string{value: "it"}, map[string]string{"here": "<" + text + ">", "there": "nothing"}), 1, text)
-	}
-
+func TestSearchForLeaksLooksInEachPlace(t *testing.T) {
 	a := planning(t, "eng")
 	a.open("edit", file("eng/SOUL.md", "Be brief.\n"))
 	a.settle()
 	a.stop()
 	assert.Regexp(t, `(?s)a job is in the log.*a table is in clawup.db.*the plan is in a call to GitHub`,
-		strings.Join(leaks(map[string]string{"1 agent to update": "the plan", "repo=acme/fleet": "a job", "CREATE TABLE": "a table"}, a.written()), "\n"))
+		leak.Find(map[string]string{"1 agent to update": "the plan", "repo=acme/fleet": "a job", "CREATE TABLE": "a table"}, a.written()))
 }

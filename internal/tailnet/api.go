@@ -15,6 +15,7 @@ import (
 	"tailscale.com/client/tailscale/v2"
 
 	"github.com/clawup/clawup/internal/cloud/settle"
+	"github.com/clawup/clawup/internal/secret"
 )
 
 // keyLife is how long an unused auth key is good for. Each is used at once.
@@ -125,5 +126,6 @@ func (n *Network) apiError(activity string, err error) error {
 	default:
 		e.What, e.cause = "Tailscale's API did not answer", fmt.Errorf("%s: %w", activity, err)
 	}
+	e.What = secret.NewRedactor(n.options.APIKey, n.options.ClientSecret).Redact(e.What)
 	return e
 }

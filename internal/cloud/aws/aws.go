@@ -62,7 +62,9 @@ func New(ctx context.Context, opts Options) (*Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("aws: %w", err)
 	}
-	retry := settle.API{Pace: settle.PaceFor(host), Lags: true, Kind: failureKind, Explain: explain}
+	keys := &usedKeys{chain: config.Credentials}
+	config.Credentials = keys
+	retry := settle.API{Pace: settle.PaceFor(host), Lags: true, Kind: failureKind, Explain: keys.explain}
 	return &Provider{opts: opts, config: config, retry: retry, regions: map[string]*region{}}, nil
 }
 

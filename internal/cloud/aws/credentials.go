@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -16,6 +17,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
+
+	"github.com/clawup/clawup/internal/secret"
 )
 
 // environment hands the SDK variables that the process may not have, such as those of a .env file.
@@ -69,10 +72,10 @@ func Configured(getenv func(string) string) bool {
 
 // load follows the SDK's order: keys, a web identity, the profile, the container, the instance.
 func (e environment) load(ctx context.Context, opts Options) (sdk.Config, error) {
-	id, secret := e.get("AWS_ACCESS_KEY_ID"), e.get("AWS_SECRET_ACCESS_KEY")
+	id, key := e.get("AWS_ACCESS_KEY_ID"), e.get("AWS_SECRET_ACCESS_KEY")
 	tokenFile, role := e.get("AWS_WEB_IDENTITY_TOKEN_FILE"), e.get("AWS_ROLE_ARN")
 	switch {
-	case (id == "") != (secret == ""):
+	case (id == "") != (key == ""):
 		return sdk.Config{}, errors.New("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither")
 	case id == "" && tokenFile != "" && role == "":
 		return sdk.Config{}, errors.New("AWS_WEB_IDENTITY_TOKEN_FILE needs AWS_ROLE_ARN: set it to the role to assume")
@@ -92,7 +95,7 @@ func (e environment) load(ctx context.Context, opts Options) (sdk.Config, error)
 		o.HTTPClient = awshttp.NewBuildableClient().WithTimeout(requestTimeout)
 		o.Logger = logging.Nop{} // it would write to standard error
 		if id != "" {
-			o.Credentials = credentials.NewStaticCredentialsProvider(id, secret, e.get("AWS_SESSION_TOKEN"))
+			o.Credentials = credentials.NewStaticCredentialsProvider(id, key, e.get("AWS_SESSION_TOKEN"))
 		}
 		return nil
 	})
@@ -109,15 +112,27 @@ func (e environment) load(ctx context.Context, opts Options) (sdk.Config, error)
 				o.RoleSessionName = cmp.Or(e.get("AWS_ROLE_SESSION_NAME"), "clawup")
 			}))
 	}
-	chain := loaded.Credentials
-	loaded.Credentials = sdk.CredentialsProviderFunc(func(ctx context.Context) (sdk.Credentials, error) {
-		found, err := chain.Retrieve(ctx)
-		if err != nil {
-			return found, noCredentials(err.Error())
-		}
-		return found, nil
-	})
 	return loaded, nil
+}
+
+// usedKeys remembers the last credentials, which may come from anywhere, because AWS can quote a request whose signature it refuses.
+type usedKeys struct {
+	chain sdk.CredentialsProvider
+	last  atomic.Pointer[sdk.Credentials]
+}
+
+func (u *usedKeys) Retrieve(ctx context.Context) (sdk.Credentials, error) {
+	found, err := u.chain.Retrieve(ctx)
+	if err != nil {
+		return found, noCredentials(err.Error())
+	}
+	u.last.Store(&found)
+	return found, nil
+}
+
+func (u *usedKeys) explain(err error) string {
+	last := cmp.Or(u.last.Load(), &sdk.Credentials{})
+	return secret.NewRedactor(last.SessionToken, last.SecretAccessKey).Redact(explain(err))
 }
 
 // noCredentials keeps only the text of its cause, so that a refusal by STS is not taken for one by EC2.

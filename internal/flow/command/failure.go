@@ -7,7 +7,6 @@ import (
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/markdown"
-	"github.com/clawup/clawup/internal/secret"
 )
 
 const (
@@ -36,7 +35,7 @@ func (c *call) worthRetrying(err error) bool {
 
 // failed answers with an error. That may hold an address or a host's output, so a public repo and a work repo get only what.
 func (c *call) failed(what string, err error) (reply, error) {
-	cause := secret.Redactor{}.Redact(err.Error())
+	cause := c.Controller.Redactor().Redact(err.Error())
 	c.Log.Warn("a command failed", "repo", c.gh.Repo(), "pull", c.job.Number, "command", c.job.Words, "error", cause)
 	if !c.job.OnFleetRepo() {
 		return reply{text: "❌ " + what + ". Whoever runs the fleet can look into the cause."}, nil
