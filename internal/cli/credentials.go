@@ -21,7 +21,7 @@ import (
 // credentials reads the environment, then the .env beside the manifest, then the key that `clawup key` kept.
 func (r *repo) credentials() (controller.Config, error) {
 	var dotenv map[string]string
-	if data, err := os.ReadFile(filepath.Join(r.dir, ".env")); err == nil {
+	if data, err := secret.ReadDotenv(filepath.Join(r.dir, ".env")); err == nil {
 		var problems problem.List
 		if dotenv = secret.ParseDotenv(".env", data, &problems); problems.Failed() {
 			return controller.Config{}, problems.Err()

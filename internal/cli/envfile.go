@@ -23,7 +23,7 @@ func addEnvFile(cmd *cobra.Command) {
 			return nil
 		}
 		path, err := filepath.Abs(fromStart(cmd, *name))
-		data, readErr := os.ReadFile(path)
+		data, readErr := secret.ReadDotenv(path)
 		if err = cmp.Or(err, readErr); err != nil {
 			return fmt.Errorf("reading --env-file: %w", err)
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -107,7 +106,7 @@ It prints no value, and never takes a credential of the controller's, such as CL
 
 // readDotenv takes CLAWUP_SECRET_NAME for NAME, as a deploy does. It fails if the file lacks a wanted name.
 func readDotenv(cmd *cobra.Command, file string, wanted []string) (map[string]string, error) {
-	data, err := os.ReadFile(fromStart(cmd, file))
+	data, err := secret.ReadDotenv(fromStart(cmd, file))
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,9 @@ const ManifestName = "clawup.yaml"
 // MaxAgents is the limit of one fleet.
 const MaxAgents = 5000
 
+// With errors, and this many problems, a look at the other agents would only cost time.
+const enoughProblems = 2 * MaxAgents
+
 var (
 	manifestNames = []string{ManifestName, "clawup.yml"}
 	topFiles      = append([]string{secret.FileName, LockName}, manifestNames...)
@@ -74,6 +77,9 @@ func (l *loading) load(ctx context.Context, cache *Cache) (sources []*source) {
 		sources = l.loadSources(ctx, cache)
 		l.noteOwnedSecrets(sources)
 		for i, src := range sources {
+			if len(l.problems) > enoughProblems && l.problems.Failed() {
+				return sources
+			}
 			if agent := l.settle(i, src); agent != nil {
 				if agent.Remote != nil {
 					agent.Remote = new(l.pin(*agent.Remote).held())
@@ -93,6 +99,7 @@ func (l *loading) load(ctx context.Context, cache *Cache) (sources []*source) {
 
 func (l *loading) report() problem.List {
 	redactor := secret.NewRedactor()
+	l.problems = l.problems.Sorted().Shortened()
 	for i := range l.problems {
 		l.problems[i].Message = redactor.Redact(l.problems[i].Message)
 	}
@@ -118,6 +125,7 @@ func (l *loading) readManifest() bool {
 		l.problems.Errorf(usual, "cannot read the manifest's folder: %v", identity.Cause(err))
 		return false
 	}
+	l.checkNames(entries)
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !IsManifest(e.Name()) })
 	switch {
 	case len(entries) == 0:
@@ -148,6 +156,23 @@ func (l *loading) readManifest() bool {
 		l.errorf(l.At.In("agents"), "agents is empty; make one with `clawup add NAME`, since an empty list would retire the whole fleet")
 	}
 	return true
+}
+
+// checkNames reports a file of the fleet's that was saved under a name that is not read.
+func (l *loading) checkNames(entries []fs.DirEntry) {
+	for _, e := range entries {
+		meant := strings.Replace(strings.TrimSuffix(strings.ToLower(e.Name()), ".txt"), ".yml", ".yaml", 1)
+		isRead := func(e fs.DirEntry) bool { return e.Name() == meant || IsManifest(meant) && IsManifest(e.Name()) }
+		if !slices.Contains(topFiles, meant) || slices.ContainsFunc(entries, isRead) {
+			continue
+		}
+		if meant == secret.FileName { // other tools have a secrets.yml too
+			if data, _ := l.readFile(e.Name()); secret.ParseFile("", data, new(problem.List)) == nil {
+				continue
+			}
+		}
+		l.problems.Errorf(problem.Start(path.Join(l.dir, e.Name())), "clawup does not read a file of this name; rename it to %s", meant)
+	}
 }
 
 func (l *loading) readSecretFile() {

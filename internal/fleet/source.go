@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/problem"
@@ -172,6 +173,9 @@ func suggestFolder(repo fs.FS, missing string) string {
 	entries, _ := fs.ReadDir(repo, path.Dir(missing)) // without them there is only no suggestion
 	var names []string
 	for _, e := range entries {
+		if e.Name() != path.Base(missing) && norm.NFC.String(e.Name()) == norm.NFC.String(path.Base(missing)) {
+			return "one looks the same, but its accents are encoded in another way; copy its name from `ls`"
+		}
 		names = append(names, e.Name())
 	}
 	if meant, ok := problem.Nearest(path.Base(missing), names); ok {

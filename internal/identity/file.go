@@ -25,7 +25,8 @@ func (f File) prepared(problems *problem.List) File {
 		problems.Errorf(problem.Start(f.Origin), "this is a Git LFS pointer, and clawup does not fetch from LFS; commit the file itself")
 	}
 	isText := IsText(f.Data)
-	isScript := isText && strings.HasPrefix(strings.TrimPrefix(f.Data, "\uFEFF"), "#!")
+	isScript := isText && strings.HasPrefix(strings.TrimLeft(f.Data, "\uFEFF"), "#!") ||
+		strings.HasPrefix(f.Data, "\xff\xfe#\x00!\x00") || strings.HasPrefix(f.Data, "\xfe\xff\x00#\x00!") // in UTF-16
 	if isScript || strings.EqualFold(path.Ext(f.Path), ".md") {
 		f.Data, isText = yamlfile.Text(f.Origin, []byte(f.Data), problems)
 	}

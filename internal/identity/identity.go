@@ -77,8 +77,13 @@ func Load(repo fs.FS, dir, prefix string) (*Identity, problem.List) {
 	doc.Decode(&id.Manifest, &r.problems)
 	id.At = doc.Root()
 
+	described := 0
 	for _, f := range r.files {
 		if ext := path.Ext(f.Path); path.Dir(f.Path) == "plugins" && (ext == ".yaml" || ext == ".yml") {
+			if described += len(f.Data); described > maxDescribed {
+				r.fail(path.Join(dir, f.Path), "with this file the plugins' descriptions pass the limit of %d KiB; shorten them", maxDescribed>>10)
+				return nil, r.problems
+			}
 			id.describePlugin(f, &r.problems)
 		} else {
 			id.Files = append(id.Files, f.prepared(&r.problems))

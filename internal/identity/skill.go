@@ -113,7 +113,13 @@ var plainDescription = regexp.MustCompile(`(?m)^description:[ \t]+[^|>\s].*`)
 
 func readFrontmatter(f File, problems *problem.List) (front frontmatter) {
 	block, ok := frontmatterBlock(f.Data)
-	if !ok {
+	if _, late := frontmatterBlock(strings.TrimSpace(f.Data)); !ok && late {
+		problems.Errorf(problem.Start(f.Origin), "white space comes before the front matter; make --- the start of the file")
+		return front
+	} else if len(block) > maxFrontmatter {
+		problems.Errorf(problem.Start(f.Origin), "the front matter is larger than the limit of %d KiB; move its text below the second --- line", maxFrontmatter>>10)
+		return front
+	} else if !ok || strings.TrimSpace(block) == "---" {
 		problems.Errorf(problem.Start(f.Origin), "OpenClaw skips a skill without front matter; start the file with a name and a description between two --- lines")
 		return front
 	}

@@ -17,6 +17,10 @@ const (
 	MaxSize     = 64 << 20
 	maxEntries  = 5000
 	maxDepth    = 32
+
+	// YAML costs far more to read than its size.
+	maxFrontmatter = 32 << 10
+	maxDescribed   = 256 << 10 // all of plugins/*.yaml
 )
 
 // The fleet's own files stay out of a workspace, even when the identity is the root of the repo.

@@ -108,7 +108,7 @@ var (
 )
 
 // harmless renders a comment, fails if that does more than show text, and returns the page.
-func harmless(t *rapid.T, comment string) string {
+func harmless(t require.TestingT, comment string) string {
 	var page strings.Builder
 	parser := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
 	require.NoError(t, parser.Convert([]byte(comment), &page))

@@ -90,6 +90,30 @@ func (l List) Sorted() List {
 	}))
 }
 
+const maxPerFile = 100
+
+// Shortened keeps the first errors and the first warnings of each file, and counts the rest.
+func (l List) Shortened() (kept List) {
+	type kind struct {
+		file     string
+		severity Severity
+	}
+	total, seen := map[kind]int{}, map[kind]int{}
+	for _, p := range l {
+		total[kind{p.File, p.Severity}]++
+	}
+	for _, p := range l {
+		k := kind{p.File, p.Severity}
+		if seen[k]++; seen[k] == maxPerFile+1 && total[k] > seen[k] {
+			p.Message = fmt.Sprintf("%d more %ss of this file, from here on, are left out; mend those above first", total[k]-maxPerFile, p.Severity)
+		}
+		if seen[k] <= maxPerFile+1 {
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}
+
 func (l List) String() string {
 	lines := make([]string, len(l))
 	for i, p := range l {

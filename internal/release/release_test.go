@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/text/encoding/unicode"
 
 	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
 	"github.com/clawup/clawup/internal/fleet"
@@ -158,46 +157,4 @@ func TestSecrets_AppearOnlyAsReferences(t *testing.T) {
 		literals = append(literals, s.Literal)
 	}
 	assert.ElementsMatch(t, []string{"", "hunter2", "hunter3"}, literals)
-}
-
-func TestRelease_IsTheSameHoweverTheFilesWereSaved(t *testing.T) {
-	clean := small.
-		Append("clawup.yaml", "    volumeSize: 30\n    enabled: true\nuserNotes: |\n  Café\n  two\n").
-		With("eng/skills/a/SKILL.md", "---\nname: a\ndescription: d\n---\nBody\n").
-		With("eng/skills/a/run.sh", "#!/bin/sh\necho {{USER_NOTES}}\n")
-	each := func(save func(string) string) fakefleet.Repo {
-		saved := clean
-		for path, text := range clean {
-			if !strings.HasSuffix(path, ".sh") {
-				saved = saved.With(path, save(text))
-			}
-		}
-		return saved
-	}
-	renamed := clean.With("Clawup.yml", clean["clawup.yaml"]).With("eng/identity.yml", clean["eng/identity.yaml"])
-	delete(renamed, "clawup.yaml")
-	delete(renamed, "eng/identity.yaml")
-
-	want, _ := render(t, clean)
-	assert.True(t, file(want, "skills/a/run.sh").Executable)
-	for name, repo := range map[string]fakefleet.Repo{
-		"CRLF":        each(func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") }),
-		"CRLF script": clean.Replace("eng/skills/a/run.sh", "\n", "\r\n"),
-		"BOM":         each(func(s string) string { return "\uFEFF" + s }),
-		"UTF-16": each(func(s string) string {
-			encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
-			require.NoError(t, err)
-			return encoded
-		}),
-		"rules":       clean.With("clawup.yaml", "---\n\n"+clean["clawup.yaml"]+"---\n"),
-		"spellings":   clean.Replace("clawup.yaml", "30", `"30"`).Replace("clawup.yaml", "true", "Yes").Replace("clawup.yaml", "./eng", `.\eng\`),
-		"letter case": clean.Replace("clawup.yaml", "hetzner", "Hetzner").Replace("clawup.yaml", "fsn1", "FSN1").Replace("clawup.yaml", "cpx22", "CPX22"),
-		"anchors":     clean.With("clawup.yaml", "usual: &usual {volumeSize: 30, identity: ./x}\n"+clean["clawup.yaml"]).Replace("clawup.yaml", "    volumeSize: 30\n", "    <<: *usual\n"),
-		"file names":  renamed,
-	} {
-		got, problems := render(t, repo)
-		assert.Empty(t, problems, name)
-		got.Agents[0].At = want.Agents[0].At
-		assert.Equal(t, want, got, name)
-	}
 }

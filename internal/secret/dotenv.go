@@ -1,6 +1,8 @@
 package secret
 
 import (
+	"io"
+	"os"
 	"regexp"
 	"strings"
 
@@ -17,9 +19,33 @@ var (
 	}
 )
 
+const maxDotenv = 4 << 20
+
+// ReadDotenv reads as much of a file as ParseDotenv needs to take or refuse it.
+func ReadDotenv(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxDotenv+1))
+}
+
+// swallows reports whether a quote that was left open has run on to the end of a later variable's value.
+func swallows(value string, quote byte) bool {
+	last := strings.LastIndexByte(value, '\n')
+	name := assignment.FindString(value[last+1:])
+	return last >= 0 && name != "" && strings.HasPrefix(strings.TrimSpace(value[last+1+len(name):]), string(quote))
+}
+
 // ParseDotenv reads NAME=value lines. It expands and unescapes nothing, so a value arrives as it was pasted.
 // A quoted value may span lines.
 func ParseDotenv(file string, data []byte, problems *problem.List) map[string]string {
+	if len(data) > maxDotenv {
+		problems.Errorf(problem.Start(file), "the file is larger than the limit of %d MiB", maxDotenv>>20)
+		return map[string]string{}
+	}
+	defer func() { *problems = problems.Shortened() }()
 	rest, _ := yamlfile.Text(file, data, problems)
 	values, lines := map[string]string{}, map[string]int{}
 	for at := problem.Start(file); rest != ""; at.Line++ {
@@ -36,7 +62,7 @@ func ParseDotenv(file string, data []byte, problems *problem.List) map[string]st
 		if value != "" && closingQuote[value[0]] != nil {
 			quoted := rest[strings.IndexByte(rest, value[0])+1:]
 			end := closingQuote[value[0]].FindStringIndex(quoted)
-			if end == nil {
+			if end == nil || swallows(quoted[:end[0]], value[0]) {
 				problems.Errorf(at, "the quote that opens %s is never closed", name)
 				break
 			}

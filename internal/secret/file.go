@@ -39,10 +39,10 @@ type File struct {
 	Version   int               `yaml:"version" required:"true"`
 	FleetID   string            `yaml:"fleet" required:"true"`
 	Recipient string            `yaml:"recipient" required:"true"`
-	Next      string            `yaml:"next"`      // the recipient that a rotation offers
-	Switching bool              `yaml:"switching"` // a host may still have the last of the former keys
-	Former    []string          `yaml:"former"`    // oldest first, each sealed with the key after it
-	Secrets   map[string]string `yaml:"secrets"`   // by name: age ciphertext, in base64
+	Next      string            `yaml:"next"`                // the recipient that a rotation offers
+	Switching bool              `yaml:"switching"`           // a host may still have the last of the former keys
+	Former    []string          `yaml:"former"`              // oldest first, each sealed with the key after it
+	Secrets   map[string]string `yaml:"secrets" long:"true"` // by name: age ciphertext, in base64
 }
 
 // NewFile starts a fleet, with a new id.

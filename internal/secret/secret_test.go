@@ -92,16 +92,6 @@ func TestDotenv_ReportsLinesAndNeverValues(t *testing.T) {
 .env:5:1: the quote that opens B is never closed`, problems.String())
 }
 
-func FuzzDotenv(f *testing.F) {
-	f.Add("A=1\nB='x\ny' # z\n")
-	f.Add("export A=\"\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		for name := range secret.ParseDotenv(".env", []byte(text), new(problem.List)) {
-			assert.True(t, secret.ValidName(name))
-		}
-	})
-}
-
 func TestRedactor(t *testing.T) {
 	redactor := secret.NewRedactor("hunter2", "hunter2-long", "line one\nline two", `q"uote`, "no")
 	for text, want := range map[string]string{

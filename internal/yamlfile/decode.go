@@ -16,14 +16,16 @@ import (
 
 // Decode fills the struct that out points to, by its yaml tags, as far as the document allows.
 // A field tagged `required:"true"` must be present and, if it is a string, not blank.
+// One tagged `long:"true"` may have any number of entries.
 // A key that is close to a known one is an error, and any other unknown key a warning.
 func (d *Document) Decode(out any, problems *problem.List) {
-	decoder{d, problems}.value(d.root, reflect.ValueOf(out).Elem(), "the file")
+	decoder{doc: d, problems: problems}.value(d.root, reflect.ValueOf(out).Elem(), "the file")
 }
 
 type decoder struct {
 	doc      *Document
 	problems *problem.List
+	long     bool
 }
 
 func (d decoder) value(written *yaml.Node, out reflect.Value, name string) {
@@ -37,6 +39,13 @@ func (d decoder) value(written *yaml.Node, out reflect.Value, name string) {
 		}
 		return node.Kind == kind
 	}
+	fits := func(items int) bool {
+		ok := items <= maxItems || d.long || out.Type().Elem().Kind() == reflect.Struct
+		if !ok {
+			d.problems.Errorf(d.doc.position(written), "%s has more than the limit of %d entries; remove some", name, maxItems)
+		}
+		return ok
+	}
 	switch out.Kind() {
 	case reflect.Pointer:
 		out.Set(reflect.New(out.Type().Elem()))
@@ -46,11 +55,11 @@ func (d decoder) value(written *yaml.Node, out reflect.Value, name string) {
 			d.fields(node, out)
 		}
 	case reflect.Map:
-		if expect(yaml.MappingNode, "a map of key: value lines") {
+		if expect(yaml.MappingNode, "a map of key: value lines") && fits(len(entries(node))) {
 			d.mapping(node, out)
 		}
 	case reflect.Slice:
-		if expect(yaml.SequenceNode, "a list, such as [a, b] or lines that start with a dash") {
+		if expect(yaml.SequenceNode, "a list, such as [a, b] or lines that start with a dash") && fits(len(node.Content)) {
 			out.Set(reflect.MakeSlice(out.Type(), len(node.Content), len(node.Content)))
 			for i, item := range node.Content {
 				d.value(item, out.Index(i), "an entry of "+name)
@@ -147,7 +156,11 @@ func (d decoder) mapping(node *yaml.Node, out reflect.Value) {
 	out.Set(reflect.MakeMapWithSize(out.Type(), len(node.Content)/2))
 	for _, e := range d.distinct(node) {
 		item := reflect.New(out.Type().Elem()).Elem()
-		d.value(e.value, item, e.key.Value)
+		if v := deref(e.value); item.Kind() == reflect.Interface && v.Style == 0 && (strings.EqualFold(v.Value, "yes") || strings.EqualFold(v.Value, "no")) {
+			item.Set(reflect.ValueOf(strings.EqualFold(v.Value, "yes"))) // but on and off are words in many plugins' settings
+		} else {
+			d.value(e.value, item, e.key.Value)
+		}
 		out.SetMapIndex(reflect.ValueOf(e.key.Value), item)
 	}
 }
@@ -163,7 +176,7 @@ func (d decoder) fields(node *yaml.Node, out reflect.Value) {
 			if kind := out.Field(i).Kind(); blank && s.required[i] && kind != reflect.Slice && kind != reflect.Map {
 				d.problems.Errorf(d.doc.position(e.key), "%s is empty; give it a value", key)
 			} else {
-				d.value(e.value, out.Field(i), key)
+				decoder{d.doc, d.problems, s.long[i]}.value(e.value, out.Field(i), key)
 			}
 			given[i] = true
 		} else if meant, ok := problem.Nearest(key, s.keys); ok {
@@ -182,8 +195,8 @@ func (d decoder) fields(node *yaml.Node, out reflect.Value) {
 
 // schema describes a struct's fields, by index.
 type schema struct {
-	keys     []string
-	required []bool
+	keys           []string
+	required, long []bool
 }
 
 var schemas sync.Map
@@ -200,6 +213,7 @@ func schemaOf(t reflect.Type) *schema {
 		}
 		s.keys = append(s.keys, key)
 		s.required = append(s.required, field.Tag.Get("required") != "")
+		s.long = append(s.long, field.Tag.Get("long") != "")
 	}
 	schemas.Store(t, s)
 	return s

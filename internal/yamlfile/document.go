@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"gopkg.in/yaml.v3"
 
@@ -25,6 +27,7 @@ var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>2
 type Document struct {
 	file string
 	root *yaml.Node
+	keys sync.Map // for each mapping that was searched, a map[string]entry
 }
 
 // Parse reads one YAML document. It returns nil if it reported why it could not.
@@ -37,6 +40,11 @@ func Parse(file string, data []byte, problems *problem.List) *Document {
 	if !ok {
 		return nil
 	}
+	if at := crowded(text); at >= 0 {
+		problems.Errorf(problem.At(file, text, at), "here the file passes the limit of %d keys, entries and commas; move long texts and lists to files of their own", maxMarks)
+		return nil
+	}
+	text = versionLine.ReplaceAllString(text, "${1}1.1") // the parser knows only that number
 	doc := &Document{file: file}
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var node yaml.Node
@@ -68,6 +76,9 @@ var (
 	syntaxError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 	noBreakSpace  = regexp.MustCompile(`(?m)^[ -]*(?:\w+:)?(\x{a0})`)
+	conflictMark  = regexp.MustCompile(`(?m)^<<<<<<< `)
+	controlChar   = regexp.MustCompile(`[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f]`)
+	versionLine   = regexp.MustCompile(`^((?:#.*\n|\n)*%YAML )1\.2`)
 	tabIndent     = regexp.MustCompile(`(?m)^ *\t`)
 )
 
@@ -80,6 +91,14 @@ func reportSyntax(file, text string, err error, problems *problem.List) {
 	if m := unknownAnchor.FindStringSubmatch(reason); m != nil {
 		problems.Errorf(problem.At(file, text, max(strings.Index(text, "*"+m[1]), 0)),
 			"this alias has no anchor; put quotes around a value that starts with *")
+		return
+	}
+	if mark := conflictMark.FindStringIndex(text); mark != nil {
+		problems.Errorf(problem.At(file, text, mark[0]), "a merge conflict starts here; keep one side, and remove the markers")
+		return
+	}
+	if char := controlChar.FindStringIndex(text); char != nil {
+		problems.Errorf(problem.At(file, text, char[0]), "this is a control character, as text copied from a terminal has; remove it")
 		return
 	}
 	// The parser blames the line before a tab, and seldom says that a tab is the cause.
@@ -98,8 +117,24 @@ func reportSyntax(file, text string, err error, problems *problem.List) {
 
 const (
 	maxDepth  = 64
-	maxValues = 1_000_000
+	maxMarks  = 200_000
+	maxValues = 500_000
+	maxItems  = 1000 // of a list or a map of plain values, which each agent may get a copy of
 )
+
+// crowded returns the offset of the first mark too many, or -1. The parser takes 200 bytes for a value that is written
+// in one, and cannot be stopped. Each mark leads to two values at most.
+func crowded(text string) int {
+	marks := 0
+	for i := range len(text) {
+		if c := text[i]; strings.IndexByte(",:?[{", c) >= 0 || c == '-' && i+1 < len(text) && (text[i+1] <= ' ' || text[i+1] >= 0x80) {
+			if marks++; marks > maxMarks {
+				return i
+			}
+		}
+	}
+	return -1
+}
 
 // oversized returns the node at which the document, with its aliases expanded, passes a limit.
 func oversized(root *yaml.Node) *yaml.Node {
@@ -144,7 +179,7 @@ func (p Place) Position() problem.Position {
 	}
 	node, shown := p.doc.root, p.doc.root
 	for _, step := range p.path {
-		key, value := child(deref(node), step)
+		key, value := p.doc.child(deref(node), step)
 		if value == nil {
 			break
 		}
@@ -156,18 +191,25 @@ func (p Place) Position() problem.Position {
 	return p.doc.position(shown)
 }
 
-func child(node *yaml.Node, step any) (key, value *yaml.Node) {
+func (d *Document) child(node *yaml.Node, step any) (key, value *yaml.Node) {
 	if i, ok := step.(int); ok && node.Kind == yaml.SequenceNode && i < len(node.Content) {
 		return nil, node.Content[i]
 	}
-	if node.Kind == yaml.MappingNode {
-		for _, e := range entries(node) {
-			if e.key.Value == step {
-				return e.key, e.value
-			}
-		}
+	name, ok := step.(string)
+	if !ok || node.Kind != yaml.MappingNode {
+		return nil, nil
 	}
-	return nil, nil
+	// Without an index, a fault at each key of a long map would take minutes to place.
+	index, ok := d.keys.Load(node)
+	if !ok {
+		byName := map[string]entry{}
+		for _, e := range slices.Backward(entries(node)) {
+			byName[e.key.Value] = e
+		}
+		index, _ = d.keys.LoadOrStore(node, byName)
+	}
+	e := index.(map[string]entry)[name]
+	return e.key, e.value
 }
 
 func (d *Document) position(n *yaml.Node) problem.Position {

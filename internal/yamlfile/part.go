@@ -11,9 +11,9 @@ import (
 func (p Place) Decode(name string, out any, problems *problem.List) {
 	node := p.doc.root
 	for _, step := range p.path {
-		if _, node = child(deref(node), step); node == nil {
+		if _, node = p.doc.child(deref(node), step); node == nil {
 			return
 		}
 	}
-	decoder{p.doc, problems}.value(node, reflect.ValueOf(out).Elem(), name)
+	decoder{doc: p.doc, problems: problems}.value(node, reflect.ValueOf(out).Elem(), name)
 }

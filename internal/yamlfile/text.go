@@ -13,7 +13,12 @@ import (
 // Text returns a text file as UTF-8 with LF line ends, however its editor saved it.
 func Text(file string, data []byte, problems *problem.List) (string, bool) {
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders replace, and never fail
-	text := strings.ReplaceAll(string(decoded), "\r\n", "\n")
+	text := strings.TrimLeft(string(decoded), "\uFEFF")
+	// A file that was converted twice has two marks, or two returns to a line.
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r\n", "\n")
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
 		return text, true
 	}

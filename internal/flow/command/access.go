@@ -22,6 +22,9 @@ const (
 	guestMark     = "\n\n<!-- to a guest -->"
 )
 
+// A script that has run wild must not restart agents or call models without end.
+const commandsPerMinute = 60
+
 // scene is what must be known before a command may run.
 type scene struct {
 	pull              github.Pull
@@ -91,4 +94,9 @@ func (f *Flow) hasRoomForGuest(gh *github.Client, thread github.Thread) bool {
 	}
 	limiter, _ := f.guests.LoadOrStore(gh.Repo(), rate.NewLimiter(rate.Every(time.Hour/guestsPerHour), guestsPerHour))
 	return answered < guestsPerPull && limiter.(*rate.Limiter).Allow()
+}
+
+func (f *Flow) hasRoomForWriter(job flow.Command) bool {
+	limiter, _ := f.writers.LoadOrStore(job.Repo+" "+job.By, rate.NewLimiter(rate.Every(time.Minute/commandsPerMinute), commandsPerMinute))
+	return limiter.(*rate.Limiter).Allow()
 }

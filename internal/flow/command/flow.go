@@ -43,7 +43,8 @@ type Config struct {
 // Flow does the jobs. Keep one: it caches.
 type Flow struct {
 	Config
-	guests sync.Map // by repo: a *rate.Limiter
+	guests  sync.Map // by repo: a *rate.Limiter
+	writers sync.Map // the same, by repo and login
 }
 
 // New returns a Flow.
@@ -109,6 +110,8 @@ func (c *call) carryOut(ctx context.Context, s scene, answer *flow.Answer) (repl
 		return c.failed("Nothing was run, because GitHub would not say whether you have write access", s.accessErr)
 	case !s.byWriter:
 		return say("Nothing was run: %s needs write access to this repo.", cmd.form())
+	case !c.resumed && !c.hasRoomForWriter(c.job):
+		return say("Nothing was run: you have passed the limit of %d commands a minute. Wait, and ask again.", commandsPerMinute)
 	case cmd.instead != "" && !c.pull.Repo.Private:
 		return say("This repo is public, and %s would publish what an agent wrote. %s", cmd.form(), cmd.instead)
 	case cmd.live && s.gap != nil && c.job.OnFleetRepo():

@@ -50,8 +50,15 @@ type page struct {
 
 // parse returns nil for a file with no front matter, which is no ticket, and for one whose faults it has reported.
 func parse(name string, data []byte, problems *problem.List) *page {
+	if len(data) > maxFile {
+		problems.Errorf(problem.Start(name), "this file is too large for a ticket")
+		return nil
+	}
 	text, ok := yamlfile.Text(name, data, problems)
 	if !ok || !opening.MatchString(text) {
+		if opening.MatchString(strings.TrimSpace(text)) {
+			problems.Errorf(problem.Start(name), "white space comes before the front matter; make --- the start of the file")
+		}
 		return nil
 	}
 	end := closing.FindStringIndex(text[len("---"):])
@@ -76,7 +83,7 @@ func parse(name string, data []byte, problems *problem.List) *page {
 			found.Errorf(doc.Root().In("priority").Position(), "this is no priority; write urgent, high, medium, low or none")
 		}
 	}
-	if *problems = append(*problems, found.Only(problem.Error)...); found.Failed() {
+	if *problems = append(*problems, found.Only(problem.Error).Shortened()...); found.Failed() {
 		return nil
 	}
 	return p

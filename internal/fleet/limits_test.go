@@ -1,0 +1,102 @@
+package fleet_test
+
+import (
+	"fmt"
+	"go/ast"
+	"go/constant"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
+)
+
+// constantIn reads a constant from its source, since most limits are private to their packages.
+func constantIn(t *testing.T, file, name string) (value int64) {
+	t.Helper()
+	files := token.NewFileSet()
+	source, err := parser.ParseFile(files, "../"+file+".go", nil, 0)
+	require.NoError(t, err)
+	for node := range ast.Preorder(source) {
+		if spec, ok := node.(*ast.ValueSpec); ok && spec.Names[0].Name == name {
+			result, err := types.Eval(files, nil, token.NoPos, types.ExprString(spec.Values[0]))
+			require.NoError(t, err)
+			value, _ = constant.Int64Val(result.Value)
+		}
+	}
+	return value
+}
+
+func TestLimits_TheManualStatesTheConstants(t *testing.T) {
+	constants := map[string]string{
+		"Agents in a fleet": "fleet/load MaxAgents",
+		"All identities of a fleet, and all its workspaces": "fleet/source MaxSize",
+		"One identity":                                               "identity/walk MaxSize",
+		"Files and folders in an identity":                           "identity/walk maxEntries",
+		"Folders inside each other":                                  "identity/walk maxDepth",
+		"A file, before and after its variables are filled in":       "identity/walk MaxFileSize",
+		"A file of the prompt":                                       "release/workspace promptFileBytes",
+		"A skill's front matter":                                     "identity/walk maxFrontmatter",
+		"An identity's `plugins/*.yaml` together":                    "identity/walk maxDescribed",
+		"A task file":                                                "tracker/file/disk maxFile",
+		"A `.env` file":                                              "secret/dotenv maxDotenv",
+		"A secret's value":                                           "secret/file MaxValueSize",
+		"Errors, and warnings, shown for one file":                   "problem/problem maxPerFile",
+		"A YAML file":                                                "yamlfile/document MaxSize",
+		"Keys, list entries and commas as written":                   "yamlfile/document maxMarks",
+		"Values once aliases are expanded":                           "yamlfile/document maxValues",
+		"Levels of nesting":                                          "yamlfile/document maxDepth",
+		"Entries in a list or map of plain values":                   "yamlfile/document maxItems",
+		"One download from a repo":                                   "source/cache defaultMaxDownload",
+		"Objects in that download":                                   "source/incoming maxFetchedObjects",
+		"One object in it, even if nothing reads it":                 "source/incoming maxObjectSize",
+		"A webhook from GitHub":                                      "github/webhook MaxPayload",
+		"A webhook from Linear":                                      "tracker/linear/webhook MaxWebhook",
+		"A webhook from Trello":                                      "tracker/trello/webhook MaxWebhook",
+		"Commands a minute from one writer on one repo":              "flow/command/access commandsPerMinute",
+		"Answers an hour on one repo to people without write access": "flow/command/access guestsPerHour",
+		"Answers to them on one pull request":                        "flow/command/access guestsPerPull",
+		"Text before a command in a comment":                         "flow/command/parse reach",
+		"One message from a gateway":                                 "gateway/client maxFrameBytes",
+		"The result of a task":                                       "run/task mostResultBytes",
+	}
+	page, err := os.ReadFile("../../docs/limits.md")
+	require.NoError(t, err)
+	rows := regexp.MustCompile(`(?m)^\| (.*) \| ([\d,]+) ?([KM]iB)?`).FindAllStringSubmatch(string(page), -1)
+	require.Len(t, rows, len(constants))
+	for _, row := range rows {
+		require.Contains(t, constants, row[1])
+		stated, err := strconv.ParseInt(strings.ReplaceAll(row[2], ",", ""), 10, 64)
+		require.NoError(t, err)
+		file, name, _ := strings.Cut(constants[row[1]], " ")
+		assert.Equal(t, constantIn(t, file, name), stated<<map[string]int{"KiB": 10, "MiB": 20}[row[3]], row[1])
+	}
+}
+
+func TestLimits_InputPastOneIsRefusedByName(t *testing.T) {
+	var keys strings.Builder
+	for i := range 1001 {
+		fmt.Fprintf(&keys, "  k-%d: x\n", i)
+	}
+	for want, repo := range map[string]fakefleet.Repo{
+		"limit of 200000 keys":                         small.Append(manifest, "x-a: {"+strings.Repeat("a,", 200_000)+"}\n"),
+		"deeper than 64 levels":                        small.Append(manifest, "x-a: "+strings.Repeat("[", 65)+strings.Repeat("]", 65)),
+		"templateVars has more than the limit of 1000": small.Append(manifest, "templateVars:\n"+keys.String()),
+		"limit of 5000 agents":                         small.Append(manifest, strings.Repeat("  - {}\n", 5000)),
+		"limit of 32 KiB":                              small.Replace(engYAML, "[]", "[a]").With("eng/skills/a/SKILL.md", "---\ndescription: "+strings.Repeat("a", 32<<10)+"\n---\n"),
+		"limit of 256 KiB":                             small.With("eng/plugins/a.yaml", strings.Repeat("#", 256<<10+1)),
+		"200 more errors of this file":                 small.Replace(engYAML, "[]", "["+strings.Repeat("b,", 300)+"]"),
+	} {
+		_, problems := load(t, repo)
+		assert.ErrorContains(t, problems.Err(), want)
+		assert.LessOrEqual(t, len(problems), 101, want)
+	}
+}
