@@ -38,7 +38,8 @@ func constantIn(t *testing.T, file, name string) (value int64) {
 func TestLimits_TheManualStatesTheConstants(t *testing.T) {
 	constants := map[string]string{
 		"Agents in a fleet": "fleet/load MaxAgents",
-		"All identities of a fleet, and all its workspaces": "fleet/source MaxSize",
+		"All identities of a fleet, and all its workspaces":           "fleet/source MaxSize",
+		"Variables of all agents, where a shared one counts for each": "fleet/room maxVariables",
 		"One identity":                                               "identity/walk MaxSize",
 		"Files and folders in an identity":                           "identity/walk maxEntries",
 		"Folders inside each other":                                  "identity/walk maxDepth",
@@ -91,6 +92,7 @@ func TestLimits_InputPastOneIsRefusedByName(t *testing.T) {
 		"deeper than 64 levels":                        small.Append(manifest, "x-a: "+strings.Repeat("[", 65)+strings.Repeat("]", 65)),
 		"templateVars has more than the limit of 1000": small.Append(manifest, "templateVars:\n"+keys.String()),
 		"limit of 5000 agents":                         small.Append(manifest, strings.Repeat("  - {}\n", 5000)),
+		"limit of 512 MiB in all":                      small.Append(manifest, strings.Repeat("  - identity: ./eng\n", 512)).With("eng/a.bin", strings.Repeat("\x00", 1<<20)),
 		"limit of 32 KiB":                              small.Replace(engYAML, "[]", "[a]").With("eng/skills/a/SKILL.md", "---\ndescription: "+strings.Repeat("a", 32<<10)+"\n---\n"),
 		"limit of 256 KiB":                             small.With("eng/plugins/a.yaml", strings.Repeat("#", 256<<10+1)),
 		"200 more errors of this file":                 small.Replace(engYAML, "[]", "["+strings.Repeat("b,", 300)+"]"),

@@ -21,9 +21,6 @@ const ManifestName = "clawup.yaml"
 // MaxAgents is the limit of one fleet.
 const MaxAgents = 5000
 
-// With errors, and this many problems, a look at the other agents would only cost time.
-const enoughProblems = 2 * MaxAgents
-
 var (
 	manifestNames = []string{ManifestName, "clawup.yml"}
 	topFiles      = append([]string{secret.FileName, LockName}, manifestNames...)
@@ -58,6 +55,9 @@ type loading struct {
 	ownedSecrets map[string]string
 	// keptByController has the names that the manifest gives to credentials of the controller's.
 	keptByController map[string]bool
+	used             usage
+	// undeclared has the placeholders that were warned of, for all agents that share their file.
+	undeclared map[placeholderIn]bool
 }
 
 // Load reads a fleet and reports all that is wrong with it. The fleet is never nil. The cache may be.
@@ -77,7 +77,7 @@ func (l *loading) load(ctx context.Context, cache *Cache) (sources []*source) {
 		sources = l.loadSources(ctx, cache)
 		l.noteOwnedSecrets(sources)
 		for i, src := range sources {
-			if len(l.problems) > enoughProblems && l.problems.Failed() {
+			if !l.hasRoomFor(i, src) {
 				return sources
 			}
 			if agent := l.settle(i, src); agent != nil {
@@ -107,7 +107,7 @@ func (l *loading) report() problem.List {
 }
 
 func start(tree Tree) *loading {
-	return &loading{Fleet: &Fleet{Work: defaultWork, Tasks: defaultTasks, dir: cmp.Or(tree.Dir, ".")}, tree: tree, usedSecrets: map[string]bool{}}
+	return &loading{Fleet: &Fleet{Work: defaultWork, Tasks: defaultTasks, dir: cmp.Or(tree.Dir, ".")}, tree: tree, usedSecrets: map[string]bool{}, undeclared: map[placeholderIn]bool{}}
 }
 
 func (l *loading) errorf(at yamlfile.Place, format string, args ...any) {

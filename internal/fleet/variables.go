@@ -62,11 +62,17 @@ func (l *loading) settleVariables(a *Agent) {
 				continue
 			}
 			seen = append(seen, p.Name)
+			if l.undeclared[placeholderIn{f.Origin, p.Name}] {
+				continue
+			}
+			l.undeclared[placeholderIn{f.Origin, p.Name}] = true
 			l.problems.Warnf(problem.At(f.Origin, f.Data, p.Offset), "{{%s}} is not declared and stays as written; to fill it in, set it under templateVars in %s%s",
 				p.Name, ManifestName, similarVariable(p.Name, a.Vars))
 		}
 	}
 }
+
+type placeholderIn struct{ file, name string }
 
 // A file with more undeclared names than this is a template for some other program.
 const maxUndeclared = 20
