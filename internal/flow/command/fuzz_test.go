@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"Hi\r\n/clawup Restart `eng`\n", "> /clawup apply\n\n<details>\n\n/clawup stop a\n", "/clawup ask eng why?\n/clawup plan"} {
+	for _, seed := range []string{"Hi\r\n/clawup Restart `eng`\n", "> /clawup apply\n\n<details>\n\n/clawup stop a\n", "\v/ClAwup", "\u00a0/clawup ask eng why?\n/clawup plan"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, body string) {

@@ -71,7 +71,8 @@ func parse(body string) (found []string, starts []int) {
 				follow(n.Segments.Value(source))
 			case *ast.Text:
 				if words, ok := commandAt(source, n.Segment.Start); ok && quoted == 0 && n.Segment.Start < reach {
-					found, starts = append(found, words), append(starts, n.Segment.Start)
+					start := n.Segment.Start + bytes.IndexByte(source[n.Segment.Start:], trigger[0]) // past a no-break space
+					found, starts = append(found, words), append(starts, start)
 				}
 			}
 		}
