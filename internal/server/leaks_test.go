@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,11 +34,19 @@ import (
 	"github.com/clawup/clawup/internal/fake/leak"
 	fakelinear "github.com/clawup/clawup/internal/fake/linear"
 	"github.com/clawup/clawup/internal/fake/shop"
+	"github.com/clawup/clawup/internal/flow/drift"
 	"github.com/clawup/clawup/internal/flow/gitops"
 )
 
 // syntax would act in Markdown, HTML, a shell or a workflow's log.
 const syntax = "<img src=x> ![i](//x.invalid/i) </table> | $(echo r''an) ::error::x"
+
+var linkToPage = regexp.MustCompile(fleetPage + `/[\w/-]+`)
+
+// always is a schedule that is due at once.
+type always struct{}
+
+func (always) Next(last time.Time) time.Time { return last }
 
 // programsIn keeps those commands of a shell's trace that others on the host can see: a builtin or a function starts no process.
 func programsIn(trace string) string {
@@ -131,13 +140,14 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	loud := syntax + " " + leak.Printed(given["ANTHROPIC_API_KEY"], token, gatewayToken) + "\n```\n" + syntax
 	quoted, _ := json.Marshal(loud)
 	places := map[string]string{}
-	look := func(step string, pages ...string) {
+	look := func(when string) {
 		b, _ := w.visitor()
-		places[step+", the agent's page"] = w.agentPage("agent-eng")
-		home := w.withLink(b).Submit(0)
-		places[step+", the fleet's page"] = home.Text
-		for _, page := range pages {
-			places[step+", "+page] = b.Open(home.URL + page).Text
+		for todo := []string{strings.TrimPrefix(w.withLink(b).Submit(0).URL, w.url)}; len(todo) > 0; todo = todo[1:] {
+			if place := when + " " + todo[0]; places[place] == "" {
+				places[place] = b.Open(w.url + todo[0]).Text
+				assert.NotContains(t, places[place], "<img src=x", place)
+				todo = append(todo, linkToPage.FindAllString(places[place], -1)...)
+			}
 		}
 	}
 
@@ -145,8 +155,13 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	w.shop.Commit("main", "Add a check", file("loud.sh", "cat <<'END'\n"+loud+"\nEND\n"+shop.Check+"\n"))
 	host.Gateway.Answer(func(turn fakegateway.Turn) (string, error) {
 		if turn.Agent == "agent-tester" {
-			return fakegateway.Result(json.RawMessage(fmt.Sprintf(`{"verdict": "pass", "summary": %s, "criteria": [{"criterion": %[1]s, "status": "met", "evidence": %[1]s}],
-				"findings": [{"path": %q, "line": 3, "blocks": false, "text": %[1]s}]}`, quoted, shop.Program))), nil
+			wrong := len(w.shop.Pulls()) > 1
+			return fakegateway.Result(json.RawMessage(fmt.Sprintf(`{"verdict": %[4]q, "summary": %[1]s, "criteria": [{"criterion": %[1]s, "status": "met", "evidence": %[1]s}],
+				"findings": [{"path": %[2]q, "line": 3, "blocks": %[3]t, "text": %[1]s}]}`, quoted, shop.Program, wrong, map[bool]string{false: "pass", true: "changes"}[wrong]))), nil
+		}
+		var task struct{ Threads []struct{ ID string } }
+		if turn.Data(&task) == nil && len(task.Threads) > 0 {
+			return fakegateway.Result(json.RawMessage(fmt.Sprintf(`{"threads": [{"id": %q, "decision": "declined", "reply": %s}]}`, task.Threads[0].ID, quoted))), nil
 		}
 		_, err := shop.Build(turn)
 		return fakegateway.Result(json.RawMessage(fmt.Sprintf(`{"pullRequest": {"title": %s, "description": %[1]s}}`, quoted))), err
@@ -157,6 +172,13 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	require.Len(t, w.shop.Pulls(), 1)
 	require.Equal(t, []string{"Passed"}, w.tests(w.shop, w.shop.Pulls()[0].Head()))
 	assert.Contains(t, w.shop.Pulls()[0].Reviews()[0].Body, "redacted")
+
+	// A writer's pull request fails the check, whose output is shown, and the engineer answers the review.
+	wrong := w.shop.Propose(shop.Wrong, fake.PullOptions{Head: "wrong", Title: syntax, Author: shop.Writer})
+	require.Equal(t, []string{"Changes requested"}, w.tests(w.shop, wrong.Head()))
+	assert.Contains(t, wrong.Reviews()[0].Body, shop.Private)
+	w.askAs(shop.Writer, wrong, "/clawup resolve")
+	require.Len(t, wrong.ReviewThreads()[0].Comments, 2)
 
 	// The model fails, which opens the breaker and sends an alert. So does a preview's.
 	host.Gateway.Answer(func(fakegateway.Turn) (string, error) { return "", errors.New(loud) })
@@ -180,8 +202,9 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	host.SetFaults(fakehost.Faults{Journal: loud, FailStart: func(l fakehost.Launch) bool { return l.Env["MODE"] == "bad" }})
 	bad := w.repo.Commit("main", syntax, file("clawup.yaml", strings.Replace(fleet, "envVars: {", "envVars: {MODE: bad, ", 1)))
 	require.Equal(t, "failure", w.check(bad, gitops.ApplyCheck).Conclusion)
-	look("after a rollback", "/deployments", "/agents/agent-eng/log")
-	assert.Contains(t, places["after a rollback, /agents/agent-eng/log"], "redacted")
+	w.agentPage("agent-eng")
+	look("rolled back:")
+	assert.Contains(t, places["rolled back: "+fleetPage+"/agents/agent-eng/log"], "&lt;img src=x")
 
 	// Each service refuses, and repeats the credential.
 	board.quoting.Store(true)
@@ -202,9 +225,14 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	for _, f := range []*front{cloud, board, alerts} {
 		assert.NotZero(t, f.quoted.Load())
 	}
-	b, _ := w.visitor()
-	home := w.withLink(b).Submit(0)
-	places["the fleet's page"], places["the deployments"] = home.Text, b.Open(home.URL+"/deployments").Text
+	w.stop()
+	w.config.SweepEvery, w.config.Backups = 300*time.Millisecond, drift.Backups{Schedule: always{}, Dir: t.TempDir(), Keep: 1}
+	alerts.quoting.Store(false)
+	w.startOpen().until("a sweep and a backup have failed", func() bool {
+		heard := fmt.Sprint(slack.Messages(chat.SlackChannel))
+		return strings.Contains(heard, "cannot be checked") && strings.Contains(heard, "The backup failed")
+	})
+	look("refused:")
 	scrape, err := http.NewRequest(http.MethodGet, w.url+"/metrics", nil)
 	require.NoError(t, err)
 	scrape.Header.Set("Authorization", "Bearer "+w.config.MetricsToken)
@@ -236,4 +264,16 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 		assertAllText(t, gjson.ParseBytes(variables))
 	}
 	assert.NotContains(t, fmt.Sprint(slack.Messages(chat.SlackChannel)), "<img")
+}
+
+func TestNoAgentIsGivenTheAppsClientSecret(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, private, fleetOf("eng")).withCloud()
+	a.config.Controller.Getenv = func(name string) string {
+		return map[string]string{"CLAWUP_CLIENT_SECRET": a.github.ClientSecret}[name]
+	}
+	a.config.Controller.Fallback = func(string) (string, error) { return a.github.ClientSecret, nil }
+	check := a.check(a.start().repo.Commit("main", "Deploy", file("README.md", "Hello.\n")), gitops.ApplyCheck)
+	assert.Contains(t, check.Summary, "holds a credential of the controller's")
+	assert.Empty(t, a.cloud.API.Servers())
 }
