@@ -39,8 +39,9 @@ demo:
 JOBS = $(shell expr 2 \* $$(getconf _NPROCESSORS_ONLN))
 
 # Vetting the libraries would take as long as compiling them, and lint vets the source.
+# With no inlining and no debug data, our own packages compile in little more than half the time.
 test:
-	go test -vet off -p $(JOBS) -parallel $(JOBS) ./...
+	go test -vet off -gcflags 'github.com/clawup/clawup/...=-l -dwarf=false' -p $(JOBS) -parallel $(JOBS) ./...
 
 # The race detector needs a C compiler.
 race:

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"testing"
@@ -25,7 +26,15 @@ import (
 // build returns the program. It takes the test's own settings, so that nothing is compiled twice.
 // Linking takes seconds, so all tests share one binary. It stays, and the go command links it again only if it is stale.
 var built = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-ldflags", "-s -w", "-o", testBinary, ".").CombinedOutput()
+	args := []string{"build", "-ldflags", "-s -w", "-o", testBinary}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "-gcflags" {
+				args = append(args, setting.Key, setting.Value)
+			}
+		}
+	}
+	return exec.Command("go", append(args, ".")...).CombinedOutput()
 })
 
 var testBinary, _ = filepath.Abs("../../bin/test/clawup")
