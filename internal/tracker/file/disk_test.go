@@ -51,3 +51,14 @@ func TestDisk_AFileThatIsBeingSavedIsNotGone(t *testing.T) {
 		assert.Len(t, changes.Tickets, 1)
 	})
 }
+
+func TestDisk_TakesAnEndingInAnyLetterCase(t *testing.T) {
+	b, _ := withCart(t)
+	name := filepath.Join(b.store.(*disk).top, "tasks", "PRICES.MD")
+	require.NoError(t, os.WriteFile(name, []byte("---\ntitle: Prices\n---\n"), 0o644))
+	require.NoError(t, b.Move(t.Context(), tracker.Write{Key: "1"}, "prices", "In Progress"))
+	changes, err := b.List(t.Context(), "")
+	require.NoError(t, err)
+	require.Len(t, changes.Tickets, 2)
+	assert.Equal(t, []any{"Prices", tracker.Started}, []any{changes.Tickets[0].Title, changes.Tickets[0].State.Type})
+}

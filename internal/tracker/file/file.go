@@ -70,7 +70,12 @@ func folderNamed(name string) (folder, error) {
 	return folder(name), nil
 }
 
-func (f folder) path(id string) string { return string(f) + "/" + id + ".md" }
+func (f folder) path(id string) string {
+	if ext := path.Ext(id); ext != ".md" && strings.EqualFold(ext, ".md") {
+		return string(f) + "/" + id
+	}
+	return string(f) + "/" + id + ".md"
+}
 
 // check refuses a folder that is reached through a link, or in whose place a write would put one.
 func (f folder) check(in files) error {
@@ -83,9 +88,9 @@ func (f folder) check(in files) error {
 }
 
 // idOf is false for what is hidden, as an editor's own files are, or is not a plain file that ends in .md.
+// In another letter case that ending stays in the id, so that the id still names the file.
 func idOf(e fs.DirEntry) (string, bool) {
-	id, ok := strings.CutSuffix(e.Name(), ".md")
-	return id, ok && !strings.HasPrefix(e.Name(), ".") && e.Type().IsRegular()
+	return strings.TrimSuffix(e.Name(), ".md"), strings.EqualFold(path.Ext(e.Name()), ".md") && !strings.HasPrefix(e.Name(), ".") && e.Type().IsRegular()
 }
 
 type board struct {
@@ -146,7 +151,7 @@ func (s *snapshot) load(id string, problems *problem.List) (*page, error) {
 func (s *snapshot) find(ticket string) (string, *page, error) {
 	i, exact := slices.BinarySearch(s.ids, ticket)
 	if !exact {
-		i = slices.IndexFunc(s.ids, func(id string) bool { return strings.EqualFold(id, ticket) })
+		i = slices.IndexFunc(s.ids, func(id string) bool { return strings.EqualFold(id, ticket) || strings.EqualFold(id, ticket+".md") })
 	}
 	if i < 0 {
 		return "", nil, tracker.ErrNotFound
