@@ -55,7 +55,9 @@ func TestOneReplicaLooksWhenASightIsDueAndAFailureKeepsTheLast(t *testing.T) {
 		require.NoError(t, a.keep(t.Context(), repo, madeUp(3).sight()))
 		time.Sleep(time.Hour)
 		assert.Zero(t, a.opens.Load(), "nobody has looked")
+		a.mu.Lock()
 		assert.Nil(t, a.lookouts[repo].sight, "an idle server holds nothing")
+		a.mu.Unlock()
 
 		for _, replica := range []*rig{a, b, a} {
 			assert.Contains(t, replica.page(home), "1 h ago")
@@ -99,10 +101,23 @@ func TestAccessIsAskedForAgainAndADoubtRefuses(t *testing.T) {
 	})
 }
 
+// severable drops writes while it is cut.
+type severable struct {
+	Records
+	cut atomic.Bool
+}
+
+func (s *severable) Put(ctx context.Context, shelf store.Shelf, records ...store.Record) error {
+	if s.cut.Load() {
+		return nil
+	}
+	return s.Records.Put(ctx, shelf, records...)
+}
+
 func TestProgressReachesAnotherReplicaAndADeadApplyShows(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		records := folder(t)
-		a, b := newRig(t, records), newRig(t, records)
+		line := &severable{Records: folder(t)}
+		a, b := newRig(t, line), newRig(t, line.Records)
 		hear, end := a.Deploying(repo, commit)
 		hear(reconcile.HostReport{Host: "eng", Outcome: reconcile.Unchanged})
 		end(controller.Applied{})
@@ -112,9 +127,10 @@ func TestProgressReachesAnotherReplicaAndADeadApplyShows(t *testing.T) {
 		hear(reconcile.HostReport{Host: "eng", Outcome: reconcile.Working})
 		time.Sleep(10 * time.Minute)
 		assert.Regexp(t, `(?s)Deploying.*1 host under way`, b.page(home+"/deployments"))
-		a.Records = store.Folder(t.TempDir()) // to the others, it has died
+		line.cut.Store(true) // to the others, it has died
 		time.Sleep(2 * time.Minute)
 		assert.Regexp(t, `(?s)Interrupted.*1 host unfinished`, b.page(home+"/deployments"))
+		line.cut.Store(false)
 		end(controller.Applied{Err: &reconcile.ConfirmationError{Deed: "retire all"}})
 		a.as(Visitor{Key: a.LinkKey.Recipient()})
 		assert.Contains(t, a.page(home+"/deployments"), waiting)
