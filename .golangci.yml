@@ -51,7 +51,7 @@ linters:
             - github.com/clawup/clawup/internal/tracker$
             - github.com/clawup/clawup/internal/words
         leaves:
-          files: ["**/internal/{problem,yamlfile,markdown,words,registry,secret,source,store,gateway,github,cloud,notify,clawhub,tunnel}/**", "!**/internal/cloud/{owned,ssh,local}/**", "!**/internal/fake/**", "!$test"]
+          files: ["**/internal/{problem,yamlfile,markdown,words,registry,secret,source,store,gateway,github,cloud,notify,clawhub,tunnel,nap}/**", "!**/internal/cloud/{owned,ssh,local}/**", "!**/internal/fake/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/clawup/clawup/internal/, desc: a leaf knows nothing of the layers above it}
@@ -62,6 +62,7 @@ linters:
             - github.com/clawup/clawup/internal/cloud$
             - github.com/clawup/clawup/internal/cloud/settle
             - github.com/clawup/clawup/internal/markdown
+            - github.com/clawup/clawup/internal/nap
         acting:
           files: ["**/internal/{host,reconcile,tailnet,backup}/**", "**/internal/cloud/{owned,ssh,local}/**", "!$test"]
           list-mode: lax

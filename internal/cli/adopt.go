@@ -23,11 +23,7 @@ It commits nothing, and changes nothing on the host. The text is the agent's, so
 		Example: "  clawup adopt agent-eng && git diff",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := openRepo(cmd)
-			if err != nil {
-				return err
-			}
-			f, err := r.openFleet(cmd)
+			r, f, err := openRepoAndFleet(cmd)
 			if err != nil {
 				return err
 			}

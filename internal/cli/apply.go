@@ -64,11 +64,7 @@ func withFleet(act func(*cobra.Command, *controller.Fleet, reconcile.Run) error)
 
 func withRepoAndFleet(act func(*cobra.Command, *repo, *controller.Fleet, reconcile.Run) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
-		r, err := openRepo(cmd)
-		if err != nil {
-			return err
-		}
-		f, err := r.openFleet(cmd)
+		r, f, err := openRepoAndFleet(cmd)
 		if err != nil {
 			return err
 		}

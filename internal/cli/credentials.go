@@ -49,6 +49,15 @@ func (r *repo) credentials() (controller.Config, error) {
 	return config, nil
 }
 
+func openRepoAndFleet(cmd *cobra.Command) (*repo, *controller.Fleet, error) {
+	r, err := openRepo(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	f, err := r.openFleet(cmd)
+	return r, f, err
+}
+
 // openFleet opens the working tree's fleet, to act on it or look at it.
 func (r *repo) openFleet(cmd *cobra.Command) (*controller.Fleet, error) {
 	f, err := r.openOwnFleet(cmd.Context())

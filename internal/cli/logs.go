@@ -14,6 +14,7 @@ import (
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/daemon"
 	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/nap"
 )
 
 const (
@@ -64,7 +65,7 @@ The fleet's secrets are masked. With --format json, each entry is one line of JS
 		for said := ""; ; {
 			err := masked(site, visiting(ctx, site, agent.Name, func(v *controller.Visit) error {
 				for {
-					if err := look(ctx, v); err != nil || !follow || !pause(ctx, followEvery) {
+					if err := look(ctx, v); err != nil || !follow || !nap.For(ctx, followEvery) {
 						return err
 					}
 					said = ""
@@ -78,21 +79,12 @@ The fleet's secrets are masked. With --format json, each entry is one line of JS
 				said = err.Error()
 				cmd.PrintErrln("clawup: waiting, since", markdown.Line(said))
 			}
-			if !pause(ctx, 5*followEvery) {
+			if !nap.For(ctx, 5*followEvery) {
 				return nil
 			}
 		}
 	})
 	return cmd
-}
-
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 func (r *logReader) print(value any, text string) (err error) {

@@ -47,11 +47,7 @@ func (r *repo) site(f *controller.Fleet) daemon.Site {
 // withSite opens the working tree's fleet for a command that talks to its agents or its poller.
 func withSite(act func(*cobra.Command, []string, daemon.Site, daemon.Home) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		r, err := openRepo(cmd)
-		if err != nil {
-			return err
-		}
-		f, err := r.openFleet(cmd)
+		r, f, err := openRepoAndFleet(cmd)
 		if err != nil {
 			return err
 		}

@@ -68,11 +68,7 @@ A command of one word is a line for bash. It needs no ssh program, and goes thro
 
 // throughDoor enters the host of the agent that a word stands for.
 func throughDoor(cmd *cobra.Command, word string, act func(*fleet.Agent, *controller.Door) error) error {
-	r, err := openRepo(cmd)
-	if err != nil {
-		return err
-	}
-	f, err := r.openFleet(cmd)
+	_, f, err := openRepoAndFleet(cmd)
 	if err != nil {
 		return err
 	}

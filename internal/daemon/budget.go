@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/run"
 )
 
@@ -13,7 +14,7 @@ const countEvery = time.Minute
 // enforce holds the agents to their daily budgets.
 func (p *Poller) enforce(ctx context.Context, alert func(context.Context, string, *controller.Fleet, string) error) {
 	metered := true // a budget that is gone by now may have paused an agent
-	for failed := ""; ctx.Err() == nil; sleep(ctx, countEvery) {
+	for failed := ""; ctx.Err() == nil; nap.For(ctx, countEvery) {
 		site := p.borrow()
 		var err error
 		if budgets := len(site.Files.Budgeted()) > 0; budgets || metered {

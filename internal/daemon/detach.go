@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"time"
+
+	"github.com/clawup/clawup/internal/nap"
 )
 
 // Detach starts this program again with arguments that make it the poller, away from the terminal, and waits until it polls.
@@ -30,7 +32,7 @@ func (h Home) Detach(ctx context.Context, env []string, args ...string) error {
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
-	for sleep(ctx, glance/10) {
+	for nap.For(ctx, glance/10) {
 		state, err := h.State()
 		if err != nil || state.Process == cmd.Process.Pid {
 			return err
@@ -51,7 +53,7 @@ func (h Home) Detach(ctx context.Context, env []string, args ...string) error {
 func (h Home) FirstLook(ctx context.Context) (problem string) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	for sleep(ctx, glance/10) {
+	for nap.For(ctx, glance/10) {
 		if state, _ := h.State(); state.Looked || !state.Running { // `clawup status` reports a state that cannot be read
 			return state.Tickets
 		}

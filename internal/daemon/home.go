@@ -17,6 +17,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/nap"
 )
 
 const (
@@ -132,7 +133,7 @@ func (h Home) hold(ctx context.Context, asked func(flow.Job)) (_ context.Context
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		for sleep(ctx, glance) {
+		for nap.For(ctx, glance) {
 			entries, _ := os.ReadDir(string(h)) // the next look tries again
 			for _, entry := range entries {
 				switch request, agent, _ := strings.Cut(entry.Name(), "-"); {
@@ -181,18 +182,8 @@ func (h Home) Stop(ctx context.Context) (was bool, err error) {
 		was = true
 		if err := h.ask("stop"); err != nil {
 			return was, err
-		} else if !sleep(ctx, glance/4) {
+		} else if !nap.For(ctx, glance/4) {
 			return was, fmt.Errorf("waiting for the poller to stop: %w", ctx.Err())
 		}
-	}
-}
-
-// sleep reports whether ctx has outlasted the wait.
-func sleep(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/tracker"
 )
 
@@ -93,7 +94,7 @@ func (j *jobs) run(ctx context.Context) {
 		if err == nil {
 			failures = 0
 		} else if limit := limitedFor(err); limit > 0 {
-			sleep(ctx, limit) // no wake cuts this short
+			nap.For(ctx, limit) // no wake cuts this short
 			wait = 0
 		} else {
 			wait = j.backoff(failures)
@@ -172,7 +173,7 @@ func (j *jobs) startWork(ctx context.Context, work flow.Work) {
 
 func (j *jobs) work(ctx context.Context, work flow.Work, it *item) []flow.Job {
 	// An item that is due and yet does not move would keep Route and Work calling each other.
-	if it.quick > 1 && !sleep(ctx, min(j.backoff(it.quick-2), j.every())) {
+	if it.quick > 1 && !nap.For(ctx, min(j.backoff(it.quick-2), j.every())) {
 		return nil
 	}
 	for attempt := range workAttempts {
@@ -187,7 +188,7 @@ func (j *jobs) work(ctx context.Context, work flow.Work, it *item) []flow.Job {
 		}
 		wait := max(j.backoff(attempt), limitedFor(err))
 		j.log.Warn("work on a ticket failed", "agent", work.Agent, "item", work.Item, "error", err, "again in", wait.Round(time.Second))
-		if !sleep(ctx, wait) {
+		if !nap.For(ctx, wait) {
 			break
 		}
 	}

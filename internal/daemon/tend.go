@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/registry"
 )
@@ -42,7 +43,7 @@ func (p *Poller) tend(ctx context.Context) {
 			p.note(&p.state.Edit, "taking in the fleet's files", err)
 		}
 	}
-	for sleep(ctx, settle) {
+	for nap.For(ctx, settle) {
 		if now := fingerprint(watched); now != seen {
 			seen = now
 		} else if now != taken {

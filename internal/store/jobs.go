@@ -9,6 +9,8 @@ import (
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
+
+	"github.com/clawup/clawup/internal/nap"
 )
 
 const (
@@ -96,7 +98,7 @@ func (s *Store) Overtaken(ctx context.Context) context.Context {
 	ahead, cancel := context.WithCancel(ctx)
 	go func() {
 		defer cancel()
-		for overtaken := false; !overtaken && pause(ctx, glance); {
+		for overtaken := false; !overtaken && nap.For(ctx, glance); {
 			// After an error, the next glance asks again. SQLite's one connection is not to be interrupted.
 			_ = s.db.QueryRowContext(context.WithoutCancel(ctx), "SELECT overtaken FROM turn WHERE job = $1", job).Scan(&overtaken)
 		}

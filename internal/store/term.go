@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+
+	"github.com/clawup/clawup/internal/nap"
 )
 
 const (
@@ -95,7 +97,7 @@ func (t *term) serve(ctx context.Context) {
 	looking, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.lost, cancel)()
-	for pause(looking, lookEvery) {
+	for nap.For(looking, lookEvery) {
 		if err := t.rescue(looking); err != nil && looking.Err() == nil {
 			t.log.Warn("could not look for the jobs of dead replicas", "error", err)
 		}
@@ -107,7 +109,7 @@ func (t *term) serve(ctx context.Context) {
 
 // resume frees the jobs of a term that is over, and begins the next. It returns nil once ctx has ended.
 func (s *Store) resume(ctx context.Context, opts Options, last *term) *term {
-	for ; ctx.Err() == nil; pause(ctx, lookEvery) {
+	for ; ctx.Err() == nil; nap.For(ctx, lookEvery) {
 		var next *term
 		err := s.free(ctx, last.id)
 		if err == nil {
@@ -144,14 +146,4 @@ func (t *term) change(ctx context.Context, do func(context.Context, write) error
 		t.lose(err)
 	}
 	return err
-}
-
-// pause is false if ctx ends first.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -1,0 +1,17 @@
+// Package nap is a sleep that a context can end.
+package nap
+
+import (
+	"context"
+	"time"
+)
+
+// For reports whether ctx has outlasted the wait.
+func For(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
