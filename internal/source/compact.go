@@ -30,7 +30,7 @@ func (s *store) compact(ctx context.Context, current *state) (*state, error) {
 		return nil, err
 	}
 	defer in.discard()
-	if err := in.join(ctx, current.packs[keep:]); err != nil {
+	if err := in.join(ctx, current.packs[keep:], s.recent); err != nil {
 		return nil, err
 	}
 	joined, err := s.place(in)
@@ -51,7 +51,7 @@ func (s *store) sweep(current *state) {
 		}
 	}
 	remove(s.path("objects/pack"), func(file fs.DirEntry) bool {
-		return !slices.ContainsFunc(current.packs, func(p *pack) bool { return strings.Contains(file.Name(), p.sum().String()) })
+		return !slices.ContainsFunc(current.packs, func(p *pack) bool { return strings.Contains(file.Name(), p.sum.String()) })
 	})
 	remove(filepath.Dir(s.dir), func(file fs.DirEntry) bool {
 		if !strings.HasPrefix(file.Name(), incomingPrefix) {

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -104,14 +105,11 @@ func (r *Repo) download(ctx context.Context, remote *remote, current *state, wan
 	}
 	defer in.discard()
 	haves := current.haves(wanted)
-	if err := remote.download(ctx, current.lacking(wanted), haves, r.opts.MaxDownload, in.file); err != nil {
-		return nil, err
-	}
-	if err = in.weigh(ctx, maxInflation*r.opts.MaxDownload); err == nil {
-		err = in.parse(ctx)
-	}
+	err = remote.download(ctx, current.lacking(wanted), haves, r.opts.MaxDownload, func(pack io.Reader) error {
+		return in.receive(ctx, pack, maxInflation*r.opts.MaxDownload, r.store.recent)
+	})
 	if err != nil {
-		return nil, fmt.Errorf("unpacking the download: %w", err)
+		return nil, err
 	}
 	defer prune(filepath.Dir(r.store.dir)) // only a download makes the cache grow
 	return r.store.install(ctx, in, wanted, haves)

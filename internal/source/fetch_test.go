@@ -233,13 +233,14 @@ func TestFetch_CountsWhatDeltasUnpackTo(t *testing.T) {
 	d.pack(false)
 	names, err := filepath.Glob(filepath.Join(d.dir, ".git/objects/pack/*.pack"))
 	require.NoError(t, err)
-	file, err := os.Open(names[0])
+	pack, err := os.ReadFile(names[0])
 	require.NoError(t, err)
-	defer file.Close()
 
-	in, size := &incoming{file: file}, int64(10*len(body))
-	assert.NoError(t, in.weigh(t.Context(), 13*size))
-	assert.ErrorIs(t, in.weigh(t.Context(), 11*size), ErrTooLarge)
+	size := int64(10 * len(body))
+	_, err = received(t, pack, 13*size)
+	assert.NoError(t, err)
+	_, err = received(t, pack, 11*size)
+	assert.ErrorIs(t, err, ErrTooLarge)
 }
 
 func TestFetch_DropsWhatIsNoLongerNeededOnceTheCacheIsFull(t *testing.T) {

@@ -78,9 +78,9 @@ func (s *objects) folder(id plumbing.Hash) (folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := decodeFolder(o)
+	f, err := decodeFolder(o.encoded(id))
 	if err == nil {
-		s.recent.put(key, f, int(o.Size())+cap(f)*int(unsafe.Sizeof(entry{})))
+		s.recent.put(key, f, int(o.size)+cap(f)*int(unsafe.Sizeof(entry{})))
 	}
 	return f, err
 }

@@ -26,7 +26,7 @@ func (s *objects) commit(id plumbing.Hash) (*commit, error) {
 		return nil, err
 	}
 	var decoded object.Commit
-	if err := decoded.Decode(o); err != nil {
+	if err := decoded.Decode(o.encoded(id)); err != nil {
 		return nil, fmt.Errorf("reading commit %s: %w", id, err)
 	}
 	c := &commit{id: id, tree: decoded.TreeHash, time: decoded.Committer.When.Unix()}

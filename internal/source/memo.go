@@ -25,7 +25,8 @@ type memo struct {
 
 type memoKey struct {
 	repo    unique.Handle[string] // so that knowing an id opens nothing of another repo's
-	id      plumbing.Hash
+	id      plumbing.Hash         // of an object, or of the pack that holds it at offset
+	offset  int64
 	decoded bool
 }
 
@@ -77,22 +78,18 @@ func (m *memo) age() {
 	}
 }
 
-// recent is one repo's share of a memo. It is go-git's cache too, so that one bound covers all repos.
+// recent is one repo's share of a memo, whose one bound covers all repos.
 type recent struct {
 	*memo
 	repo unique.Handle[string]
 }
 
-func (r recent) Put(o plumbing.EncodedObject) {
-	r.put(memoKey{repo: r.repo, id: o.Hash()}, o, int(o.Size()))
+func (r recent) keep(key memoKey, kind plumbing.ObjectType, data []byte) stored {
+	o := stored{kind: kind, size: int64(len(data)), data: data, shared: true}
+	r.put(key, o, cap(data))
+	return o
 }
 
-func (r recent) Get(id plumbing.Hash) (plumbing.EncodedObject, bool) {
-	o, found := r.get(memoKey{repo: r.repo, id: id}).(plumbing.EncodedObject)
-	return o, found
+func (r recent) decodedKey(id plumbing.Hash) memoKey {
+	return memoKey{repo: r.repo, id: id, decoded: true}
 }
-
-// Clear does nothing: an id always stands for the same content.
-func (r recent) Clear() {}
-
-func (r recent) decodedKey(id plumbing.Hash) memoKey { return memoKey{r.repo, id, true} }

@@ -26,14 +26,30 @@ type objects struct {
 
 var errAbsent = errors.New("it is missing")
 
-// An object up to this size is read whole even for its size: whoever asks that reads it next.
+// A loose object up to this size is read whole even for its size: whoever asks that reads it next.
 const smallObject = 32 << 10
 
-// unread stands for an object of which only the size was read.
-func unread(size int64) plumbing.EncodedObject {
-	o := &plumbing.MemoryObject{}
-	o.SetSize(size)
-	return o
+// stored is an object, or only its size.
+type stored struct {
+	kind   plumbing.ObjectType
+	size   int64
+	data   []byte
+	shared bool // with the memo, so data must not change
+}
+
+// encoded is the object as go-git takes it. It has an id, or go-git would work that out.
+type encoded struct {
+	plumbing.MemoryObject
+	id plumbing.Hash
+}
+
+func (e *encoded) Hash() plumbing.Hash { return e.id }
+
+func (o stored) encoded(id plumbing.Hash) plumbing.EncodedObject {
+	e := &encoded{id: id}
+	e.SetType(o.kind)
+	_, _ = e.Write(o.data) // into memory
+	return e
 }
 
 func (s *objects) has(id plumbing.Hash) bool {
@@ -44,69 +60,60 @@ func (s *objects) has(id plumbing.Hash) bool {
 }
 
 // load reads an object that should be there. Of one over limit, it may give only the size.
-func (s *objects) load(id plumbing.Hash, limit int64) (plumbing.EncodedObject, error) {
-	if o, found := s.recent.Get(id); found {
-		return o, nil
-	}
-	o, err := s.find(id, max(limit, smallObject))
+func (s *objects) load(id plumbing.Hash, limit int64) (stored, error) {
+	o, err := s.find(id, limit)
 	if _, fromSystem := errors.AsType[*fs.PathError](err); err != nil && !fromSystem {
-		return nil, fmt.Errorf("%w: object %s: %s; %s", ErrDamaged, id, err.Error(), s.damaged())
+		return stored{}, fmt.Errorf("%w: object %s: %s; %s", ErrDamaged, id, err.Error(), s.damaged())
 	}
 	return o, err
 }
 
-func (s *objects) find(id plumbing.Hash, limit int64) (plumbing.EncodedObject, error) {
+func (s *objects) find(id plumbing.Hash, limit int64) (stored, error) {
 	for _, p := range s.packs {
 		if p.has(id) {
 			return p.read(id, limit)
 		}
 	}
 	for _, dir := range s.loose {
-		if o, err := s.readLoose(loosePath(dir, id), limit); !errors.Is(err, fs.ErrNotExist) {
+		if o, err := s.readLoose(dir, id, max(limit, smallObject)); !errors.Is(err, fs.ErrNotExist) {
 			return o, err
 		}
 	}
-	return nil, errAbsent
+	return stored{}, errAbsent
 }
 
 // whole returns an object of this kind, with its content.
-func (s *objects) whole(id plumbing.Hash, kind plumbing.ObjectType) (plumbing.EncodedObject, error) {
+func (s *objects) whole(id plumbing.Hash, kind plumbing.ObjectType) (stored, error) {
 	o, err := s.load(id, MaxFileSize)
 	switch {
 	case err != nil:
-		return nil, err
-	case o.Size() > MaxFileSize:
-		return nil, fmt.Errorf("%w: it has %d bytes, and the limit is %d MiB", ErrTooLarge, o.Size(), MaxFileSize>>20)
-	case o.Type() != kind:
-		return nil, fmt.Errorf("object %s is a %s where a %s belongs", id, o.Type(), kind)
+		return stored{}, err
+	case o.size > MaxFileSize:
+		return stored{}, fmt.Errorf("%w: it has %d bytes, and the limit is %d MiB", ErrTooLarge, o.size, MaxFileSize>>20)
+	case o.kind != kind:
+		return stored{}, fmt.Errorf("object %s is a %s where a %s belongs", id, o.kind, kind)
 	}
 	return o, nil
 }
 
-// blob returns a copy of a file's content.
+// blob returns a file's content, which is the caller's to change.
 func (s *objects) blob(id plumbing.Hash) ([]byte, error) {
 	o, err := s.whole(id, plumbing.BlobObject)
-	if err != nil {
-		return nil, err
+	if o.shared {
+		return slices.Clone(o.data), err
 	}
-	content, err := o.Reader()
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, o.Size())
-	_, err = io.ReadFull(content, data)
-	return data, err
+	return o.data, err
 }
 
 // peel returns the commit that id is, or that it tags.
 func (s *objects) peel(id plumbing.Hash) (plumbing.Hash, error) {
 	for s.has(id) {
 		o, err := s.load(id, MaxFileSize)
-		if err != nil || o.Type() == plumbing.CommitObject {
+		if err != nil || o.kind == plumbing.CommitObject {
 			return id, err
 		}
 		var tag object.Tag
-		if tag.Decode(o) != nil {
+		if tag.Decode(o.encoded(id)) != nil {
 			return id, fmt.Errorf("%w: %s is not a commit", ErrUnknownRevision, id)
 		}
 		id = tag.Target
@@ -119,32 +126,32 @@ func loosePath(dir string, id plumbing.Hash) string {
 	return filepath.Join(dir, name[:2], name[2:])
 }
 
-func (s *objects) readLoose(name string, limit int64) (plumbing.EncodedObject, error) {
-	file, err := os.Open(name)
+func (s *objects) readLoose(dir string, id plumbing.Hash, limit int64) (stored, error) {
+	key := memoKey{repo: s.recent.repo, id: id}
+	if o, found := s.recent.get(key).(stored); found {
+		return o, nil
+	}
+	file, err := os.Open(loosePath(dir, id))
 	if err != nil {
-		return nil, err
+		return stored{}, err
 	}
 	defer file.Close()
 	content, err := objfile.NewReader(file)
 	if err != nil {
-		return nil, err
+		return stored{}, err
 	}
 	defer content.Close()
 	kind, size, err := content.Header()
 	if err != nil || size > limit {
-		return unread(size), err
+		return stored{size: size}, err
 	}
 	data, err := io.ReadAll(io.LimitReader(content, size+1))
 	if err != nil {
-		return nil, err
+		return stored{}, err
 	} else if int64(len(data)) != size {
-		return nil, objfile.ErrHeader
+		return stored{}, objfile.ErrHeader
 	}
-	o := &plumbing.MemoryObject{}
-	o.SetType(kind)
-	_, err = o.Write(data)
-	s.recent.Put(o)
-	return o, err
+	return s.recent.keep(key, kind, data), nil
 }
 
 func isHex(text string, shortest int) bool {

@@ -8,60 +8,42 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"sync"
 
-	"github.com/go-git/go-billy/v5"
-	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
 const idSize = len(plumbing.ZeroHash)
 
-// pack is an open pack file. go-git's storage serves one goroutine and opens files by name as it goes. Here each reader
-// has a go-git Packfile of its own, and the file closes with the garbage collector, so a Tree outlives its deletion.
+// pack is an open pack file with its index. go-git's storage serves one goroutine and opens files by name as it goes.
+// Here readers work side by side, and the file closes with the garbage collector, so a Tree outlives its deletion.
 type pack struct {
-	info    fs.FileInfo
-	index   *idxfile.MemoryIndex
-	readers sync.Pool
+	entries
+	info  fs.FileInfo
+	index *idxfile.MemoryIndex
 }
 
 // openPack opens stem.pack and stem.idx.
-func openPack(stem string, recent cache.Object) (*pack, error) {
-	p := &pack{index: idxfile.NewMemoryIndex()}
+func openPack(stem string, recent recent) (*pack, error) {
+	index := idxfile.NewMemoryIndex()
 	indexFile, err := os.Open(stem + ".idx")
 	if err != nil {
 		return nil, err
 	}
 	defer indexFile.Close()
-	if err := idxfile.NewDecoder(indexFile).Decode(p.index); err != nil {
+	if err := idxfile.NewDecoder(indexFile).Decode(index); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", indexFile.Name(), err)
 	}
-	if p.info, err = os.Stat(stem + ".pack"); err != nil {
-		return nil, err
-	}
-	file, err := osfs.Default.Open(stem + ".pack")
+	return openIndexed(stem, index, recent)
+}
+
+func openIndexed(stem string, index *idxfile.MemoryIndex, recent recent) (*pack, error) {
+	file, info, err := openSized(stem + ".pack")
 	if err != nil {
 		return nil, err
 	}
-	p.readers.New = func() any {
-		return packfile.NewPackfileWithCache(p.index, nil, cursor{file, io.NewSectionReader(file, 0, p.info.Size())}, recent, 0)
-	}
-	return p, nil
+	return &pack{entries{file, index.PackfileChecksum, index.FindOffset, recent}, info, index}, nil
 }
-
-// cursor is one reader's position in a shared file.
-type cursor struct {
-	billy.File
-	own io.ReadSeeker
-}
-
-func (c cursor) Read(p []byte) (int, error)                   { return c.own.Read(p) }
-func (c cursor) Seek(offset int64, whence int) (int64, error) { return c.own.Seek(offset, whence) }
-
-func (p *pack) sum() plumbing.Hash { return p.index.PackfileChecksum }
 
 func (p *pack) has(id plumbing.Hash) bool {
 	found, _ := p.index.Contains(id) // never fails in memory
@@ -77,17 +59,12 @@ func (p *pack) ids() (ids []plumbing.Hash) {
 }
 
 // read gives only the size of an object over limit.
-func (p *pack) read(id plumbing.Hash, limit int64) (plumbing.EncodedObject, error) {
-	reader := p.readers.Get().(*packfile.Packfile)
-	defer p.readers.Put(reader)
-	offset, err := reader.FindOffset(id)
+func (p *pack) read(id plumbing.Hash, limit int64) (stored, error) {
+	offset, err := p.offsetOf(id)
 	if err != nil {
-		return nil, err
+		return stored{}, err
 	}
-	if size, err := reader.GetSizeByOffset(offset); err != nil || size > limit {
-		return unread(size), err
-	}
-	return reader.Get(id)
+	return p.at(offset, limit)
 }
 
 func openSized(name string) (*os.File, fs.FileInfo, error) {

@@ -55,8 +55,8 @@ func (r *Repo) connect(ctx context.Context, user *url.Userinfo) (_ *remote, err 
 	return c, nil
 }
 
-// download writes a pack of what wants have beyond haves.
-func (c *remote) download(ctx context.Context, wants, haves []plumbing.Hash, limit int64, to io.Writer) error {
+// download hands to receive a pack of what wants have beyond haves.
+func (c *remote) download(ctx context.Context, wants, haves []plumbing.Hash, limit int64, receive func(io.Reader) error) error {
 	if len(c.listing.References) == 0 {
 		return errNotOffered
 	}
@@ -71,10 +71,8 @@ func (c *remote) download(ctx context.Context, wants, haves []plumbing.Hash, lim
 	if request.Capabilities.Supports(capability.Sideband64k) || request.Capabilities.Supports(capability.Sideband) {
 		data = sideband.NewDemuxer(sideband.Sideband64k, response)
 	}
-	if n, err := io.Copy(to, io.LimitReader(data, limit+1)); err != nil {
-		return c.explain(err)
-	} else if n > limit {
-		return sentOver(limit)
+	if err := receive(&reply{io.NopCloser(data), limit, limit, &c.refusal}); err != nil {
+		return c.explain(fmt.Errorf("unpacking the download: %w", err))
 	}
 	return nil
 }

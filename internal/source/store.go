@@ -182,7 +182,7 @@ func (s *store) write(name, text string) error {
 func (s *store) save(next *state) error {
 	var list, refs strings.Builder
 	for _, p := range next.packs {
-		fmt.Fprintf(&list, "P pack-%s.pack\n", p.sum())
+		fmt.Fprintf(&list, "P pack-%s.pack\n", p.sum)
 	}
 	for _, t := range next.tips {
 		fmt.Fprintf(&refs, "%s %s\n", t.id, t.ref)
@@ -254,7 +254,7 @@ func (s *store) place(in *incoming) (*pack, error) {
 	if err := cmp.Or(err, in.file.Close(), os.WriteFile(stem+".idx", index.Bytes(), 0o600), os.Rename(in.file.Name(), stem+".pack")); err != nil {
 		return nil, fmt.Errorf("writing the Git cache: %w", err)
 	}
-	return openPack(stem, s.recent)
+	return openIndexed(stem, in.index, s.recent)
 }
 
 func (s *state) size() (total int64) {

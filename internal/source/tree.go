@@ -183,7 +183,7 @@ func (d dirEntry) Info() (fs.FileInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fileInfo{d, o.Size()}, nil
+	return fileInfo{d, o.size}, nil
 }
 
 type fileInfo struct {
