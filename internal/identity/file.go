@@ -28,7 +28,7 @@ func (f File) prepared(problems *problem.List) File {
 	isScript := isText && strings.HasPrefix(strings.TrimLeft(f.Data, "\uFEFF"), "#!") ||
 		strings.HasPrefix(f.Data, "\xff\xfe#\x00!\x00") || strings.HasPrefix(f.Data, "\xfe\xff\x00#\x00!") // in UTF-16
 	if isScript || strings.EqualFold(path.Ext(f.Path), ".md") {
-		f.Data, isText = yamlfile.Text(f.Origin, []byte(f.Data), problems)
+		f.Data, isText = yamlfile.Text(f.Origin, f.Data, problems)
 	}
 	if isText {
 		f.Placeholders = FindPlaceholders(f.Data)

@@ -186,12 +186,13 @@ func (t *toolbox) addSkills(a *fleet.Agent) {
 	}
 }
 
+var gitConfigText = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ", "\x00", "")
+
 // addGitConfig names the author of commits. In a squad, that goes by the workspace that a repo is in.
 func (t *toolbox) addGitConfig() {
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ", "\x00", "").Replace
 	var config strings.Builder
 	for i, a := range t.host.Agents {
-		author := fmt.Sprintf("[user]\n\tname = \"%s\"\n\temail = %s@%s.invalid\n", escape(a.DisplayName), a.Name, t.fleet.StackName)
+		author := fmt.Sprintf("[user]\n\tname = \"%s\"\n\temail = %s@%s.invalid\n", gitConfigText.Replace(a.DisplayName), a.Name, t.fleet.StackName)
 		if i == 0 {
 			config.WriteString(author)
 		} else {

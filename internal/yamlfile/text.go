@@ -11,9 +11,9 @@ import (
 )
 
 // Text returns a text file as UTF-8 with LF line ends, however its editor saved it.
-func Text(file string, data []byte, problems *problem.List) (string, bool) {
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders replace, and never fail
-	text := strings.TrimLeft(string(decoded), "\uFEFF")
+func Text[T string | []byte](file string, data T, problems *problem.List) (string, bool) {
+	decoded, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(data)) // these decoders replace, and never fail
+	text := strings.TrimLeft(decoded, "\uFEFF")
 	// A file that was converted twice has two marks, or two returns to a line.
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r\n", "\n")
 	if !strings.Contains(text, "\n") {
