@@ -57,7 +57,7 @@ func (l *loading) checkMachines() {
 	}
 	for _, h := range l.Hosts {
 		switch m, listed := machines[h.Name]; {
-		case h.Provider == "local":
+		case h.Local():
 			h.Arch, h.Mac = cmp.Or(arches[runtime.GOARCH], h.Arch), runtime.GOOS == "darwin"
 		case h.Provider != "ssh":
 		case listed:

@@ -23,7 +23,5 @@ func (l *loading) checkMirror() {
 	for key, site := range l.Mirror.Sites() {
 		l.checkURL(site, l.At.In("mirror", key))
 	}
-	if l.Mirror.NodeSHA256 = lower(l.Mirror.NodeSHA256); l.Mirror.NodeSHA256 != "" && !sha256Shape().MatchString(l.Mirror.NodeSHA256) {
-		l.errorf(l.At.In("mirror", "nodeSha256"), "nodeSha256 must be 64 hexadecimal digits, as sha256sum prints them")
-	}
+	l.Mirror.NodeSHA256 = l.checksum(l.Mirror.NodeSHA256, l.At.In("mirror"), "nodeSha256")
 }

@@ -66,9 +66,7 @@ func (l *loading) checkNetwork() {
 		l.errorf(at.In("tag"), "a tag starts with a letter and has only letters, digits and hyphens, as in tag:clawup")
 	}
 	l.checkURL(t.Mirror, at.In("mirror"))
-	if t.SHA256 = lower(t.SHA256); t.SHA256 != "" && !sha256Shape().MatchString(t.SHA256) {
-		l.errorf(at.In("sha256"), "sha256 must be 64 hexadecimal digits, as sha256sum prints them")
-	}
+	t.SHA256 = l.checksum(t.SHA256, at, "sha256")
 }
 
 // checkTailscaleSecrets reports whether the manifest names any.

@@ -21,8 +21,7 @@ var (
 func (l *loading) checkNotify() {
 	n, at := &l.Notify, l.At.In("notify")
 	n.Slack, n.Telegram = strings.TrimSpace(n.Slack), strings.TrimSpace(n.Telegram)
-	// An absent key has the position of its parent. To YAML, slack: #agents is a key with no value.
-	written := func(key string) bool { return at.In(key).Position() != at.Position() }
+	written := func(key string) bool { return at.In(key).Written() } // to YAML, slack: #agents is a key with no value
 	switch {
 	case written("slack") && written("telegram"):
 		l.errorf(at.In("telegram"), "alerts go to one place; keep slack or telegram")

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"math"
 	"regexp"
-	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/registry"
@@ -67,9 +65,7 @@ func (l *loading) chooseMachine(h *Host) {
 		l.checkProvider(named.value, named.at)
 	}
 	provider, defaults := registry.Providers[h.Provider], l.Providers[h.Provider]
-	if h.Arch = provider.Arch(""); h.Provider == "local" {
-		h.Arch = strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	}
+	h.Arch = provider.Arch("")
 	if !provider.Sells() {
 		return
 	}

@@ -14,8 +14,6 @@ import (
 )
 
 var (
-	// Names become host names, cloud labels, folders and ids in the gateway; this is what all of them take.
-	nameShape    = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,58}[a-z0-9])?$`)
 	versionShape = regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?$`)
 	sha256Shape  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-f]{64}$`) })
 )
@@ -63,12 +61,12 @@ func (l *loading) checkSettings() {
 	}
 }
 
-func (l *loading) name(written, what string, at yamlfile.Place) string {
-	name := lower(written)
-	if name != "" && !nameShape.MatchString(name) {
-		l.errorf(at, "%s %q must be at most 60 letters, digits and inner hyphens, since machines are named after it", what, written)
+func (l *loading) checksum(written string, in yamlfile.Place, key string) string {
+	sum := lower(written)
+	if sum != "" && !sha256Shape().MatchString(sum) {
+		l.errorf(in.In(key), "%s must be 64 hexadecimal digits, as sha256sum prints them", key)
 	}
-	return name
+	return sum
 }
 
 func (l *loading) checkURL(text string, at yamlfile.Place) {

@@ -103,7 +103,7 @@ func (l *loading) settleTasks() {
 		"team": {Linear}, "project": {Linear}, "board": {Trello}, "lists": {Trello}, "states": {Linear, Trello},
 		"repo": {GitHub, Files}, "folder": {Files}, "branch": {Files},
 	} {
-		if at.In(key).Position() != at.Position() && !slices.Contains(systems, t.System) {
+		if at.In(key).Written() && !slices.Contains(systems, t.System) {
 			l.warnf(at.In(key), "%s has no effect with the system %s; remove it", key, t.System)
 		}
 	}

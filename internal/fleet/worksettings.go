@@ -116,7 +116,7 @@ func (l *loading) addDefaultWorkRepo(repo WorkRepo) {
 	var ok bool
 	if repo.Name, ok = repoName(l.TemplateVars[repoVariable]); ok {
 		l.Work.Repos = []WorkRepo{repo}
-	} else if at := l.At.In("work"); at.Position() != l.At.Position() {
+	} else if at := l.At.In("work"); at.Written() {
 		l.warnf(at, "work has no effect without a repo; add repos: [owner/name], or set %s under templateVars to one", repoVariable)
 	}
 }

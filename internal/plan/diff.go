@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/secret"
 )
 
@@ -67,7 +67,7 @@ func (s *diffSet) describe(f fileChange, redactor secret.Redactor) *Diff {
 	d := &Diff{Path: f.path, isNew: !f.existed}
 	var patch func() string
 	switch {
-	case !isText(f.old) || !isText(f.new) || len(f.old) > maxDiffed || len(f.new) > maxDiffed:
+	case !identity.IsText(f.old) || !identity.IsText(f.new) || len(f.old) > maxDiffed || len(f.new) > maxDiffed:
 		patch = func() string { return fmt.Sprintf("binary or large file, %d → %d bytes\n", len(f.old), len(f.new)) }
 	case f.old == "" || f.new == "":
 		// A first plan has thousands of these and shows few, so they are diffed only when shown.
@@ -102,8 +102,6 @@ func hunks(f fileChange) string {
 	text := udiff.Unified("a", "b", f.old, f.new)
 	return text[strings.Index(text, "@@"):]
 }
-
-func isText(data string) bool { return utf8.ValidString(data) && !strings.Contains(data, "\x00") }
 
 func lineCount(text string) int {
 	if text == "" {

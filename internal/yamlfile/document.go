@@ -172,6 +172,22 @@ func (p Place) In(steps ...any) Place {
 	return Place{p.doc, append(p.path[:len(p.path):len(p.path)], steps...)}
 }
 
+// Written reports whether the document has the key or entry, even with no value.
+func (p Place) Written() bool { return p.node() != nil }
+
+func (p Place) node() *yaml.Node {
+	if p.doc == nil {
+		return nil
+	}
+	node := p.doc.root
+	for _, step := range p.path {
+		if _, node = p.doc.child(deref(node), step); node == nil {
+			break
+		}
+	}
+	return node
+}
+
 // Position is where the value is written or, if it is absent, where the nearest thing around it is.
 func (p Place) Position() problem.Position {
 	if p.doc == nil {

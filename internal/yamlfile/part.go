@@ -9,11 +9,9 @@ import (
 // Decode is Document.Decode for the value at one place, whose shape the caller has first had to look at.
 // It leaves out alone if there is no such value. Messages call the value by name.
 func (p Place) Decode(name string, out any, problems *problem.List) {
-	node := p.doc.root
-	for _, step := range p.path {
-		if _, node = p.doc.child(deref(node), step); node == nil {
-			return
-		}
+	node := p.node()
+	if node == nil {
+		return
 	}
 	decoder{doc: p.doc, problems: problems}.value(node, reflect.ValueOf(out).Elem(), name)
 }
