@@ -76,6 +76,7 @@ linters:
             - github.com/clawup/clawup/internal/cloud/settle
             - github.com/clawup/clawup/internal/registry
             - github.com/clawup/clawup/internal/words
+            - github.com/clawup/clawup/internal/nap
             - github.com/clawup/clawup/internal/gateway
             - github.com/clawup/clawup/internal/host
         trackers:
@@ -85,6 +86,7 @@ linters:
             - {pkg: github.com/clawup/clawup/internal/, desc: a tracker knows nothing of fleets or flows}
           allow:
             - github.com/clawup/clawup/internal/tracker
+            - github.com/clawup/clawup/internal/nap
             - github.com/clawup/clawup/internal/github
             - github.com/clawup/clawup/internal/source
             - github.com/clawup/clawup/internal/secret

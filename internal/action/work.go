@@ -11,6 +11,7 @@ import (
 	"github.com/clawup/clawup/internal/dispatch"
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/nap"
 )
 
 const (
@@ -79,9 +80,7 @@ func (r *run) retry(ctx context.Context, do func() error) error {
 			return err
 		}
 		r.log.Warn("trying again", "error", err)
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !nap.For(ctx, wait) {
 			return ctx.Err()
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/clawup/clawup/internal/nap"
 )
 
 var jobsPerPage = 200 // the most that the gateway allows
@@ -151,9 +153,7 @@ func (c *Client) write(ctx context.Context, method string, params any) error {
 		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < wait {
 			return err
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !nap.For(ctx, wait) {
 			return errors.Join(ctx.Err(), err)
 		}
 	}

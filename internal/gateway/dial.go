@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/clawup/clawup/internal/nap"
 )
 
 // The address only fills the Host header: the DialFunc decides where a connection goes.
@@ -89,10 +91,8 @@ func WaitReady(ctx context.Context, dial DialFunc) error {
 
 // pause spaces out polls: closely at first, then four a second.
 func pause(ctx context.Context, attempt int) error {
-	select {
-	case <-time.After(min(time.Duration(attempt+1)*10*time.Millisecond, 250*time.Millisecond)):
-		return nil
-	case <-ctx.Done():
+	if !nap.For(ctx, min(time.Duration(attempt+1)*10*time.Millisecond, 250*time.Millisecond)) {
 		return ctx.Err()
 	}
+	return nil
 }

@@ -2,7 +2,6 @@ package github
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/clawup/clawup/internal/nap"
 )
 
 const (
@@ -78,7 +79,10 @@ func (l *limits) wait(req *http.Request, atLeast time.Duration) error {
 	if err != nil {
 		return err
 	}
-	return sleep(req.Context(), wait)
+	if !nap.For(req.Context(), wait) {
+		return req.Context().Err()
+	}
+	return nil
 }
 
 // reserve counts the request against the limits, unless it has to be put off.
@@ -109,15 +113,6 @@ func (l *limits) reserve(req *http.Request, atLeast time.Duration) (time.Duratio
 		l.posts = append(l.posts, now.Add(wait))
 	}
 	return wait, nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // note learns from an answer, and returns an error if that is a refusal for a rate limit.

@@ -15,3 +15,8 @@ func For(ctx context.Context, wait time.Duration) bool {
 		return false
 	}
 }
+
+// Growing spaces out attempts, which count from 0: closely at first, then by longest.
+func Growing(attempt int, longest time.Duration) time.Duration {
+	return min(10*time.Millisecond<<min(attempt, 10), longest)
+}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/secret"
 )
 
@@ -80,12 +81,8 @@ func (s Sender) Send(ctx context.Context, text string) error {
 		if err == nil {
 			return nil
 		}
-		if wait, ok := errors.AsType[rateLimited](err); ok && attempt < maxAttempts && time.Duration(wait) <= maxWait {
-			select {
-			case <-time.After(time.Duration(wait)):
-				continue
-			case <-ctx.Done():
-			}
+		if wait, ok := errors.AsType[rateLimited](err); ok && attempt < maxAttempts && time.Duration(wait) <= maxWait && nap.For(ctx, time.Duration(wait)) {
+			continue
 		}
 		if ctx.Err() != nil {
 			return fmt.Errorf("alerting on %s: %w", s.service, ctx.Err())

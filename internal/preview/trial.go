@@ -12,6 +12,7 @@ import (
 
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/identity"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/run"
@@ -107,9 +108,7 @@ func (t *trial) read(ctx context.Context) error {
 		} else if time.Now().After(giveUp) {
 			return refusal("a deploy is under way on its host; try again once that has ended")
 		}
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
+		if !nap.For(ctx, 250*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

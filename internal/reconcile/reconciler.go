@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/secret"
 )
@@ -79,10 +80,5 @@ func each[S, T any](sites []S, do func(S) T) []T {
 
 // pause spaces out attempts: closely at first, then by longest. It reports whether to go on.
 func pause(ctx context.Context, attempt int, longest time.Duration) bool {
-	select {
-	case <-time.After(min(10*time.Millisecond<<min(attempt, 10), longest)):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return nap.For(ctx, nap.Growing(attempt, longest))
 }

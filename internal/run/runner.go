@@ -14,6 +14,7 @@ import (
 
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/release"
 )
@@ -118,10 +119,8 @@ func (r *Runner) forgetDirectory() {
 
 // pause spaces out polls: closely at first, then one a second.
 func pause(ctx context.Context, attempt int) error {
-	select {
-	case <-time.After(min(10*time.Millisecond<<min(attempt, 10), time.Second)):
-		return nil
-	case <-ctx.Done():
+	if !nap.For(ctx, nap.Growing(attempt, time.Second)) {
 		return context.Cause(ctx)
 	}
+	return nil
 }

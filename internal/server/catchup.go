@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/source"
 	"github.com/clawup/clawup/internal/store"
 )
@@ -36,9 +37,7 @@ func (s *server) catchUp(ctx context.Context) {
 			c.report(ctx, c.survey(ctx, repo), "repo", repo)
 		}
 		s.Log.Debug("caught up")
-		select {
-		case <-time.After(s.CatchUpEvery):
-		case <-ctx.Done():
+		if !nap.For(ctx, s.CatchUpEvery) {
 			return
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"net"
 	"net/url"
 	"time"
+
+	"github.com/clawup/clawup/internal/nap"
 )
 
 const (
@@ -37,12 +39,10 @@ func PaceFor(host string) Pace {
 // Pause waits for longer the longer ago the work began, so that slow work costs few requests.
 func (p Pace) Pause(ctx context.Context, began time.Time, longest time.Duration) error {
 	wait := max(time.Duration(p), min(time.Since(began)/3, longest))
-	select {
-	case <-time.After(wait + rand.N(wait/8+1)):
-		return nil
-	case <-ctx.Done():
+	if !nap.For(ctx, wait+rand.N(wait/8+1)) {
 		return ctx.Err()
 	}
+	return nil
 }
 
 // Pending says that a step must be tried again once the cloud has finished something.

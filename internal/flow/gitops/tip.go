@@ -9,6 +9,7 @@ import (
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/github"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/source"
 )
@@ -61,9 +62,7 @@ func runOf(gh *github.Client, settings github.Settings, commit string) reconcile
 			if !ok {
 				return tip == commit, err
 			}
-			select {
-			case <-time.After(time.Until(limit.Until)):
-			case <-ctx.Done():
+			if !nap.For(ctx, time.Until(limit.Until)) {
 				return false, ctx.Err()
 			}
 		}

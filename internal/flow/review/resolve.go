@@ -12,6 +12,7 @@ import (
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/run"
 	"github.com/clawup/clawup/internal/words"
 )
@@ -242,9 +243,6 @@ func (d *desk) awaitPush(ctx context.Context, old string) {
 		if facts, err := d.gh.PullFacts(ctx, d.pull.Number); err != nil || facts.Head != old || !facts.Open {
 			return
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		nap.For(ctx, time.Second)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/run"
 )
 
@@ -55,9 +56,7 @@ func (f *Flow) test(ctx context.Context, gh *github.Client, job flow.Test) ([]fl
 		if len(pauses) == 0 {
 			return endTest(ctx, gh, job, endOfBroken(err))
 		}
-		select {
-		case <-time.After(pauses[0]):
-		case <-ctx.Done():
+		if !nap.For(ctx, pauses[0]) {
 			return nil, context.Cause(ctx)
 		}
 	}

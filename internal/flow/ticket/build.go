@@ -11,6 +11,7 @@ import (
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/run"
 	"github.com/clawup/clawup/internal/tracker"
@@ -252,10 +253,8 @@ func (b *building) push(ctx context.Context, commit run.Commit) error {
 		} else if !busy {
 			break
 		}
-		select {
-		case <-ctx.Done():
+		if !nap.For(ctx, time.Second) {
 			return context.Cause(ctx)
-		case <-time.After(time.Second):
 		}
 	}
 	b.pushing = true

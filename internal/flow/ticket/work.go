@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/run"
 	"github.com/clawup/clawup/internal/tracker"
@@ -191,12 +192,7 @@ func (p *post) watched(ctx context.Context, it *queue.Item, began time.Time, wai
 	defer watching.Wait()
 	defer stop(nil)
 	watching.Go(func() {
-		for pause := firstWatch; ; pause = watchEvery {
-			select {
-			case <-waiting.Done():
-				return
-			case <-time.After(pause):
-			}
+		for pause := firstWatch; nap.For(waiting, pause); pause = watchEvery {
 			if p.load(waiting) == nil && !p.stillRuns(it) {
 				stop(errLeft)
 			}

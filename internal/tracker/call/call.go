@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/markdown"
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/secret"
 	"github.com/clawup/clawup/internal/tracker"
 )
@@ -62,9 +63,7 @@ func (c *Client) Do(ctx context.Context, r Request) (Reply, error) {
 		if err == nil && reply.Status < 500 || !r.Reads || try == maxTries {
 			return reply, err
 		}
-		select {
-		case <-time.After(time.Duration(try) * 100 * time.Millisecond):
-		case <-ctx.Done():
+		if !nap.For(ctx, time.Duration(try)*100*time.Millisecond) {
 			return Reply{}, ctx.Err()
 		}
 	}

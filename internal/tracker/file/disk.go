@@ -17,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/source"
 	"github.com/clawup/clawup/internal/tracker"
 )
@@ -156,9 +157,7 @@ func (d *disk) tip(ctx context.Context) (*snapshot, error) {
 	defer d.mu.Unlock()
 	now, err := d.scan()
 	if err == nil && now.lost(d.last) {
-		select {
-		case <-time.After(savingTime):
-		case <-ctx.Done():
+		if !nap.For(ctx, savingTime) {
 			return nil, ctx.Err()
 		}
 		now, err = d.scan()
