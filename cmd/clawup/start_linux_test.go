@@ -287,6 +287,7 @@ func TestStart_RunsASquadFromAFolder(t *testing.T) {
 	require.NoError(t, foreground.Start())
 	require.Eventually(t, func() bool { return strings.Count(log(), "the poller has started") == 4 }, time.Minute, 50*time.Millisecond)
 	assert.Regexp(t, `run +finished +107 tokens +haiku: Write about a haiku`, d.run("logs", "quiet"))
+	assert.Regexp(t, `(?s)run +failed [^\n]* storm: .*run +finished [^\n]* storm: `, d.run("logs", "quiet"))
 	d.await("of its daily budget of 1k tokens, and is paused", told)
 	assert.Equal(t, "Resumed quiet.\n", d.run("resume"))
 	require.NoError(t, foreground.Process.Signal(os.Interrupt))

@@ -82,5 +82,6 @@ func phase(p queue.Phase) badge {
 func runState(s run.State) badge {
 	return cmp.Or(map[run.State]badge{
 		run.Active: {"busy", "Running"}, run.Idle: {"quiet", "Waiting"}, run.Stopping: {"warn", "Stopping"}, run.Finished: {"good", "Finished"},
+		run.Broken: {"bad", "Failed"},
 	}[s], badge{"quiet", capital(string(s))})
 }

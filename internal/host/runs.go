@@ -114,8 +114,9 @@ func (s *Session) CancelRun(ctx context.Context, r Run, agent string) (records R
 }
 
 // EndRun frees the run's place and removes its working copy. Its records stay.
-func (s *Session) EndRun(ctx context.Context, r Run) error {
-	_, err := s.act(ctx, r, step{script: "run-place", args: []string{"end"}, limit: longStep})
+// With the outcome "finished" or "failed" it is listed as that, also if it was cancelled to stop what it had left running.
+func (s *Session) EndRun(ctx context.Context, r Run, outcome string) error {
+	_, err := s.act(ctx, r, step{script: "run-place", args: []string{"end", outcome}, limit: longStep})
 	return err
 }
 

@@ -17,7 +17,9 @@ const (
 	Comment  Act = "comment"
 	Describe Act = "describe"
 	Amend    Act = "amend"
+	Append   Act = "append" // adds Text to the description as that is by then
 	Create   Act = "create"
+	Find     Act = "find"  // gives a Name to the sub-ticket whose key is Text, and is refused for any other ticket
 	Block    Act = "block" // Text is the ticket that it waits for
 	Assign   Act = "assign"
 	Move     Act = "move"
@@ -26,10 +28,13 @@ const (
 	Forget   Act = "forget" // removes the ticket's runs and session
 )
 
+// How the run of a round went, in the words of run.State.
+const runFinished, runFailed = "finished", "failed"
+
 // Deed is one thing to do outside the ledger. Doing it twice with one key must be as good as once.
 type Deed struct {
 	Act Act `json:"act"`
-	// On is the ticket: empty for the item's own, or the Name of an earlier Create.
+	// On is the ticket: empty for the item's own, or the Name of an earlier Create or Find.
 	On     string `json:"on,omitempty"`
 	Text   string `json:"text,omitempty"`
 	Agent  string `json:"agent,omitempty"` // of an Assign, like Person
@@ -37,6 +42,8 @@ type Deed struct {
 	// Counts is set on the Comment that is the only record of a hand-off.
 	Counts    bool              `json:"counts,omitempty"`
 	Amendment tracker.Amendment `json:"amendment,omitzero"`
+	// Outcome is empty on the Cancel of a run that is called off.
+	Outcome string `json:"outcome,omitempty"`
 
 	// Of a Create, whose description is Text.
 	Name     string           `json:"name,omitempty"`
@@ -60,7 +67,7 @@ func (it *Item) tell(agent, format string, args ...any) {
 // Receipt says how a deed ended.
 type Receipt struct {
 	Item, Key string
-	Made      string // the id of the ticket that a Create made
+	Made      string // the id of the ticket that a Create made, or a Find found
 	Refusal   string // why it can never be done
 	Unsent    bool   // it is an Alert that is to be tried later
 }
@@ -85,7 +92,7 @@ func (l *Ledger) Pay(rules Rules, r Receipt) {
 	case r.Refusal != "":
 		it.refused(deed)
 		it.owe(Deed{Act: Alert, Text: fmt.Sprintf("%s, %s: clawup could not %s: %s", rules.Agent, it.Key, deed.Act, r.Refusal)})
-	case deed.Act == Create:
+	case deed.Act == Create || deed.Act == Find:
 		if it.Made == nil {
 			it.Made = map[string]string{}
 		}

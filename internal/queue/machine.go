@@ -129,8 +129,8 @@ func (e Started) apply(s step) bool {
 }
 
 // endRound frees the run's place after the deeds, which somebody is waiting for.
-func (s step) endRound(next Phase, deeds ...Deed) {
-	s.owe(append(slices.Clone(deeds), Deed{Act: Cancel, Text: s.Run()})...)
+func (s step) endRound(next Phase, outcome string, deeds ...Deed) {
+	s.owe(append(slices.Clone(deeds), Deed{Act: Cancel, Text: s.Run(), Outcome: outcome})...)
 	s.Phase, s.Watch, s.Seen = next, Watch{}, s.ledger.Revision+1
 }
 
@@ -151,7 +151,7 @@ func (e Answered) apply(s step) bool {
 		s.Build.Pushed = s.Build.Pushed || e.Pushed
 	}
 	s.ledger.Errors, s.Comments = 0, nil
-	s.endRound(next, e.Deeds...)
+	s.endRound(next, runFinished, e.Deeds...)
 	return true
 }
 
@@ -193,7 +193,7 @@ func (e Published) apply(s step) bool {
 		}
 	}
 	s.Build.Pull, s.Build.Pushed, s.ledger.Errors, s.Comments = e.Pull, true, 0, nil
-	s.endRound(Awaiting)
+	s.endRound(Awaiting, runFinished)
 	return true
 }
 
@@ -219,7 +219,7 @@ func (e Errored) apply(s step) bool {
 	if !s.Active() {
 		return false
 	}
-	s.endRound(Queued)
+	s.endRound(Queued, runFailed)
 	s.NotBefore = s.now.Add(retryAfter)
 	l := s.ledger
 	if l.Errors++; l.Errors >= s.rules.Errors && l.Breaker == nil {

@@ -28,6 +28,7 @@ const (
 	Stopping  State = "stopping" // its cancellation is not through yet
 	Cancelled State = "cancelled"
 	Finished  State = "finished"
+	Broken    State = "failed" // it gave no usable result
 )
 
 // Info is a run as its host lists it.
@@ -134,6 +135,16 @@ func (l *line) list(ctx context.Context, subject string, agents []string) (runs 
 // Cancel stops the agents' runs on a subject, whoever has them open, and returns those that it stopped.
 // It leaves the ones that spare, which may be nil, is true for. After an error, call it again.
 func (r *Runner) Cancel(ctx context.Context, subject string, spare func(Info) bool, agents ...string) (stopped []Info, err error) {
+	return r.stop(ctx, subject, spare, Cancelled, agents)
+}
+
+// End is Cancel for one run whose outcome is known. A run that is over keeps the one that it has.
+func (r *Runner) End(ctx context.Context, spec Spec, outcome State) error {
+	_, err := r.stop(ctx, spec.Subject, func(run Info) bool { return run.ID != spec.ID }, outcome, []string{spec.Agent})
+	return err
+}
+
+func (r *Runner) stop(ctx context.Context, subject string, spare func(Info) bool, outcome State, agents []string) (stopped []Info, err error) {
 	if subject == "" {
 		return nil, errors.New("cancelling runs needs a subject")
 	}
@@ -141,14 +152,17 @@ func (r *Runner) Cancel(ctx context.Context, subject string, spare func(Info) bo
 	err = r.visit(ctx, agents, func(l *line, agents []string) error {
 		runs, err := l.list(ctx, subject, agents)
 		for _, run := range runs {
-			if run.over() || run.State != Stopping && spare != nil && spare(run) {
+			spared := spare != nil && spare(run)
+			if run.over() || spared && run.State != Stopping {
 				continue
 			}
-			if cancelErr := l.cancel(ctx, run); cancelErr != nil {
+			if run.State = outcome; spared { // another's cancellation was cut short
+				run.State = Cancelled
+			}
+			if cancelErr := l.cancel(ctx, run, run.State); cancelErr != nil {
 				err = errors.Join(err, cancelErr)
 				continue
 			}
-			run.State = Cancelled
 			mu.Lock()
 			stopped = append(stopped, run)
 			mu.Unlock()
@@ -158,10 +172,10 @@ func (r *Runner) Cancel(ctx context.Context, subject string, spare func(Info) bo
 	return stopped, err
 }
 
-func (i Info) over() bool { return i.State == Finished || i.State == Cancelled }
+func (i Info) over() bool { return i.State == Finished || i.State == Broken || i.State == Cancelled }
 
 // cancel frees the place last, so that the session is still this run's when it is aborted.
-func (l *line) cancel(ctx context.Context, run Info) error {
+func (l *line) cancel(ctx context.Context, run Info, outcome State) error {
 	var records host.Records
 	var owner bool
 	err := l.do(ctx, func(s *host.Session) (err error) {
@@ -174,7 +188,7 @@ func (l *line) cancel(ctx context.Context, run Info) error {
 	if err != nil {
 		return fmt.Errorf("cancelling a run of %s: %w", run.Agent, err)
 	}
-	return l.do(ctx, func(s *host.Session) error { return s.EndRun(ctx, run.name) })
+	return l.do(ctx, func(s *host.Session) error { return s.EndRun(ctx, run.name, string(outcome)) })
 }
 
 // Forget cancels the agents' runs on a subject, and removes their sessions and results. Their tokens stay on record.
@@ -187,7 +201,7 @@ func (r *Runner) Forget(ctx context.Context, subject string, agents ...string) e
 		runs, err := l.list(ctx, subject, agents)
 		for _, run := range runs {
 			if err == nil && !run.over() {
-				err = l.cancel(ctx, run)
+				err = l.cancel(ctx, run, Cancelled)
 			}
 		}
 		for _, agent := range agents {

@@ -226,7 +226,14 @@ func (r *Run) prepare(ctx context.Context, opened host.Opened) error {
 
 // Finish stops what the run is still doing, frees its place and removes its working copy.
 // Its steps can still be repeated, with the same results.
-func (r *Run) Finish(ctx context.Context) error {
+func (r *Run) Finish(ctx context.Context) error { return r.FinishAfter(ctx, nil) }
+
+// FinishAfter is Finish for a run that counts as failed, unless failure is nil.
+func (r *Run) FinishAfter(ctx context.Context, failure error) error {
+	outcome := Finished
+	if failure != nil {
+		outcome = Broken
+	}
 	err := r.do(ctx, r.renew(ctx))
 	if errors.Is(err, ErrCancelled) || errors.Is(err, ErrFinished) {
 		return nil // whoever cancelled it ends it, once its agent has stopped
@@ -236,7 +243,7 @@ func (r *Run) Finish(ctx context.Context) error {
 	// A gateway that is down must not keep the place taken. The turn's deadline holds in any case.
 	_ = r.abortTurns(ctx, Info{Agent: r.agent, Subject: r.record.Subject, name: r.name}, r.records, true)
 	r.barred = ErrFinished
-	return r.do(ctx, func(s *host.Session) error { return s.EndRun(ctx, r.name) })
+	return r.do(ctx, func(s *host.Session) error { return s.EndRun(ctx, r.name, string(outcome)) })
 }
 
 // Close detaches. Unless the run is finished, it keeps its place for three minutes, or until its turn's deadline or its checks' end.

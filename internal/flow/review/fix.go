@@ -42,8 +42,11 @@ func (d *desk) work(ctx context.Context, r *round) (err error) {
 	}
 	defer job.Close()
 	defer func() {
-		if _, failed := d.setbackOf(err); err == nil || failed || errors.Is(err, run.ErrMoved) || errors.Is(err, run.ErrGone) || errors.Is(err, errHeld) {
-			_ = job.Finish(ctx) // without it, the place is free a few minutes later
+		// Without this, the place is free a few minutes later.
+		if errors.Is(err, run.ErrMoved) || errors.Is(err, errHeld) {
+			_ = job.Finish(ctx)
+		} else if _, failed := d.setbackOf(err); err == nil || failed || errors.Is(err, run.ErrGone) {
+			_ = job.FinishAfter(ctx, err)
 		}
 	}()
 	if !r.Decided {

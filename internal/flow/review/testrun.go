@@ -78,7 +78,7 @@ func (t *testTry) runOnce(ctx context.Context, id string) (v testVerdict, err er
 	_, failed := errors.AsType[*run.TaskError](err)
 	if r != nil && (err == nil || lacks || failed || errors.Is(err, run.ErrGone) || errors.Is(err, run.ErrLocal)) {
 		// The run's results outlast this, and its place is free at once for the resolver.
-		if err := r.Finish(ctx); err != nil {
+		if err := r.FinishAfter(ctx, err); err != nil {
 			t.flow.Log.Warn("a test's run could not be finished, and frees its place by itself", "pull", t.subject(), "error", err)
 		}
 	}

@@ -39,7 +39,7 @@ func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.A
 
 	waits := len(r.WaitFor) > 0 || r.WaitForSplit
 	passes := to.Agent != "" && (to.Agent != p.agent.Name || it.Mention)
-	handsOn := passes || waits || len(wakes) > 0 || len(r.Split) > 0
+	handsOn := passes || waits || len(wakes) > 0 || len(r.Split) > 0 || slices.ContainsFunc(r.Edit, change.mayWake)
 	bound := handsOn && t.handOffs >= p.tasks.HandOffs
 
 	var deeds []queue.Deed
@@ -48,15 +48,9 @@ func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.A
 	} else if more := safe(r.Append, tracker.MaxText-len(thread.Description)-2); more != "" {
 		deeds = append(deeds, queue.Deed{Act: queue.Describe, Text: strings.TrimLeft(thread.Description+"\n\n"+more, "\n")})
 	}
-	if r.Title+r.Priority != "" || len(r.AddLabels)+len(r.RemoveLabels) > 0 {
-		a := tracker.Amendment{Title: markdown.Line(r.Title), Labels: tracker.Edit{Add: lines(r.AddLabels), Drop: lines(r.RemoveLabels)}}
-		if priority, given := tracker.ParsePriority(r.Priority); given {
-			a.Priority = &priority
-		}
-		deeds = append(deeds, queue.Deed{Act: queue.Amend, Amendment: a})
-	}
 	made, assigned := p.split(it, thread, r, t.handOffs+1, bound)
-	deeds = append(deeds, made...)
+	edited, passed := p.edits(it, thread, r.Edit, t.handOffs+1, bound)
+	deeds, assigned = slices.Concat(deeds, r.own().amend(""), made, edited), append(assigned, passed...)
 	for _, key := range r.WaitFor {
 		deeds = append(deeds, queue.Deed{Act: queue.Block, Text: key})
 	}
@@ -98,8 +92,6 @@ func notYet(agent string) string {
 
 // split returns the deeds that make the sub-tickets, and those that assign them. At the bound, no agent gets one.
 func (p *post) split(it *queue.Item, thread tracker.Thread, r result, handOffs int, bound bool) (made, assigned []queue.Deed) {
-	// A sub-ticket gets half of the hand-offs that are left, so splitting again and again soon ends.
-	handOffs = p.tasks.HandOffs - max(0, p.tasks.HandOffs-handOffs)/2
 	name := func(number int) string { return partName(it, number) }
 	var blocks, comments []queue.Deed
 	for i, sub := range r.Split {
@@ -125,17 +117,25 @@ func (p *post) split(it *queue.Item, thread tracker.Thread, r result, handOffs i
 			blocks = append(blocks, queue.Deed{Act: queue.Block, Text: create.Name})
 		}
 
-		to, known := p.assignee(sub.Assign, thread)
-		if !known || bound && to.Agent != "" {
-			continue
-		}
-		assigned = append(assigned, queue.Deed{Act: queue.Assign, On: create.Name, Agent: to.Agent, Person: to.Person})
-		if text := "Split from " + markdown.Code(thread.Key) + "."; to.Agent != "" {
-			if isOutside(thread.Ticket) {
-				text += " " + notYet(to.Agent)
-			}
-			comments = append(comments, queue.Deed{Act: queue.Comment, On: create.Name, Text: handOff(text, handOffs, nil), Counts: true})
-		}
+		comment, assign := p.passOn(thread, create.Name, sub.Assign, handOffs, bound)
+		comments, assigned = append(comments, comment...), append(assigned, assign...)
 	}
 	return slices.Concat(made, blocks, comments), assigned
+}
+
+// passOn returns the deed that assigns a sub-ticket, if one may, and the comment that counts its hand-offs.
+func (p *post) passOn(parent tracker.Thread, on, name string, handOffs int, bound bool) (comment, assign []queue.Deed) {
+	to, known := p.assignee(name, parent)
+	if !known || bound && to.Agent != "" {
+		return nil, nil
+	}
+	if text := "Split from " + markdown.Code(parent.Key) + "."; to.Agent != "" {
+		if isOutside(parent.Ticket) {
+			text += " " + notYet(to.Agent)
+		}
+		// A sub-ticket gets half of the hand-offs that are left, so splitting again and again soon ends.
+		handOffs = p.tasks.HandOffs - max(0, p.tasks.HandOffs-handOffs)/2
+		comment = []queue.Deed{{Act: queue.Comment, On: on, Text: handOff(text, handOffs, nil), Counts: true}}
+	}
+	return comment, []queue.Deed{{Act: queue.Assign, On: on, Agent: to.Agent, Person: to.Person}}
 }

@@ -1,6 +1,7 @@
 package ticket
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,9 +21,9 @@ func partName(it *queue.Item, number int) string {
 	return fmt.Sprint(madePrefix, it.Round, "-", number)
 }
 
-// subTickets are those that the item's round has made so far.
+// subTickets are those that the item's round has made or edited so far.
 func subTickets(it *queue.Item) (ids []string) {
-	for i := range mostParts {
+	for i := range mostParts + mostEdits {
 		if id := it.Made[partName(it, i+1)]; id != "" {
 			ids = append(ids, id)
 		}
@@ -41,7 +42,7 @@ func (p *post) claim(ctx context.Context, it *queue.Item) (until time.Time, err 
 		return now.Add(claimFor), nil
 	case it.Claim.Bars(p.desk.id, now):
 		return until, queue.ErrOutOfTurn
-	case act != queue.Comment && act != queue.Create && act != queue.Block && act != queue.Alert:
+	case act != queue.Comment && act != queue.Append && act != queue.Create && act != queue.Block && act != queue.Alert:
 		return now.Add(claimFor), nil
 	case it.Claim.Until.Sub(now) > claimLeft:
 		return it.Claim.Until, nil
@@ -119,7 +120,7 @@ func (p *post) pay(ctx context.Context, it *queue.Item) error {
 	}
 }
 
-// target is the ticket that a deed's name stands for, or "" if its creation was refused.
+// target is the ticket that a deed's name stands for, or "" if it could not be created or found.
 func target(it *queue.Item, name string) string {
 	switch {
 	case name == "":
@@ -145,6 +146,10 @@ func (p *post) do(ctx context.Context, it *queue.Item, deed queue.Deed) (made st
 		return "", p.board.Comment(ctx, w, on, deed.Text)
 	case queue.Describe:
 		return "", p.board.Describe(ctx, w, on, deed.Text)
+	case queue.Find:
+		return p.findSubTicket(ctx, it, deed.Text)
+	case queue.Append:
+		return "", p.appendTo(ctx, w, on, deed.Text)
 	case queue.Amend:
 		return "", p.board.Amend(ctx, w, on, deed.Amendment)
 	case queue.Block:
@@ -156,7 +161,7 @@ func (p *post) do(ctx context.Context, it *queue.Item, deed queue.Deed) (made st
 	case queue.Alert:
 		return "", p.send(ctx, deed.Text)
 	case queue.Cancel:
-		return "", p.cancel(ctx, it, deed.Text)
+		return "", p.runs.End(ctx, run.Spec{Agent: p.agent.Name, Subject: subjectOf(it), ID: deed.Text}, cmp.Or(run.State(deed.Outcome), run.Cancelled))
 	case queue.Forget:
 		return "", p.runs.Forget(ctx, subjectOf(it), p.agent.Name)
 	}

@@ -14,6 +14,7 @@ const (
 	mostText           = tracker.MaxText * 3 / 4
 	mostTitle          = 200
 	mostParts          = 10
+	mostEdits          = 10
 	mostLabels         = 10
 	mostLabel          = 50
 	mostWaits          = 10
@@ -31,6 +32,7 @@ type result struct {
 	AddLabels    []string `json:"addLabels"`
 	RemoveLabels []string `json:"removeLabels"`
 	Split        []part   `json:"split"`
+	Edit         []change `json:"edit"`
 	State        string   `json:"state"`
 	Assign       string   `json:"assign"`
 	WaitFor      []string `json:"waitFor"`
@@ -57,6 +59,7 @@ const resultShape = "```json\n" + `{
   "addLabels": ["…"],
   "removeLabels": ["…"],
   "split": [{"title": "[1/2] …", "description": "…", "assign": "a name", "state": "a state", "priority": "urgent, high, medium or low", "labels": ["…"], "after": []}],
+  "edit": [{"key": "of a sub-ticket that this ticket has already", "append": "…", "title": "…", "priority": "…", "addLabels": ["…"], "removeLabels": ["…"], "state": "…", "assign": "…"}],
   "state": "one of the board's states",
   "assign": "a teammate's name, or owner",
   "waitFor": ["the key of another ticket"],
@@ -86,11 +89,15 @@ func (p *post) check(r *result, thread tracker.Thread) error {
 		must(len(labels) <= mostLabels && !slices.ContainsFunc(labels, func(label string) bool { return label == "" || len(label) > mostLabel }),
 			"%slabels: there may be %d, of 1 to %d bytes", where, mostLabels, mostLabel)
 	}
-	relabelled := lines(slices.Concat(r.AddLabels, r.RemoveLabels))
-	sorting("", r.Priority, relabelled)
-	must(!slices.ContainsFunc(relabelled, tracker.IsField), "labels: for agent:, status: and priority:, use assign, state and priority")
-	must(!tracker.Has(relabelled, outsideLabel), "labels: only a person can change %s", outsideLabel)
-	must(len(r.Title) <= mostTitle, "title: it may have %d bytes", mostTitle)
+	amending := func(where string, e change) {
+		relabelled := lines(slices.Concat(e.AddLabels, e.RemoveLabels))
+		sorting(where, e.Priority, relabelled)
+		must(!slices.ContainsFunc(relabelled, tracker.IsField), "%slabels: for agent:, status: and priority:, use assign, state and priority", where)
+		must(!tracker.Has(relabelled, outsideLabel), "%slabels: only a person can change %s", where, outsideLabel)
+		must(len(e.Title) <= mostTitle, "%stitle: it may have %d bytes", where, mostTitle)
+	}
+	isKey := func(key string) bool { return key != "" && len(key) <= mostTitle && !strings.Contains(key, madePrefix) }
+	amending("", r.own())
 	common("", r.Assign, r.State, r.Comment, r.Description, r.Append)
 	room := max(0, mostText-len(thread.Description))
 	must(r.Description == "" || r.Append == "", "give description or append, not both")
@@ -99,7 +106,7 @@ func (p *post) check(r *result, thread tracker.Thread) error {
 	must(len(r.Split) > 0 || !r.WaitForSplit, "waitForSplit: there is no split")
 	must(len(r.WaitFor) <= mostWaits, "waitFor: there may be %d tickets at most", mostWaits)
 	for _, key := range r.WaitFor {
-		must(key != "" && len(key) <= mostTitle && !strings.Contains(key, madePrefix), "waitFor: %.40q is no ticket's key", key)
+		must(isKey(key), "waitFor: %.40q is no ticket's key", key)
 		must(!tracker.Has([]string{thread.ID, thread.Key}, key), "waitFor: a ticket cannot wait for itself")
 	}
 	for i, sub := range r.Split[:min(len(r.Split), mostParts)] {
@@ -108,6 +115,13 @@ func (p *post) check(r *result, thread tracker.Thread) error {
 		must(strings.TrimSpace(sub.Title) != "" && len(sub.Title) <= mostTitle, "%sit needs a title of up to %d bytes", where, mostTitle)
 		sorting(where, sub.Priority, sub.Labels)
 		must(!slices.ContainsFunc(sub.After, func(n int) bool { return n < 1 || n > i }), "%safter: name only earlier sub-tickets", where)
+	}
+	must(len(r.Edit) <= mostEdits, "edit: there may be %d at most", mostEdits)
+	for i, e := range r.Edit[:min(len(r.Edit), mostEdits)] {
+		where := fmt.Sprintf("edit %d: ", i+1)
+		must(isKey(e.Key) && !tracker.Has([]string{thread.ID, thread.Key}, e.Key), "%skey: give that of one of this ticket's sub-tickets", where)
+		common(where, e.Assign, e.State, e.Append)
+		amending(where, e)
 	}
 	return errors.Join(faults...)
 }

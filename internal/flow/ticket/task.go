@@ -28,7 +28,7 @@ const (
 		"- `linear_issue_view`, `linear_comment_list`: read the data.\n" +
 		"- `linear_comment_add`: `comment` in your result. To notify the owner, on Slack too, write @owner in it.\n" +
 		"- `linear_issue_update`: `state`, `assign`, `title`, `priority`, `addLabels`, `removeLabels`, and `append` or `description`. A display name does for `assign`. " +
-		"For a project or another ticket, a sub-ticket too, say in `comment` what should change.\n" +
+		"For a sub-ticket that exists, an entry of `edit`. For a project or any other ticket, say in `comment` what should change.\n" +
 		"- `linear_issue_create`: an entry of `split`, complete with its description and assignee, in the order of the work. " +
 		"If the parent is then only a heading, do not assign it to whoever works the parts.\n" +
 		"- `linear_issue`, `linear_comment`: the same, by their action.\n" +

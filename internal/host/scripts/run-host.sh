@@ -33,6 +33,8 @@ list) # how their keys start, or else a time since which they have changed
     [[ ! -e $run/cancelled ]] || state=stopping
     [[ ! -e $run/ended ]] || state=finished
     [[ ! -e $run/ended || ! -e $run/cancelled ]] || state=cancelled
+    [[ ! -e $run/ended || ! -e $run/finished ]] || state=finished
+    [[ ! -e $run/ended || ! -e $run/failed ]] || state=failed
     line=${run##*/}$'\t'$state
     for file in "$run/run.json" "$run"/*.tokens.json; do
       IFS= read -r text <"$file" || true

@@ -106,8 +106,11 @@ cancel) # the agent
   fi
   for file in "$run"/*.json; do tell_record "$file"; done
   ;;
-end)
-  [[ ! -e $run/run.json ]] || : >"$run/ended"
+end) # how it went, if the one who ends it knows
+  if [[ -e $run/run.json && ! -e $run/ended ]]; then
+    case $1 in finished | failed) : >"$run/$1" ;; esac
+    : >"$run/ended"
+  fi
   rm -f "$PLACES/$key"
   exec 8<&-
   drop_copies
@@ -116,7 +119,7 @@ end)
   ;;
 forget) # Only what the run cost is kept, under another name, so that its id is free again.
   [[ -e $run/ended ]] || exit 0
-  find "$run" -mindepth 1 -maxdepth 1 ! -name run.json ! -name '*.tokens.json' ! -name ended ! -name cancelled -print0 | xargs -0 -r rm -rf
+  find "$run" -mindepth 1 -maxdepth 1 ! -name run.json ! -name '*.tokens.json' ! -name ended ! -name cancelled ! -name finished ! -name failed -print0 | xargs -0 -r rm -rf
   mv -T "$run" "$RUNS/forgotten-$key-$EPOCHSECONDS$RANDOM"
   ;;
 esac
