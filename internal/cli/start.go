@@ -27,7 +27,7 @@ func newStart() *cobra.Command {
 		Short: "Deploy the agents, and keep them working in the background",
 		Long: `Ask for each missing credential, deploy the working tree, and leave a poller running in the background.
 
-The poller gives agents their tickets, and starts a gateway on this computer again if it dies.
+The poller gives agents their tickets and the review comments on their pull requests, and starts a gateway on this computer again if it dies.
 If every host is on this computer, it also applies edits to the fleet's files.
 Run start again after a reboot, a change of environment variables or an upgrade of clawup.`,
 		Example: "  clawup start\n  clawup start --foreground",
@@ -95,6 +95,9 @@ func deploy(cmd *cobra.Command, r *repo, f *controller.Fleet, run reconcile.Run)
 	result, err := applyAsking(cmd, run, r.recordedApply(f))
 	if err := writeReport(cmd, "text", result, err); err != nil {
 		return err
+	}
+	if len(f.Files.Testers()) > 0 && len(f.Files.Work.Repos) > 0 {
+		tell(cmd, "Testers get tickets here. To have them review pull requests too, set up the App or the Action: GitHub takes check runs only from those.")
 	}
 	if t := f.Files.Tasks; daemon.InFolder(t) {
 		folder := filepath.Join(r.site(f).Top, t.Folder)

@@ -26,10 +26,14 @@ func (c Config) AgentTokens(ctx context.Context, tree fleet.Tree) (Tokens, error
 	if c.Key == nil || files.SecretFile == nil {
 		return Tokens{}, nil // no such fleet can be opened
 	}
-	f := &Fleet{Files: files, config: c, releases: releases}
+	return (&Fleet{Files: files, config: c, releases: releases}).Tokens(), nil
+}
+
+// Tokens returns those of an open fleet.
+func (f *Fleet) Tokens() Tokens {
 	all, _ := f.agentTokens() // what an apply refuses hides no token
 	tokens := Tokens{All: slices.Collect(maps.Keys(all)), ByAgent: map[string]string{}}
-	for _, agent := range files.AllAgents() {
+	for _, agent := range f.Files.AllAgents() {
 		for _, s := range agent.Secrets {
 			if s.Variable != "GITHUB_TOKEN" && s.Variable != "GH_TOKEN" {
 				continue
@@ -46,5 +50,5 @@ func (c Config) AgentTokens(ctx context.Context, tree fleet.Tree) (Tokens, error
 		}
 	}
 	slices.Sort(tokens.Unread)
-	return tokens, nil
+	return tokens
 }

@@ -40,6 +40,10 @@ func (f *Fleet) Visit(ctx context.Context, agent string) (*Visit, error) {
 	if err != nil {
 		return nil, err
 	}
+	return f.visit(ctx, directory, agent)
+}
+
+func (f *Fleet) visit(ctx context.Context, directory *reconcile.Directory, agent string) (_ *Visit, err error) {
 	v := &Visit{fleet: f, agent: agent, runs: f.Runs(), redactor: f.redactor()}
 	if v.session, v.host, err = directory.Enter(ctx, agent); errors.Is(err, reconcile.ErrNotDeployed) {
 		return nil, fmt.Errorf("%s is not deployed: run `clawup start`", agent)

@@ -137,7 +137,7 @@ func (j *jobs) forgetAllBut(due []flow.Job) {
 	maps.DeleteFunc(j.items, func(work flow.Work, it *item) bool { return !it.busy && !named[work] })
 }
 
-// start leaves out the jobs of pull requests, which are the App's and the Action's.
+// start leaves out the jobs of pull requests: resolve finds the comments, and only an App can post a test's check run.
 func (j *jobs) start(ctx context.Context, due []flow.Job) {
 	for _, job := range due {
 		switch job := job.(type) {

@@ -58,10 +58,11 @@ func (p *Poller) Run(ctx context.Context) error {
 			return tickets.Do(ctx, job)
 		},
 	}
-	woken := make(chan struct{}, 1)
+	toRelay, toResolve := make(chan struct{}, 1), make(chan struct{}, 1)
 	ctx, release, err := p.Home.hold(ctx, func(job flow.Job) {
 		p.jobs.ask(job)
-		ring(woken)
+		ring(toRelay)
+		ring(toResolve)
 	})
 	if err != nil {
 		return err
@@ -88,7 +89,8 @@ func (p *Poller) Run(ctx context.Context) error {
 	var tending sync.WaitGroup
 	tending.Go(func() { p.tend(ctx) })
 	tending.Go(func() { p.enforce(ctx, tickets.Alert) })
-	tending.Go(func() { p.relay(ctx, woken) })
+	tending.Go(func() { p.relay(ctx, toRelay) })
+	tending.Go(func() { p.resolve(ctx, tickets, toResolve) })
 	p.jobs.run(ctx)
 	tending.Wait()
 	p.log.Info("the poller has stopped")

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"crypto/rand"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -15,9 +16,9 @@ func (s *Server) cronRun(p struct{ ID, Mode string }) (object, *refusal) {
 	} else if p.Mode != "force" {
 		return object{"ok": true, "ran": false, "reason": "not-due"}, nil
 	}
-	j, key := s.jobs[i], "manual:"+p.ID+":"+rand.Text()
-	go s.work(s.enqueue(key, 0, Turn{Agent: j.Agent, SessionKey: "agent:" + j.Agent + ":main", Message: j.Payload.Message}))
-	return object{"ok": true, "enqueued": true, "runId": key}, nil
+	t := s.begin(s.jobs[i])
+	go s.work(t)
+	return object{"ok": true, "enqueued": true, "runId": t.key}, nil
 }
 
 func (s *Server) cronRuns(p struct {
@@ -39,4 +40,22 @@ func (s *Server) cronRuns(p struct {
 		entries = append(entries, entry)
 	}
 	return object{"entries": entries}, nil
+}
+
+// Beat runs the job with this key as its schedule would, and returns once that has ended.
+func (s *Server) Beat(key string) error {
+	s.mu.Lock()
+	i := slices.IndexFunc(s.jobs, func(j job) bool { return j.Key == key })
+	if i < 0 {
+		s.mu.Unlock()
+		return errors.New("no job has the key " + key)
+	}
+	t := s.begin(s.jobs[i])
+	s.mu.Unlock()
+	s.work(t)
+	return nil
+}
+
+func (s *Server) begin(j job) *turn {
+	return s.enqueue("manual:"+j.ID+":"+rand.Text(), 0, Turn{Agent: j.Agent, SessionKey: "agent:" + j.Agent + ":main", Message: j.Payload.Message})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/clawup/clawup/internal/run"
 )
 
-// Enforce is a sweep that holds the agents to their budgets, and does nothing else.
+// Enforce is a sweep that holds the agents to their budgets and passes on their heartbeats, and does nothing else.
 func (f *Flow) Enforce(ctx context.Context, repo string) error {
 	opened, _, err := f.open(ctx, repo)
 	if err != nil {
@@ -20,13 +20,14 @@ func (f *Flow) Enforce(ctx context.Context, repo string) error {
 	defer opened.Close()
 	metered := false
 	err = f.update(ctx, repo, func(s *state) { metered, s.Notify = s.Metered, opened.Files.Notify })
-	if err != nil || !metered && len(opened.Files.Budgeted()) == 0 {
+	if err != nil || !metered && len(opened.Files.Budgeted())+len(opened.Chatless()) == 0 {
 		return err
 	}
 	status, err := opened.Status(ctx)
 	if err != nil {
 		return err
 	}
+	defer f.relay(ctx, repo, opened, status)
 	return f.enforce(ctx, repo, opened, status, metered)
 }
 
@@ -36,12 +37,7 @@ func (f *Flow) enforce(ctx context.Context, repo string, opened *controller.Flee
 	if !budgets && !metered {
 		return nil
 	}
-	var agents []string
-	for _, h := range status.Hosts {
-		if h.Healthy {
-			agents = append(agents, h.Agents...)
-		}
-	}
+	agents := agentsUp(status)
 	var err error
 	if len(agents) > 0 {
 		err = opened.Runs().Enforce(ctx, run.Hearer{
@@ -58,4 +54,13 @@ func (f *Flow) enforce(ctx context.Context, repo string, opened *controller.Flee
 	}
 	left := err != nil || len(agents) < len(opened.Files.AllAgents())
 	return errors.Join(err, f.update(ctx, repo, func(s *state) { s.Metered = budgets || left }))
+}
+
+func agentsUp(status reconcile.Status) (agents []string) {
+	for _, h := range status.Hosts {
+		if h.Healthy {
+			agents = append(agents, h.Agents...)
+		}
+	}
+	return agents
 }

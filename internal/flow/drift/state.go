@@ -27,6 +27,7 @@ type state struct {
 	FailedSweeps int                   `json:"failedSweeps"`      // in a row
 	Hosts        map[string]*hostState `json:"hosts"`             // only those with something to remember
 	Metered      bool                  `json:"metered,omitempty"` // a budget may have paused an agent
+	Heard        map[string]time.Time  `json:"heard,omitempty"`   // by agent: when its last heartbeat began that has been passed on
 	LastBackup   time.Time             `json:"lastBackup"`        // when one was last tried, or else first scheduled
 	Outbox       []string              `json:"outbox"`
 	Dropped      int                   `json:"dropped"` // from a full outbox

@@ -91,6 +91,7 @@ func (f *Flow) sweep(ctx context.Context, repo string) error {
 	if err := f.enforce(ctx, repo, opened, status, metered); err != nil && ctx.Err() == nil {
 		f.Log.Warn("could not hold every agent to its budget", "repo", repo, "error", err)
 	}
+	f.relay(ctx, repo, opened, status)
 	return nil
 }
 
