@@ -101,6 +101,10 @@ func (s *secretSet) configure(p registry.Plugin, written map[string]any, at yaml
 	maps.Copy(config, written)
 	if p.ConfigPath == registry.InChannels {
 		transform(config, p.ConfigTransforms)
+		// OpenClaw would drop every direct message. Only on Slack does anyone mean no more than a workspace.
+		if p.Name == "slack" && config["dmPolicy"] == "open" && config["allowFrom"] == nil {
+			config["allowFrom"] = []any{"*"}
+		}
 	}
 	secrets := map[string]any{}
 	for _, key := range registry.Table[registry.Secret](p.Secrets).Names() {
