@@ -30,7 +30,7 @@ func newConfig() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config",
 		Short: "Show or set where tickets come from and where alerts go",
-		Long: `Show or set the manifest's tasks and notify.
+		Long: `Show or set the manifest's tasks and notify, or set a squad's mission.
 
 With no flag it shows them. An empty value, such as --project "", removes a setting.`,
 		Example: "  clawup config\n  clawup config --tasks linear --project \"Content Squad\"\n  clawup config --telegram 12345",
@@ -43,6 +43,7 @@ With no flag it shows them. An empty value, such as --project "", removes a sett
 	var to fleet.Notify
 	flags.StringVar(&to.Telegram, "telegram", "", "send alerts to this Telegram `CHAT`")
 	flags.StringVar(&to.Slack, "slack", "", "send alerts to this Slack `CHANNEL`")
+	mission := flags.String("mission", "", "what the squad is for, as a `SENTENCE` for its members' AGENTS.md")
 	format := addFormat(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var tasks splice.Map
@@ -57,6 +58,9 @@ With no flag it shows them. An empty value, such as --project "", removes a sett
 			}
 			if err = d.Tasks(tasks); err == nil && (flags.Changed("slack") || flags.Changed("telegram")) {
 				err = d.Notify(to)
+			}
+			if err == nil && flags.Changed("mission") {
+				err = d.Mission(strings.TrimSpace(*mission))
 			}
 			return err
 		})

@@ -33,23 +33,24 @@ func newIdentity() *cobra.Command {
 }
 
 func newIdentityNew() *cobra.Command {
-	var id scaffold.Identity
 	cmd := &cobra.Command{
-		Use:     "new NAME",
-		Short:   "Write a new identity to identities/NAME; this needs no fleet",
-		Example: `  clawup identity new analyst --role "Analyst. Explains what the numbers mean."`,
-		Args:    oneName,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if id.Name, err = fleet.CheckName(args[0]); err != nil {
-				return err
-			}
+		Use:   "new [NAME]",
+		Short: "Write a new identity to identities/NAME; this needs no fleet",
+		Long: `Write a new identity to identities/NAME: its identity.yaml, all workspace files and a stub for each skill.
+
+With NAME it asks nothing. Without, on a terminal, it asks for the name and for whatever no flag gives.`,
+		Example: "  clawup identity new\n" + `  clawup identity new analyst --role "Analyst. Explains what the numbers mean." --skills weekly-report`,
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
 			r, err := openRepo(cmd)
 			if err != nil {
 				return err
 			}
-			id.Role = strings.Join(strings.Fields(id.Role), " ")
-			id.Preset = cmp.Or(id.Preset, scaffold.PresetFor(id.Role, id.Name))
-			files, err := id.Files()
+			id, details, err := askIdentity(cmd, args)
+			if err != nil {
+				return err
+			}
+			files, err := id.Starter(details)
 			if err != nil {
 				return err
 			}
@@ -69,7 +70,35 @@ func newIdentityNew() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&id.Role, "role", "", "a `SENTENCE` on what it does, for its SOUL.md")
-	cmd.Flags().StringVar(&id.Preset, "preset", "", "start from this `PRESET`: "+strings.Join(identities.Presets, ", "))
+	flags := cmd.Flags()
+	flags.String("role", "", "a `SENTENCE` on what it does, for its SOUL.md")
+	flags.String("preset", "", "start from this `PRESET`: "+strings.Join(identities.Presets, ", "))
+	flags.String("display-name", "", "the `NAME` that it goes by in chats (default: its name, capitalised)")
+	flags.String("emoji", "", "its emoji, as the `NAME` of a shortcode such as telescope")
+	flags.String("skills", "", "a `LIST` of skills to write stubs for, with commas")
 	return cmd
+}
+
+// askIdentity asks only if it is given no name.
+func askIdentity(cmd *cobra.Command, args []string) (id scaffold.Identity, details scaffold.Details, err error) {
+	i := newInterview(cmd, len(args) == 0)
+	isName := func(text string) error {
+		_, err := fleet.CheckName(text)
+		return err
+	}
+	if len(args) == 0 && i.input == nil {
+		return id, details, oneName(cmd, args)
+	} else if len(args) == 0 {
+		args = []string{i.ask(question{text: "Name of the identity", check: isName})}
+	}
+	if id.Name, err = fleet.CheckName(args[0]); i.err != nil || err != nil {
+		return id, details, cmp.Or(i.err, err)
+	}
+	id.Role = strings.Join(strings.Fields(i.ask(question{flag: "role", text: "What it does, in a sentence", optional: true})), " ")
+	id.Preset = cmp.Or(cmd.Flag("preset").Value.String(), scaffold.PresetFor(id.Role, id.Name))
+	details.DisplayName = i.ask(question{flag: "display-name", text: "What it is called in chats", usual: id.DisplayName()})
+	details.Emoji = strings.Trim(i.ask(question{flag: "emoji", text: "Its emoji, such as telescope", optional: true}), ":")
+	skills := i.ask(question{flag: "skills", text: "Skills to write stubs for, with commas", optional: true, many: true, check: isName})
+	details.Skills = strings.FieldsFunc(strings.ToLower(skills), func(r rune) bool { return r == ',' })
+	return id, details, i.err
 }

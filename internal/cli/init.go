@@ -162,6 +162,9 @@ func (r *repo) create(cmd *cobra.Command, w *wizard, action, folder string) erro
 		tell(cmd, "Left as they were: %s.", strings.Join(kept, ", "))
 	}
 	if start, err := realPath(startDir(cmd)); err == nil && folder != "" {
+		if err := noteLatestFleet(r.dir); err != nil {
+			tell(cmd, "Go into %s first, since clawup could not note it as the newest fleet here: %v", folder, err)
+		}
 		if other := findManifest(start); other != "" && other != r.dir {
 			tell(cmd, "Go into %s first: commands that you type here act on the fleet in %s.", folder, other)
 		}

@@ -21,6 +21,7 @@ type question struct {
 	flag, text, usual string
 	choices           []choice           // each can be picked by its number
 	many              bool               // the answer is a list, with commas
+	optional          bool               // it may have no answer
 	check             func(string) error // by default, an answer must be one of the choices
 }
 
@@ -102,6 +103,9 @@ func (i *interview) readLine() string {
 func (q question) read(line string) (string, error) {
 	if line = strings.TrimSpace(line); line == "" {
 		line = strings.TrimSpace(q.usual)
+	}
+	if line == "" && q.optional {
+		return "", nil
 	}
 	parts := []string{line}
 	if q.many {

@@ -30,7 +30,7 @@ type repo struct {
 }
 
 // openRepo finds the manifest in the command's folder, above it, or in its only subfolder that has one.
-// With none, it takes that folder.
+// Of several, it takes the one that init made last. With none, it takes that folder.
 func openRepo(cmd *cobra.Command) (*repo, error) {
 	start, err := realPath(startDir(cmd))
 	if err != nil {
@@ -46,6 +46,10 @@ func openRepo(cmd *cobra.Command) (*repo, error) {
 		cmd.PrintErrln(markdown.Line("Using the fleet in " + below[0] + "."))
 		return openFolder(filepath.Join(start, below[0]))
 	default:
+		if latest := latestFleet(start); slices.Contains(below, latest) && !slices.Contains(drastic, commandName(cmd)) {
+			cmd.PrintErrln(markdown.Line("Using the fleet in " + latest + ", the last that init made here; -C names another."))
+			return openFolder(filepath.Join(start, latest))
+		}
 		return nil, fmt.Errorf("this folder has no %s, and these in it have one: %s; go into one, or name it with -C", fleet.ManifestName, strings.Join(below, ", "))
 	}
 }

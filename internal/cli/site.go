@@ -31,17 +31,22 @@ func pollerOf(fleetID string) (daemon.Home, error) {
 
 // site gives an open fleet its place on this computer.
 func (r *repo) site(f *controller.Fleet) daemon.Site {
-	site := daemon.Site{Fleet: f, Dir: r.dir, Top: r.dir, Git: r.git}
+	site := daemon.Site{Fleet: f, Dir: r.dir, Top: r.top(), Git: r.git}
 	if r.git != nil {
 		site.CheckedOut = r.git.CheckedOut()
-	}
-	if below := filepath.Clean(r.tree.Dir); below != "." {
-		site.Top = strings.TrimSuffix(r.dir, string(filepath.Separator)+below)
 	}
 	if cacheDir, err := os.UserCacheDir(); err == nil {
 		site.Cache = source.NewCache(filepath.Join(cacheDir, "clawup", "git"), source.CacheOptions{})
 	}
 	return site
+}
+
+// top is the folder from which the fleet's paths start.
+func (r *repo) top() string {
+	if below := filepath.Clean(r.tree.Dir); below != "." {
+		return strings.TrimSuffix(r.dir, string(filepath.Separator)+below)
+	}
+	return r.dir
 }
 
 // withSite opens the working tree's fleet for a command that talks to its agents or its poller.

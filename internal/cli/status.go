@@ -40,6 +40,7 @@ func newStatus() *cobra.Command {
 		if all.Agents, err = agentsOf(cmd, site, all.Status); err != nil {
 			cmd.PrintErrln("Not every queue could be read:\n ", strings.ReplaceAll(markdown.Printable(err.Error()), "\n", "\n  "))
 		}
+		_ = report(cmd, unreadTickets(cmd.Context(), site.Top, site.Files.Tasks)) // it has no errors
 		out := cmd.OutOrStdout()
 		if format.value == "json" {
 			return writeJSON(out, all)

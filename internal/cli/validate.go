@@ -33,7 +33,10 @@ func newValidate() *cobra.Command {
 			return err
 		}
 		done := busy(cmd, "Reading the identities")
-		_, set, problems := release.Load(cmd.Context(), r.tree, nil)
+		f, set, problems := release.Load(cmd.Context(), r.tree, nil)
+		if !problems.Failed() {
+			problems = append(problems, unreadTickets(cmd.Context(), r.top(), f.Tasks)...)
+		}
 		done()
 		failed := report(cmd, problems)
 		result := validation{Valid: failed == nil, Problems: append(problem.List{}, problems...)}

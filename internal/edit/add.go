@@ -104,7 +104,9 @@ func (d *Draft) update(m member, a Agent) error {
 // revise brings an identity that exists up to the role and the schedule.
 func (d *Draft) revise(m member, a Agent) error {
 	needsList := a.wakes() && m.agent != nil && m.Identity+m.Preset != "" &&
-		!slices.ContainsFunc(m.agent.Identity.Files, func(f identity.File) bool { return f.Path == scaffold.HeartbeatFile })
+		!slices.ContainsFunc(m.agent.Identity.Files, func(f identity.File) bool {
+			return f.Path == scaffold.HeartbeatFile && f.Data != scaffold.NoChecklist
+		})
 	sharers := d.sharers(m)
 	switch {
 	case a.Preset != "":

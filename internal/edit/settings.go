@@ -2,6 +2,7 @@ package edit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -44,6 +45,33 @@ func (d *Draft) Notify(to fleet.Notify) error {
 		return cmp.Or(d.setOrUnset(to.Telegram, "notify", "telegram"), d.unset("notify", "slack"))
 	}
 	return d.unset("notify")
+}
+
+// Mission sets that of the fleet's only squad, or removes it.
+func (d *Draft) Mission(text string) error {
+	squads := slices.DeleteFunc(slices.Clone(d.Fleet.Hosts), func(h *fleet.Host) bool { return !h.IsSquad() })
+	if len(squads) == 0 {
+		return errors.New("a mission is a squad's, and no two agents share a host yet; add them first")
+	} else if len(squads) > 1 {
+		return errors.New("the fleet has several squads; write each one's mission in the manifest, as squads.HOST.mission")
+	}
+	host := squads[0].Name
+	for spelt := range d.Fleet.Squads {
+		if lower(spelt) == host {
+			host = spelt
+		}
+	}
+	if text != "" {
+		d.notef("The mission goes into the AGENTS.md of each member of %s.", host)
+		return d.set(d.manifest, text, "squads", host, "mission")
+	}
+	switch settings, has := d.Fleet.Squads[host]; { // no empty map is left behind
+	case !has || settings.Manual != "":
+		return d.unset("squads", host, "mission")
+	case len(d.Fleet.Squads) > 1:
+		return d.unset("squads", host)
+	}
+	return d.unset("squads")
 }
 
 func (d *Draft) setOrUnset(value any, at ...any) error {

@@ -63,7 +63,7 @@ func (id Identity) Files() (Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	values := splice.Map{{Key: "name", Value: id.Name}, {Key: "displayName", Value: strings.ToUpper(id.Name[:1]) + id.Name[1:]}}
+	values := splice.Map{{Key: "name", Value: id.Name}, {Key: "displayName", Value: id.DisplayName()}}
 	if id.Preset == "" {
 		files[SoulFile] = soul
 		values = append(values, splice.Pair{Key: "role", Value: id.Name}, splice.Pair{Key: "description", Value: "Works on what it is given"})
@@ -75,14 +75,22 @@ func (id Identity) Files() (Files, error) {
 	if id.Heartbeat {
 		files[HeartbeatFile] = cmp.Or(files[HeartbeatFile], Checklist)
 	}
-	manifest := []byte(files[IdentityFile])
+	return files.withKeys(values)
+}
+
+// DisplayName is the one that follows from the name.
+func (id Identity) DisplayName() string { return strings.ToUpper(id.Name[:1]) + id.Name[1:] }
+
+// withKeys sets keys of the identity's manifest.
+func (f Files) withKeys(values splice.Map) (_ Files, err error) {
+	manifest := []byte(f[IdentityFile])
 	for _, p := range values {
 		if manifest, err = splice.Set(manifest, splice.Path{p.Key}, p.Value); err != nil {
 			return nil, fmt.Errorf("writing %s: %w", IdentityFile, err)
 		}
 	}
-	files[IdentityFile] = string(manifest)
-	return files, nil
+	f[IdentityFile] = string(manifest)
+	return f, nil
 }
 
 // Preset returns a folder that gives an agent what the preset does.

@@ -13,6 +13,7 @@ import (
 var (
 	assignment      = regexp.MustCompile(`^[ \t]*(?:export[ \t]+)?([A-Za-z_][A-Za-z0-9_]*)[ \t]*=`)
 	trailingComment = regexp.MustCompile(`[ \t]#.*`)
+	curlyQuoted     = regexp.MustCompile(`^[“”„‘’‚].*[“”‘’"']$`)
 	closingQuote    = map[byte]*regexp.Regexp{
 		'"':  regexp.MustCompile(`(?m)"(?:[ \t]+#.*|[ \t]*)$`),
 		'\'': regexp.MustCompile(`(?m)'(?:[ \t]+#.*|[ \t]*)$`),
@@ -67,6 +68,8 @@ func ParseDotenv(file string, data []byte, problems *problem.List) map[string]st
 				break
 			}
 			value, after = quoted[:end[0]], strings.TrimPrefix(quoted[end[1]:], "\n")
+		} else if curlyQuoted.MatchString(value) {
+			problems.Errorf(at, "%s has curly quotes around it, as a word processor types them; use straight ones", name)
 		}
 		if earlier, set := values[name]; set && earlier != value {
 			problems.Errorf(at, "%s has another value on line %d; keep one of the two", name, lines[name])

@@ -15,6 +15,7 @@ func TestDotenv_RefusesAnOpenQuoteAndAHugeFile(t *testing.T) {
 	for text, want := range map[string]string{
 		"A=\"one\nB=\"two\"\n":       "the quote that opens A is never closed",
 		"A='one'#note\nB='two'\n":    "the quote that opens A is never closed",
+		"A=“one”\n":                  "A has curly quotes",
 		strings.Repeat("#", 4<<20+1): "limit of 4 MiB",
 	} {
 		var problems problem.List

@@ -40,7 +40,7 @@ type Pair struct {
 // ErrEntangled is for a change that would reach beyond its place.
 var ErrEntangled = errors.New("an anchor, an alias or the layout there would make the change reach other values; make it by hand")
 
-// Set gives a key a string or a bool. It adds the key, and the maps on the way to it, if they are missing.
+// Set gives a key a string, a bool or a []any of those. It adds the key, and the maps on the way to it, if they are missing.
 func Set(data []byte, path Path, value any) ([]byte, error) {
 	return change(data, path, func(any) any { return value }, func(f *file) (string, bool) { return f.set(path, value) })
 }

@@ -201,6 +201,12 @@ func (f *file) inline(value any, style yaml.Style) string {
 			pairs = append(pairs, f.inline(p, 0))
 		}
 		return "{" + strings.Join(pairs, ", ") + "}"
+	case []any:
+		var items []string
+		for _, item := range value {
+			items = append(items, f.inline(item, 0))
+		}
+		return "[" + strings.Join(items, ", ") + "]"
 	case string:
 		isJSON := isFlow(f.root) && len(f.root.Content) > 0 && f.root.Content[0].Style == yaml.DoubleQuotedStyle
 		if double := quoted(value); isJSON || style&yaml.DoubleQuotedStyle != 0 || strings.Contains(double, `\`) {

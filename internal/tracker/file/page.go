@@ -21,6 +21,7 @@ const bom = "\uFEFF"
 var (
 	opening = regexp.MustCompile(`^---[ \t]*\n`)
 	closing = regexp.MustCompile(`(?m)^---[ \t]*(?:\n|\z)`)
+	doubled = regexp.MustCompile(`^---[ \t]*\n---[ \t]*\n(?:title|state|priority|labels|assignee):`)
 	anyKey  = regexp.MustCompile(`(?m)^\s*[^\s#]`)
 	// set edits whole lines, so it would harm front matter that starts with a brace or an indent.
 	notByLines  = regexp.MustCompile(`^---.*\n(?:[ \t]*(?:#.*)?\n)*(?:\{|[ \t]+[^\s#])`)
@@ -73,7 +74,10 @@ func parse(name string, data []byte, problems *problem.List) *page {
 	if at := commentLine.FindStringIndex(p.description); at != nil {
 		p.description, p.comments = p.description[:at[0]], p.description[at[0]:]
 	}
-	if !anyKey.MatchString(p.front[len("---"):]) {
+	if doubled.MatchString(text) {
+		problems.Errorf(problem.Start(name), "the file starts with two lines of ---, so its keys would count as text; remove one")
+		return nil
+	} else if !anyKey.MatchString(p.front[len("---"):]) {
 		return p
 	}
 	var found problem.List
