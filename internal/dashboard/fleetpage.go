@@ -43,7 +43,6 @@ func (d *Dashboard) fleetPage(v *visit) (err error) {
 		Deployments []deployment // the last one
 		Query, Show string
 		Agents      []*agent
-		Matches     int
 		Pager       pager
 	}{Query: v.FormValue("q"), Show: v.FormValue("show")}
 	if page.Sight, err = d.see(v.Context(), v.fleet, 0); err != nil {
@@ -60,7 +59,6 @@ func (d *Dashboard) fleetPage(v *visit) (err error) {
 			page.Agents = append(page.Agents, a)
 		}
 	}
-	page.Matches = len(page.Agents)
 	page.Agents, page.Pager = paged(v, page.Agents)
 	return d.show(v, "fleet", frame{Title: "Agents", Tab: "agents", Every: page.Sight.every(), Page: page})
 }

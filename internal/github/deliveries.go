@@ -20,8 +20,6 @@ type Attempt struct {
 	Redelivery    bool
 	Code          int    // the HTTP status; zero if there was no answer
 	Status        string // in GitHub's words
-	Installation  int64
-	RepoID        int64
 }
 
 // OK reports whether the webhook was taken.
@@ -42,7 +40,6 @@ func (a *App) Attempts(ctx context.Context) iter.Seq2[Attempt, error] {
 				if !yield(Attempt{
 					ID: d.GetID(), Delivery: d.GetGUID(), Event: d.GetEvent(), Action: d.GetAction(), At: d.GetDeliveredAt().Time,
 					Redelivery: d.GetRedelivery(), Code: d.GetStatusCode(), Status: d.GetStatus(),
-					Installation: d.GetInstallationID(), RepoID: d.GetRepositoryID(),
 				}, nil) {
 					return
 				}

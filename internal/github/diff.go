@@ -11,21 +11,16 @@ import (
 	gh "github.com/google/go-github/v62/github"
 )
 
-const maxListedFiles = 3000
-
-// Diff is the files of a pull request, at the head that it had when they were read.
+// Diff is the files of a pull request, at the head that it had when they were read. GitHub lists 3,000 at most.
 type Diff struct {
 	Files []ChangedFile
-	Cut   bool // GitHub lists no more than these 3,000, and there may be others
 }
 
 // ChangedFile is a file of a Diff.
 type ChangedFile struct {
-	Path, FormerPath string // FormerPath is empty unless it is renamed
-	Status           string // added, removed, modified, renamed, copied or changed
-	Added, Removed   int
-	Patch            string // empty for a binary file, a large diff or a mere rename, which then take no comment
+	Path string
 	// Lines and OldLines are what the patch shows of the new and of the old file, a range for each hunk.
+	// A binary file, a large diff and a mere rename have none, and so take no comment.
 	Lines, OldLines []LineRange
 }
 
@@ -42,17 +37,13 @@ func (c *Client) Diff(ctx context.Context, pull int) (Diff, error) {
 		if err != nil {
 			return Diff{}, fmt.Errorf("listing the files of #%d: %w", pull, err)
 		}
-		file := ChangedFile{
-			Path: f.GetFilename(), FormerPath: f.GetPreviousFilename(), Status: f.GetStatus(),
-			Added: f.GetAdditions(), Removed: f.GetDeletions(), Patch: f.GetPatch(),
-		}
-		for _, header := range hunkHeader.FindAllStringSubmatch(file.Patch, -1) {
+		file := ChangedFile{Path: f.GetFilename()}
+		for _, header := range hunkHeader.FindAllStringSubmatch(f.GetPatch(), -1) {
 			file.OldLines = appendRange(file.OldLines, header[1], header[2])
 			file.Lines = appendRange(file.Lines, header[3], header[4])
 		}
 		diff.Files = append(diff.Files, file)
 	}
-	diff.Cut = len(diff.Files) >= maxListedFiles
 	return diff, nil
 }
 

@@ -19,9 +19,8 @@ type PullFacts struct {
 	Author           string // a bot's ends in [bot]
 	Labels           []string
 	Head, HeadBranch string
-	HeadRepo         string // owner/name; empty if the fork is deleted
 	Fork             bool   // HeadBranch is not in this repo
-	Base, BaseBranch string // Base is the branch's tip at the last push to the head, and not the merge base
+	Base             string // the branch's tip at the last push to the head, and not the merge base
 	Repo             Settings
 }
 
@@ -35,10 +34,10 @@ func (c *Client) PullFacts(ctx context.Context, number int) (PullFacts, error) {
 	facts := PullFacts{
 		Number: number, URL: p.GetHTMLURL(), Title: p.GetTitle(), Body: p.GetBody(),
 		Open: p.GetState() == "open", Draft: p.GetDraft(), Author: p.GetUser().GetLogin(),
-		Head: head.GetSHA(), HeadBranch: head.GetRef(), HeadRepo: head.GetRepo().GetFullName(),
+		Head: head.GetSHA(), HeadBranch: head.GetRef(),
 		// A repo's own fork flag says only that it was once forked from another.
 		Fork: head.GetRepo().GetID() != base.GetRepo().GetID(),
-		Base: base.GetSHA(), BaseBranch: base.GetRef(), Repo: settingsOf(base.GetRepo()),
+		Base: base.GetSHA(), Repo: settingsOf(base.GetRepo()),
 	}
 	for _, label := range p.Labels {
 		facts.Labels = append(facts.Labels, label.GetName())

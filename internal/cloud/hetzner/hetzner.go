@@ -27,12 +27,9 @@ const (
 
 // Options configures a Provider. Only Token is required.
 type Options struct {
-	Token    string
-	Endpoint string
-	// PollInterval is the shortest wait between two looks at unfinished work; waits grow as the work goes on.
-	// The default is 2 s, which a project's request budget allows, or 5 ms for an endpoint on loopback.
-	PollInterval time.Duration
-	Transport    http.RoundTripper
+	Token     string
+	Endpoint  string
+	Transport http.RoundTripper
 }
 
 // Provider is one Hetzner project. Share it between hosts, so that they share their polling too.
@@ -57,7 +54,7 @@ func New(opts Options) (*Provider, error) {
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "https" && endpoint.Scheme != "http" {
 		return nil, errors.New("HCLOUD_ENDPOINT must be a URL such as " + hcloud.Endpoint)
 	}
-	pace := cmp.Or(settle.Pace(opts.PollInterval), settle.PaceFor(endpoint.Hostname()))
+	pace := settle.PaceFor(endpoint.Hostname())
 	p := &Provider{token: token, creating: semaphore.NewWeighted(1)}
 	p.retry = settle.API{Pace: pace, Kind: failureKind, Explain: p.explain}
 	p.api = hcloud.NewClient(

@@ -40,12 +40,6 @@ func (p *Pull) EditComment(id int64, body string) {
 	p.raiseComment("edited", c)
 }
 
-// DeleteComment has a person delete a comment.
-func (p *Pull) DeleteComment(id int64) {
-	defer p.repo.server.write()()
-	p.comments = slices.DeleteFunc(p.comments, func(c *Comment) bool { return c.ID == id })
-}
-
 // Comments lists the comments, oldest first.
 func (p *Pull) Comments() []Comment {
 	defer p.repo.server.read()()
