@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"regexp"
 	"strings"
 	"time"
 
@@ -14,14 +13,10 @@ import (
 // MaxText is the most bytes that a comment or a check run's summary can hold.
 const MaxText = 65535
 
-const markerStart = "<!-- clawup:"
-
-var markerShape = regexp.MustCompile(`^` + markerStart + `\S+ -->`)
-
 // Comment is the one comment of its kind that clawup keeps on a pull request.
 type Comment struct {
 	pull    int
-	marker  string
+	kind    string
 	id      int64
 	Text    string    // without the marker
 	Written time.Time // when it last changed, on GitHub's clock
@@ -31,7 +26,10 @@ type Comment struct {
 func (c *Comment) Exists() bool { return c.id != 0 }
 
 // Room is the most bytes of text that the comment can hold.
-func (c *Comment) Room() int { return MaxText - len(c.marker) - len("\n") }
+func (c *Comment) Room() int { return RoomAfter(c.kind) }
+
+// Kind is that of the comment's marker.
+func (c *Comment) Kind() string { return c.kind }
 
 // Link is the address of a comment that has been posted.
 func (c *Client) Link(comment *Comment) string {
@@ -41,7 +39,7 @@ func (c *Client) Link(comment *Comment) string {
 // Comment finds the comment of a kind, or prepares it if there is none.
 func (c *Client) Comment(ctx context.Context, pull int, kind string) (*Comment, error) {
 	for comment, err := range c.own(ctx, pull) {
-		if err != nil || comment.marker == marker(kind) {
+		if err != nil || comment.kind == kind {
 			return comment, err
 		}
 	}
@@ -69,11 +67,11 @@ func (c *Client) Thread(ctx context.Context, pull int) (Thread, error) {
 // Comment picks the comment of a kind, or prepares it if there is none.
 func (t Thread) Comment(kind string) *Comment {
 	for _, comment := range t.Comments {
-		if comment.marker == marker(kind) {
+		if comment.kind == kind {
 			return comment
 		}
 	}
-	return &Comment{pull: t.pull, marker: marker(kind)}
+	return &Comment{pull: t.pull, kind: kind}
 }
 
 // own yields clawup's comments, oldest first. Anyone can paste a marker, so the author must match too.
@@ -86,8 +84,8 @@ func (c *Client) own(ctx context.Context, pull int) iter.Seq2[*Comment, error] {
 				yield(nil, fmt.Errorf("reading the comments of #%d: %w", pull, err))
 				return
 			}
-			mark := markerShape.FindString(found.GetBody())
-			if mark == "" {
+			kind, text := unmarked(found.GetBody())
+			if kind == "" {
 				continue
 			}
 			login, err := c.login(ctx)
@@ -95,8 +93,7 @@ func (c *Client) own(ctx context.Context, pull int) iter.Seq2[*Comment, error] {
 				yield(nil, err)
 				return
 			}
-			comment := &Comment{pull: pull, marker: mark, id: found.GetID(), Text: strings.TrimSpace(found.GetBody()[len(mark):])}
-			comment.Written = found.GetUpdatedAt().Time
+			comment := &Comment{pull: pull, kind: kind, id: found.GetID(), Text: text, Written: found.GetUpdatedAt().Time}
 			if strings.EqualFold(found.GetUser().GetLogin(), login) && !yield(comment, nil) {
 				return
 			}
@@ -117,7 +114,7 @@ func (c *Client) Write(ctx context.Context, comment *Comment, text string) error
 	if comment.Exists() && comment.Text == text {
 		return nil
 	}
-	body := &gh.IssueComment{Body: new(comment.marker + "\n" + text)}
+	body := &gh.IssueComment{Body: new(marked(comment.kind, text))}
 	var posted *gh.IssueComment
 	var err error
 	if comment.Exists() {

@@ -20,13 +20,11 @@ func (c *Client) AddToIssue(ctx context.Context, kind, title, text string) error
 		if err != nil {
 			return doing("listing the open issues", err)
 		}
-		if strings.HasPrefix(issue.GetBody(), marker(kind)) && strings.EqualFold(issue.GetUser().GetLogin(), login) {
+		if its, _ := unmarked(issue.GetBody()); its == kind && strings.EqualFold(issue.GetUser().GetLogin(), login) {
 			_, _, err := c.sdk.Issues.CreateComment(ctx, c.owner, c.name, issue.GetNumber(), &gh.IssueComment{Body: &text})
 			return doing("commenting on the issue", err)
 		}
 	}
-	_, _, err = c.sdk.Issues.Create(ctx, c.owner, c.name, &gh.IssueRequest{Title: &title, Body: new(marker(kind) + "\n" + text)})
+	_, _, err = c.sdk.Issues.Create(ctx, c.owner, c.name, &gh.IssueRequest{Title: &title, Body: new(marked(kind, text))})
 	return doing("opening an issue", err)
 }
-
-func marker(kind string) string { return "<!-- clawup:" + kind + " -->" }

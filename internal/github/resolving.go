@@ -8,15 +8,10 @@ import (
 	gh "github.com/google/go-github/v62/github"
 )
 
-// Kind is that of the comment's marker.
-func (c *Comment) Kind() string {
-	return strings.TrimSuffix(strings.TrimPrefix(c.marker, markerStart), " -->")
-}
-
 // ClaimedKind is that of the remark's marker, whoever wrote it.
 func (r Remark) ClaimedKind() string {
-	if parts := markedText.FindStringSubmatch(r.Text); !r.Own && parts != nil {
-		return parts[1]
+	if kind, _ := unmarked(r.Text); !r.Own && kind != "" {
+		return kind
 	}
 	return r.Kind
 }

@@ -45,20 +45,13 @@ type Remark struct {
 	Marked bool
 }
 
-var markedText = regexp.MustCompile(`(?s)^<!-- clawup:(\S+) -->(.*)`)
-
 func (r Remark) seenBy(login string) Remark {
-	parts := markedText.FindStringSubmatch(r.Text)
-	if r.Own, r.Marked = strings.EqualFold(r.Author, login), parts != nil; r.Own && r.Marked {
-		r.Kind, r.Text = parts[1], strings.TrimSpace(parts[2])
+	kind, text := unmarked(r.Text)
+	if r.Own, r.Marked = strings.EqualFold(r.Author, login), kind != ""; r.Own && r.Marked {
+		r.Kind, r.Text = kind, text
 	}
 	return r
 }
-
-// RoomAfter is the most bytes of text that a review, a line comment or a reply of a kind can hold.
-func RoomAfter(kind string) int { return MaxText - len(marked(kind, "")) }
-
-func marked(kind, text string) string { return marker(kind) + "\n" + text }
 
 // Review is a submitted review. Every reply in a thread is one too, with no text.
 type Review struct {
