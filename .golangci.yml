@@ -51,7 +51,7 @@ linters:
             - github.com/clawup/clawup/internal/tracker$
             - github.com/clawup/clawup/internal/words
         leaves:
-          files: ["**/internal/{problem,yamlfile,markdown,words,registry,secret,source,store,gateway,github,cloud,notify,clawhub,tunnel,nap}/**", "!**/internal/cloud/{owned,ssh,local}/**", "!**/internal/fake/**", "!$test"]
+          files: ["**/internal/{problem,yamlfile,markdown,words,registry,secret,source,store,gateway,github,cloud,notify,clawhub,tunnel,nap,fan}/**", "!**/internal/cloud/{owned,ssh,local}/**", "!**/internal/fake/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/clawup/clawup/internal/, desc: a leaf knows nothing of the layers above it}
@@ -77,6 +77,7 @@ linters:
             - github.com/clawup/clawup/internal/registry
             - github.com/clawup/clawup/internal/words
             - github.com/clawup/clawup/internal/nap
+            - github.com/clawup/clawup/internal/fan
             - github.com/clawup/clawup/internal/gateway
             - github.com/clawup/clawup/internal/host
         trackers:

@@ -5,8 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/clawup/clawup/internal/fan"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/secret"
 )
@@ -18,16 +17,7 @@ func (c Config) InStock(ctx context.Context, provider, region string, types []st
 	if err != nil || seller == nil {
 		return types, false, err
 	}
-	faults := make([]error, len(types))
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i, machineType := range types {
-		group.Go(func() error {
-			faults[i] = seller.CheckStock(ctx, region, machineType)
-			return nil
-		})
-	}
-	_ = group.Wait() // each type has its own error
+	faults := fan.Out(types, 8, func(machineType string) error { return seller.CheckStock(ctx, region, machineType) })
 	for i, fault := range faults {
 		if fault == nil {
 			stocked = append(stocked, types[i])

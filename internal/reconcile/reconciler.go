@@ -7,9 +7,8 @@ import (
 	"net"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/fan"
 	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/secret"
@@ -65,17 +64,7 @@ func agentNames(r *release.Release) []string {
 
 // each calls do for every site, several at a time, and returns the results in order.
 func each[S, T any](sites []S, do func(S) T) []T {
-	results := make([]T, len(sites))
-	var group errgroup.Group
-	group.SetLimit(hostsAtOnce)
-	for i, s := range sites {
-		group.Go(func() error {
-			results[i] = do(s)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return results
+	return fan.Out(sites, hostsAtOnce, do)
 }
 
 // pause spaces out attempts: closely at first, then by longest. It reports whether to go on.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/clawup/clawup/internal/cloud"
+	"github.com/clawup/clawup/internal/fan"
 	"github.com/clawup/clawup/internal/host"
 )
 
@@ -62,29 +63,27 @@ func (p *Provider) Observe(ctx context.Context, fleet string) (cloud.Inventory, 
 	if err != nil {
 		return inventory, err
 	}
-	found, faults := make([]labels, len(places)), make([]error, len(places))
-	var group errgroup.Group
-	group.SetLimit(placesAtOnce)
-	for i, at := range places {
-		group.Go(func() error {
-			faults[i] = p.withLabels(ctx, at, false, func(_ host.Link, _ string, l labels) error {
-				if l.Fleet != fleet {
-					return nil
-				}
-				found[i] = l
-				return l.refuse(cloud.Owner{Fleet: fleet, Stack: l.Stack, Host: at.Host})
-			})
-			return nil
-		})
+	type reading struct {
+		labels labels
+		fault  error
 	}
-	_ = group.Wait()
+	readings := fan.Out(places, placesAtOnce, func(at Place) (r reading) {
+		r.fault = p.withLabels(ctx, at, false, func(_ host.Link, _ string, l labels) error {
+			if l.Fleet != fleet {
+				return nil
+			}
+			r.labels = l
+			return l.refuse(cloud.Owner{Fleet: fleet, Stack: l.Stack, Host: at.Host})
+		})
+		return r
+	})
 	for i, at := range places {
-		switch l := found[i]; {
-		case faults[i] != nil:
+		switch l, fault := readings[i].labels, readings[i].fault; {
+		case fault != nil:
 			if inventory.Unread == nil {
 				inventory.Unread = map[string]error{}
 			}
-			inventory.Unread[at.Host] = faults[i]
+			inventory.Unread[at.Host] = fault
 		case !l.none():
 			inventory.Volumes = append(inventory.Volumes, l.volume(at))
 			if l.Machine != "" {

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/fan"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
@@ -109,15 +109,5 @@ const hostsAtOnce, readsAtOnce = 64, 4
 
 // each goes on after an error, and returns all.
 func each[T any](all []T, atOnce int, do func(T) error) error {
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	failures := make([]error, len(all))
-	for i, one := range all {
-		group.Go(func() error {
-			failures[i] = do(one)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return errors.Join(failures...)
+	return errors.Join(fan.Out(all, atOnce, do)...)
 }
