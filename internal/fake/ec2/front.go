@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/clawup/clawup/internal/fake/spoil"
 )
 
 // AnyWrite is the Action of a Fault that counts every call but a Describe.
@@ -39,10 +41,10 @@ type Write struct {
 
 // Front stands before an EC2 API, and adds client tokens, faults and a list of writes. It is safe for concurrent use.
 type Front struct {
-	next http.Handler
+	next   http.Handler
+	faults spoil.Queue[Fault]
 
 	mu      sync.Mutex // held across a call, so that two with one token make one resource
-	faults  []*Fault
 	writes  []Write
 	actions map[string]int
 	tokens  map[string]*tokenUse
@@ -61,23 +63,10 @@ func NewFront(next http.Handler) *Front {
 }
 
 // Inject adds a fault.
-func (f *Front) Inject(fault Fault) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	fault.Times = max(fault.Times, 1)
-	f.faults = append(f.faults, &fault)
-}
+func (f *Front) Inject(fault Fault) { f.faults.Add(fault, fault.Skip, fault.Times) }
 
 // ClearFaults removes the faults, and returns how many calls they had yet to spoil.
-func (f *Front) ClearFaults() (unused int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, fault := range f.faults {
-		unused += fault.Times
-	}
-	f.faults = nil
-	return unused
-}
+func (f *Front) ClearFaults() (unused int) { return f.faults.Clear() }
 
 // Writes returns the accepted changes, oldest first, also those whose reply was dropped. A repeated token is none.
 func (f *Front) Writes() []Write {
@@ -97,18 +86,9 @@ func (f *Front) takeFault(req call) Fault {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.actions[req.action()]++
-	for _, fault := range f.faults {
-		matches := fault.Action == req.action() || fault.Action == AnyWrite && req.writes()
-		switch {
-		case !matches || fault.Times == 0 || cmp.Or(fault.Region, req.region) != req.region:
-		case fault.Skip > 0:
-			fault.Skip--
-		default:
-			fault.Times--
-			return *fault
-		}
-	}
-	return Fault{}
+	return f.faults.Take(func(fault Fault) bool {
+		return (fault.Action == req.action() || fault.Action == AnyWrite && req.writes()) && cmp.Or(fault.Region, req.region) == req.region
+	})
 }
 
 func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {

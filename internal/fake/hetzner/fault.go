@@ -19,36 +19,11 @@ type Fault struct {
 }
 
 // Inject adds a fault.
-func (c *Cloud) Inject(f Fault) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	f.Times = max(f.Times, 1)
-	c.faults = append(c.faults, &f)
-}
+func (c *Cloud) Inject(f Fault) { c.faults.Add(f, f.Skip, f.Times) }
 
 // ClearFaults removes the faults, and returns how many calls they had yet to spoil.
-func (c *Cloud) ClearFaults() (unused int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, f := range c.faults {
-		unused += f.Times
-	}
-	c.faults = nil
-	return unused
-}
+func (c *Cloud) ClearFaults() (unused int) { return c.faults.Clear() }
 
 func (c *Cloud) takeFault(r *http.Request) Fault {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, f := range c.faults {
-		switch matches := f.Route == r.Pattern || f.Route == AnyWrite && r.Method != http.MethodGet; {
-		case !matches || f.Times == 0:
-		case f.Skip > 0:
-			f.Skip--
-		default:
-			f.Times--
-			return *f
-		}
-	}
-	return Fault{}
+	return c.faults.Take(func(f Fault) bool { return f.Route == r.Pattern || f.Route == AnyWrite && r.Method != http.MethodGet })
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
+
+	"github.com/clawup/clawup/internal/fake/spoil"
 )
 
 const requestBudget = 3600
@@ -45,7 +47,7 @@ type Cloud struct {
 	actions   map[int64]*schema.Action
 	locked    map[int64]bool // resources with a running action
 	soldOut   map[[2]string]bool
-	faults    []*Fault
+	faults    spoil.Queue[Fault]
 	writes    []Write
 	requests  int
 	budget    float64
