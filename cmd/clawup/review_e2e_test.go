@@ -32,11 +32,6 @@ func shopModel(r model.Request) model.Reply {
 		return model.Reply{Text: shop.Judge(output)}
 	}
 	command, answer, err := shop.Work(task)
-	if task.Skill() == "pr-review-resolver" {
-		var program string
-		answer, program, err = shop.Resolve(task)
-		command = fmt.Sprintf("cat >%s/%s <<'END'\n%sEND", task.Dir(), shop.Program, program)
-	}
 	if err != nil {
 		return model.Reply{Status: 400}
 	} else if !ran && command != "" {

@@ -2,13 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
-	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
 	fakegithub "github.com/clawup/clawup/internal/fake/github"
 	"github.com/clawup/clawup/internal/fake/shop"
 	"github.com/clawup/clawup/internal/flow"
@@ -16,14 +12,9 @@ import (
 
 // work shows the deployed agents on a pull request of another repo.
 func (s *story) work(ctx context.Context) error {
-	s.cloud.Host("demo-agent-tester-fsn1").Gateway.Answer(func(turn fakegateway.Turn) (string, error) {
-		program, err := os.ReadFile(filepath.Join(turn.Dir(), shop.Program))
-		return shop.Judge(string(program)), err
-	})
-	s.cloud.Host("demo-agent-eng-fsn1").Gateway.Answer(func(turn fakegateway.Turn) (string, error) {
-		answer, program, err := shop.Resolve(turn)
-		return answer, errors.Join(err, turn.Write(shop.Program, program))
-	})
+	for _, agent := range []string{"agent-tester", "agent-eng"} {
+		s.cloud.Host("demo-" + agent + "-fsn1").Gateway.Answer(shop.Answer)
+	}
 
 	s.step("A pull request with a failing test is opened in " + s.shop.FullName + ", and the tester takes it")
 	pull := s.shop.Propose(shop.Wrong, shop.Described)

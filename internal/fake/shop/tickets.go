@@ -35,18 +35,22 @@ type ticketResult struct {
 	Pull    pullRequest `json:"pullRequest,omitzero"`
 }
 
-// Work is the PM and the engineer, Titus, on a ticket: a shell command to run first, which may be empty, and the answer.
+// Work is the PM and the engineer, Titus, on a ticket or a review: a shell command to run first, which may be empty, and the answer.
 // The engineer gets the discount wrong until it is shown the check's output.
 func Work(task fakegateway.Turn) (command, answer string, _ error) {
+	write := func(path, text string) string {
+		return fmt.Sprintf("cat >%s/%s <<'END'\n%sEND\n", task.Dir(), path, text)
+	}
+	if task.Skill() == "pr-review-resolver" {
+		answer, program, err := resolve(task)
+		return write(Program, program), answer, err
+	}
 	var data struct {
 		Ticket       struct{ Title string }
 		FailedChecks []struct{ EndOfOutput string }
 	}
 	if err := task.Data(&data); err != nil {
 		return "", "", err
-	}
-	write := func(path, text string) string {
-		return fmt.Sprintf("cat >%s/%s <<'END'\n%sEND\n", task.Dir(), path, text)
 	}
 	discount := ticketResult{Pull: pullRequest{"Give a discount on large orders", "The total drops by a tenth from ten items on."}}
 	switch title := data.Ticket.Title; {
