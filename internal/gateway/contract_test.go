@@ -84,7 +84,7 @@ func script(gate chan struct{}) func(task string) model.Reply {
 func runContract(t *testing.T, r rig, gate chan struct{}) {
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
-	require.NoError(t, gateway.WaitReady(ctx, r.dial))
+	require.NoError(t, gateway.Ready(ctx, r.dial))
 	c := r.connect(t)
 	assert.Regexp(t, `^\d{4}\.`, c.Version)
 	assert.NotEmpty(t, c.BootID)

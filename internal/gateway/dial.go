@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -70,23 +69,6 @@ func Ready(ctx context.Context, dial DialFunc) error {
 		reason = "waiting for " + strings.Join(state.Failing, ", ")
 	}
 	return &Error{Code: CodeUnavailable, Message: "not ready: " + reason, Retryable: true}
-}
-
-// WaitReady waits until Ready succeeds. If ctx ends first, the error holds the last answer.
-func WaitReady(ctx context.Context, dial DialFunc) error {
-	var last error
-	for attempt := 0; ; attempt++ {
-		err := Ready(ctx, dial)
-		if err == nil {
-			return nil
-		}
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		if err := pause(ctx, attempt); err != nil {
-			return fmt.Errorf("waiting for the gateway to start: %w (last: %w)", err, last)
-		}
-	}
 }
 
 // pause spaces out polls: closely at first, then four a second.

@@ -118,7 +118,6 @@ func TestRestart_FailsCallsAsRetryableAndKeepsJobs(t *testing.T) {
 	_, err = gateway.Connect(t.Context(), r.dial, token)
 	assert.True(t, gateway.Retryable(err), err)
 	require.ErrorContains(t, gateway.Ready(t.Context(), r.dial), "not ready: waiting for startup")
-	require.ErrorIs(t, gateway.WaitReady(soon(t), r.dial), context.DeadlineExceeded)
 
 	require.NoError(t, standIn.Start())
 	again := r.connect(t)

@@ -3,23 +3,17 @@
 package gateway_test
 
 import (
-	"bytes"
-	"context"
 	"net"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/clawup/clawup/internal/fake/model"
-	"github.com/clawup/clawup/internal/gateway"
+	"github.com/clawup/clawup/internal/fake/openclaw"
 )
 
 func TestContract_RealOpenClaw(t *testing.T) {
@@ -61,24 +55,6 @@ func startOpenClaw(t *testing.T, modelURL string) rig {
 	r.writeConfig(t)
 	r.writeSecrets(t, secretsWith(token))
 
-	var log bytes.Buffer
-	cmd := exec.Command("openclaw", "gateway", "run")
-	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + r.home, "TMPDIR=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "npm_config_registry=http://127.0.0.1:1",
-		"OPENCLAW_CONFIG_PATH=" + r.configPath(), "OPENCLAW_STATE_DIR=" + filepath.Join(r.home, "state"),
-		"OPENCLAW_CONFIG_READONLY=1", "OPENCLAW_SUPERVISOR_MODE=external",
-	}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &log, &log, 5*time.Second
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	require.NoError(t, cmd.Start())
-	t.Cleanup(func() {
-		assert.NoError(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
-		if err := cmd.Wait(); t.Failed() {
-			t.Logf("openclaw ended with %v:\n%s", err, &log)
-		}
-	})
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
-	require.NoError(t, gateway.WaitReady(ctx, r.dial))
+	openclaw.Start(t, r.home, r.dial, "OPENCLAW_STATE_DIR="+filepath.Join(r.home, "state"))
 	return r
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/clawup/clawup/internal/fake/machine"
 	"github.com/clawup/clawup/internal/fake/mirror"
 	"github.com/clawup/clawup/internal/fake/model"
+	"github.com/clawup/clawup/internal/fake/openclaw"
 	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/reconcile"
@@ -107,7 +108,7 @@ func (f *realFleet) exec(t *testing.T, command string) (string, model.Request) {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	session := f.open(t, host.Look)
-	require.NoError(t, gateway.WaitReady(ctx, session.DialGateway))
+	openclaw.Await(t, session.DialGateway)
 	client, err := gateway.Connect(ctx, session.DialGateway, f.Keys.GatewayToken("eng"))
 	require.NoError(t, err)
 	defer client.Close()

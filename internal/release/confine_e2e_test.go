@@ -9,12 +9,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -23,6 +21,7 @@ import (
 
 	"github.com/clawup/clawup/internal/fake/chat"
 	"github.com/clawup/clawup/internal/fake/model"
+	"github.com/clawup/clawup/internal/fake/openclaw"
 	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/release"
 )
@@ -68,23 +67,12 @@ func TestLocal_TheRealOpenClawConfinesASquadAndRunsItsHeartbeat(t *testing.T) {
 	}
 	// A lone agent's workspace is a link.
 	require.NoError(t, os.Symlink(filepath.Join(home, "linked"), filepath.Join(home, release.WorkspaceDir("agent-eng"))))
-	cmd := exec.Command("openclaw", "gateway", "run")
-	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "npm_config_registry=" + npm.URL,
-		"OPENCLAW_CONFIG_PATH=" + filepath.Join(home, "openclaw.json"), "OPENCLAW_CONFIG_READONLY=1", "OPENCLAW_SUPERVISOR_MODE=external",
-	}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = t.Output(), t.Output(), time.Second, &syscall.SysProcAttr{Setpgid: true}
-	require.NoError(t, cmd.Start())
-	t.Cleanup(func() {
-		assert.NoError(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
-		_ = cmd.Wait() // it was killed
-	})
-	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
-	defer cancel()
 	dial := func(ctx context.Context) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", release.LocalPort("team", "agent-eng")))
 	}
-	require.NoError(t, gateway.WaitReady(ctx, dial))
+	openclaw.Start(t, home, dial, "npm_config_registry="+npm.URL)
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
+	defer cancel()
 	client, err := gateway.Connect(ctx, dial, "token-for-tests")
 	require.NoError(t, err)
 	defer client.Close()
