@@ -42,32 +42,39 @@ var ErrNoTarget = errors.New("the manifest names no place for alerts")
 
 // Sender sends alerts to one place. It is safe for concurrent use.
 type Sender struct {
-	service  string
-	post     func(ctx context.Context, text string) error
+	name     string
+	service  service
 	redactor secret.Redactor
+}
+
+type service interface {
+	post(ctx context.Context, text string) error
+	check(ctx context.Context) (found string, err error)
 }
 
 // New reads the target's token from the controller's environment, and calls nobody.
 func New(target Target, getenv func(string) string) (Sender, error) {
-	service, variable := "Slack", SlackTokenVariable
+	name, variable := "Slack", SlackTokenVariable
 	switch {
 	case target == Target{}:
 		return Sender{}, ErrNoTarget
 	case target.Slack == "":
-		service, variable = "Telegram", TelegramTokenVariable
+		name, variable = "Telegram", TelegramTokenVariable
 	}
 	token, err := secret.FromEnv(getenv, variable)
 	if token = strings.TrimSpace(token); err != nil {
 		return Sender{}, err
 	} else if token == "" {
-		return Sender{}, fmt.Errorf("%s is not set: set it to the token of the %s bot that sends alerts", variable, service)
+		return Sender{}, fmt.Errorf("%s is not set: set it to the token of the %s bot that sends alerts", variable, name)
 	}
-	api := func(variable, usual string) string { return strings.TrimRight(cmp.Or(getenv(variable), usual), "/") }
-	s := Sender{service: service, redactor: secret.NewRedactor(token, url.PathEscape(token))}
+	api := func(variable, usual string) string {
+		return strings.TrimRight(cmp.Or(strings.TrimSpace(getenv(variable)), usual), "/")
+	}
+	s := Sender{name: name, redactor: secret.NewRedactor(token, url.PathEscape(token))}
 	if target.Slack != "" {
-		s.post = slack{api("CLAWUP_SLACK_API_URL", "https://slack.com/api"), token, target.Slack}.post
+		s.service = slack{api("CLAWUP_SLACK_API_URL", "https://slack.com/api"), token, target.Slack}
 	} else {
-		s.post = telegram{api("CLAWUP_TELEGRAM_API_URL", "https://api.telegram.org"), token, target.Telegram}.post
+		s.service = telegram{api("CLAWUP_TELEGRAM_API_URL", "https://api.telegram.org"), token, target.Telegram}
 	}
 	return s, nil
 }
@@ -77,7 +84,7 @@ func New(target Target, getenv func(string) string) (Sender, error) {
 func (s Sender) Send(ctx context.Context, text string) error {
 	text = markdown.Cut(s.redactor.Redact(strings.ToValidUTF8(text, "\uFFFD")), maxText)
 	for attempt := 1; ; attempt++ {
-		err := s.post(ctx, text)
+		err := s.service.post(ctx, text)
 		if err == nil {
 			return nil
 		}
@@ -85,11 +92,15 @@ func (s Sender) Send(ctx context.Context, text string) error {
 			continue
 		}
 		if ctx.Err() != nil {
-			return fmt.Errorf("alerting on %s: %w", s.service, ctx.Err())
+			return fmt.Errorf("alerting on %s: %w", s.name, ctx.Err())
 		}
-		// Only the cause's text is kept, since Telegram's token is part of the URL that it holds.
-		return fmt.Errorf("alerting on %s: %s", s.service, markdown.Cut(markdown.Line(s.redactor.Redact(err.Error())), 500))
+		return s.failure("alerting on", err)
 	}
+}
+
+// failure keeps only the cause's text, since Telegram's token is part of the URL that it holds.
+func (s Sender) failure(activity string, cause error) error {
+	return fmt.Errorf("%s %s: %s", activity, s.name, markdown.Cut(markdown.Line(s.redactor.Redact(cause.Error())), 500))
 }
 
 // rateLimited is how long the service asks to be left alone.

@@ -123,3 +123,14 @@ func TestSend_NoErrorHoldsTheToken(t *testing.T) {
 		assert.NotContains(t, err.Error(), "stand-in")
 	})
 }
+
+func TestSend_GoesWhereCheckHasLooked(t *testing.T) {
+	onBoth(t, func(t *testing.T, r *rig) {
+		r.env["CLAWUP_SLACK_API_URL"] += "/\n"
+		r.env["CLAWUP_TELEGRAM_API_URL"] += "/\n"
+		_, err := notify.Check(t.Context(), r.target, r.getenv)
+		require.NoError(t, err)
+		require.NoError(t, r.send(t.Context(), "x"))
+		assert.Equal(t, []string{"x"}, r.received())
+	})
+}

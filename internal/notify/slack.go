@@ -27,12 +27,21 @@ func (s slack) post(ctx context.Context, text string) error {
 		UnfurlLinks bool   `json:"unfurl_links"`
 		UnfurlMedia bool   `json:"unfurl_media"`
 	}{Channel: s.channel, Text: slackEscapes.Replace(text)}
+	return s.ask(ctx, "chat.postMessage", message, func(code string) string { return slackAdvice[code] })
+}
+
+func (s slack) check(ctx context.Context) (string, error) {
+	err := s.ask(ctx, "auth.test", struct{}{}, func(string) string { return "; check " + SlackTokenVariable })
+	return "the token is accepted; only an alert shows whether the bot is in " + s.channel, err
+}
+
+func (s slack) ask(ctx context.Context, method string, message any, advice func(code string) string) error {
 	var answer struct {
 		OK    bool   `json:"ok"`
 		Error string `json:"error"`
 	}
-	if err := call(ctx, s.api+"/chat.postMessage", s.token, message, &answer); err != nil || answer.OK {
+	if err := call(ctx, s.api+"/"+method, s.token, message, &answer); err != nil || answer.OK {
 		return err
 	}
-	return errors.New(cmp.Or(answer.Error, "refused with no reason") + slackAdvice[answer.Error])
+	return errors.New(cmp.Or(answer.Error, "refused with no reason") + advice(answer.Error))
 }

@@ -43,6 +43,17 @@ func (t telegram) postTo(ctx context.Context, chat, text string) error {
 		} `json:"link_preview_options"`
 	}{Chat: chat, Text: text}
 	message.Preview.Off = true
+	return t.ask(ctx, "sendMessage", message)
+}
+
+func (t telegram) check(ctx context.Context) (string, error) {
+	question := struct {
+		Chat string `json:"chat_id"`
+	}{t.chat}
+	return "the token is accepted, and the bot knows chat " + t.chat, t.ask(ctx, "getChat", question)
+}
+
+func (t telegram) ask(ctx context.Context, method string, message any) error {
 	var answer struct {
 		OK          bool   `json:"ok"`
 		Code        int    `json:"error_code"`
@@ -52,7 +63,7 @@ func (t telegram) postTo(ctx context.Context, chat, text string) error {
 			MovedTo    moved  `json:"migrate_to_chat_id"`
 		} `json:"parameters"`
 	}
-	switch err := call(ctx, t.api+"/bot"+url.PathEscape(t.token)+"/sendMessage", "", message, &answer); {
+	switch err := call(ctx, t.api+"/bot"+url.PathEscape(t.token)+"/"+method, "", message, &answer); {
 	case err != nil || answer.OK:
 		return err
 	case answer.Parameters.MovedTo != 0:
