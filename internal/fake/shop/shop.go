@@ -50,8 +50,8 @@ type decision struct {
 	Reply    string `json:"reply"`
 }
 
-// resolve is the engineer's answer to a task, and the program as it leaves it.
-func resolve(task fakegateway.Turn) (answer, program string, _ error) {
+// Resolve is the engineer's answer to a task, and the program as it leaves it.
+func Resolve(task fakegateway.Turn) (answer, program string, _ error) {
 	type comment struct{ Text string }
 	var data struct {
 		Threads []struct {

@@ -38,7 +38,7 @@ func Answer(turn fakegateway.Turn) (string, error) {
 		program, err := os.ReadFile(filepath.Join(turn.Dir(), Program))
 		return Judge(string(program)), err
 	}
-	answer, program, err := resolve(turn)
+	answer, program, err := Resolve(turn)
 	return answer, errors.Join(err, turn.Write(Program, program))
 }
 

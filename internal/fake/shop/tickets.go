@@ -42,7 +42,7 @@ func Work(task fakegateway.Turn) (command, answer string, _ error) {
 		return fmt.Sprintf("cat >%s/%s <<'END'\n%sEND\n", task.Dir(), path, text)
 	}
 	if task.Skill() == "pr-review-resolver" {
-		answer, program, err := resolve(task)
+		answer, program, err := Resolve(task)
 		return write(Program, program), answer, err
 	}
 	var data struct {
