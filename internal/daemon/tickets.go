@@ -47,7 +47,7 @@ func (s Site) Titles(ctx context.Context) func(subject string) string {
 	open := sync.OnceValues(func() (tracker.Tracker, error) { return s.board(ctx, s.Fleet) })
 	known, redact, silent := map[string]string{}, s.Redactor(), false
 	return func(subject string) string {
-		if id, isTicket := strings.CutPrefix(subject, "ticket:"); isTicket && known[subject] == "" && !silent {
+		if id, isTicket := strings.CutPrefix(subject, flow.TicketSubject); isTicket && known[subject] == "" && !silent {
 			ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 			defer cancel()
 			var thread tracker.Thread

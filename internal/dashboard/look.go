@@ -180,7 +180,7 @@ func (f findings) addQueue(a *agent) (keys map[string]string) {
 	}
 	keys = map[string]string{}
 	for _, it := range ledger.Items() {
-		if keys[ticketPrefix+it.Ticket] = it.Key; it.Phase == queue.Left {
+		if keys[flow.TicketSubject+it.Ticket] = it.Key; it.Phase == queue.Left {
 			continue
 		}
 		a.Items, a.Waiting = a.Items+1, a.Waiting+rank(it.Phase == queue.Queued)
@@ -195,10 +195,8 @@ func (f findings) addQueue(a *agent) (keys map[string]string) {
 	return keys
 }
 
-const ticketPrefix = "ticket:"
-
 func (f findings) subject(name string, keys map[string]string) subject {
-	s := subject{Name: f.clean(cmp.Or(keys[name], strings.TrimPrefix(name, ticketPrefix)))}
+	s := subject{Name: f.clean(cmp.Or(keys[name], strings.TrimPrefix(name, flow.TicketSubject)))}
 	repo, number, _ := strings.Cut(name, "#")
 	if _, err := strconv.ParseUint(number, 10, 32); err == nil && github.IsRepoName(repo) && f.site != "" {
 		s.Link = f.site + "/" + repo + "/pull/" + number

@@ -46,5 +46,8 @@ func PullOf(subject string) (Pull, bool) {
 	return Pull{Origin: github.Origin{Repo: repo}, Number: number}, err == nil && github.IsRepoName(repo)
 }
 
+// TicketSubject, with a ticket's id after it, is what an agent's runs on that ticket are about.
+const TicketSubject = "ticket:"
+
 // ResolverRun starts the id of each of the resolver's runs.
 const ResolverRun = "resolve-"

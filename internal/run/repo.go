@@ -24,8 +24,6 @@ type Repo struct {
 	URL string
 	// Token is asked before each request, so a long run outlasts a token. It may be nil.
 	Token func(ctx context.Context) (string, error)
-
-	client *http.Client
 }
 
 func (r Repo) check() error {
@@ -54,8 +52,7 @@ func (r Repo) post(ctx context.Context, service string, body io.Reader) (io.Read
 		}
 		request.SetBasicAuth("x-access-token", token)
 	}
-	client := *cmp.Or(r.client, http.DefaultClient)
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse } // the token is for this repo
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }} // the token is for this repo
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
+	"github.com/clawup/clawup/internal/nap"
 )
 
 const (
@@ -104,7 +105,6 @@ func (r *Runner) Open(ctx context.Context, spec Spec) (_ *Run, err error) {
 		line: line{runner: r, agent: spec.Agent}, name: host.RunOf(spec.Agent, spec.Subject, spec.ID, spec.Repo.URL), repo: spec.Repo, local: rel.Local(),
 		record: record{recordVersion, spec.Agent, spec.Subject, spec.ID, spec.Repo.URL, spec.Head, spec.Base, time.Now().UTC()},
 	}
-	run.repo.client = r.HTTP
 	attached, stop := context.WithCancel(context.WithoutCancel(ctx))
 	run.stop = stop
 	defer func() {
@@ -173,14 +173,9 @@ func (r *Run) takePlace(ctx context.Context, limit int, noWait bool) (opened hos
 // attend connects to the gateway while the working copy is made, and then keeps the run's place.
 func (r *Run) attend(ctx context.Context) {
 	_, _ = r.gateway(ctx) // a turn tries again
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(renewEvery):
-			if errors.Is(r.do(ctx, r.renew(ctx)), ErrCancelled) {
-				r.hangUp() // wakes a turn's wait, in case the gateway was not told
-			}
+	for nap.For(ctx, renewEvery) {
+		if errors.Is(r.do(ctx, r.renew(ctx)), ErrCancelled) {
+			r.hangUp() // wakes a turn's wait, in case the gateway was not told
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
 	"time"
 
@@ -26,7 +25,6 @@ type Runner struct {
 	Reconciler *reconcile.Reconciler
 
 	// The rest is optional.
-	HTTP *http.Client // for Git
 	// BackgroundWait is how long a command may go on in the background once its agent has given a result: a minute.
 	BackgroundWait time.Duration
 	Now            func() time.Time // says what day it is for budgets

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/run"
 )
@@ -70,7 +71,7 @@ func (*office) places(agent *fleet.Agent) int {
 func (p *post) lockedOut() bool { return p.locked[p.agent.Name] != nil }
 
 // subjectOf is what an item's runs are about. It has the ticket's id, since a key can change.
-func subjectOf(it *queue.Item) string { return "ticket:" + it.Ticket }
+func subjectOf(it *queue.Item) string { return flow.TicketSubject + it.Ticket }
 
 // ledger is the last one that was loaded or stored. Do not change it.
 func (p *post) ledger() *queue.Ledger { return p.seat.kept.Load().ledger }
