@@ -15,8 +15,7 @@ type discreet struct{ next http.RoundTripper }
 
 func (d discreet) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := d.next.RoundTrip(req)
-	_, token, _ := strings.Cut(req.Header.Get("Authorization"), " ")
-	if err != nil || resp.StatusCode < http.StatusBadRequest || token == "" {
+	if err != nil || resp.StatusCode < http.StatusBadRequest || req.Header.Get("Authorization") == "" {
 		return resp, err
 	}
 	defer resp.Body.Close()
@@ -25,6 +24,11 @@ func (d discreet) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	masked := *resp
-	masked.Body, masked.ContentLength = io.NopCloser(strings.NewReader(secret.NewRedactor(token).RedactValues(string(said)))), -1
+	masked.Body, masked.ContentLength = io.NopCloser(strings.NewReader(withoutToken(req, string(said)))), -1
 	return &masked, nil
+}
+
+func withoutToken(req *http.Request, said string) string {
+	_, token, _ := strings.Cut(req.Header.Get("Authorization"), " ")
+	return secret.NewRedactor(token).RedactValues(said)
 }

@@ -50,7 +50,9 @@ func (c *Client) graph(ctx context.Context, query string, vars variables, into a
 		}
 		return json.Unmarshal(answer.Data, into)
 	}
-	switch first := answer.Errors[0]; first.Type {
+	first := answer.Errors[0]
+	first.Message = withoutToken(resp.Request, first.Message)
+	switch first.Type {
 	case "RATE_LIMITED", "RATE_LIMIT":
 		until, _ := limitedUntil(&http.Response{StatusCode: http.StatusTooManyRequests, Header: resp.Header, Body: http.NoBody})
 		return &RateLimitError{until}

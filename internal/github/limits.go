@@ -46,6 +46,7 @@ func (e *RateLimitError) Error() string {
 type limits struct {
 	mu          sync.Mutex
 	pausedUntil time.Time
+	graphUntil  time.Time // GraphQL has a budget of its own, whose end stops no other call
 	penalty     time.Duration
 	writes      *rate.Limiter // nil until GitHub shows that it has limits, which an Enterprise Server need not
 	posts       []time.Time   // those of the last hour, oldest first
@@ -90,12 +91,16 @@ func (l *limits) reserve(req *http.Request, atLeast time.Duration) (time.Duratio
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Now()
-	wait := max(l.pausedUntil.Sub(now), atLeast)
+	until, isGraph := l.pausedUntil, strings.HasSuffix(req.URL.Path, "/graphql")
+	if isGraph && l.graphUntil.After(until) {
+		until = l.graphUntil
+	}
+	wait := max(until.Sub(now), atLeast)
 	if wait > longestPause {
-		return 0, &RateLimitError{l.pausedUntil}
+		return 0, &RateLimitError{until}
 	}
 	// A GraphQL query is a POST too.
-	if l.writes == nil || req.Method == http.MethodGet || strings.HasSuffix(req.URL.Path, "/graphql") {
+	if l.writes == nil || req.Method == http.MethodGet || isGraph {
 		return wait, nil
 	}
 	// GitHub's own refusal would pause every call, and so the applies too.
@@ -124,6 +129,13 @@ func (l *limits) note(resp *http.Response) *RateLimitError {
 	if l.writes == nil && resp.Header.Get("X-RateLimit-Limit") != "" {
 		l.writes = rate.NewLimiter(1, writeBurst)
 	}
+	reset, spent := spentUntil(resp)
+	if spent && resp.Header.Get("X-RateLimit-Resource") == "graphql" && resp.Header.Get("Retry-After") == "" {
+		if l.graphUntil = reset; limited {
+			return &RateLimitError{reset}
+		}
+		return nil
+	}
 	switch paused := time.Now().Before(l.pausedUntil); {
 	case paused: // this call was under way when another met the limit
 	case limited && !told:
@@ -132,7 +144,7 @@ func (l *limits) note(resp *http.Response) *RateLimitError {
 	case time.Since(l.pausedUntil) > longestPenalty: // reads can pass while writes are still refused
 		l.penalty = 0
 	}
-	if reset, spent := spentUntil(resp); spent && !limited {
+	if spent && !limited {
 		until = reset // this was the last call that GitHub takes
 	}
 	if until.After(l.pausedUntil) {

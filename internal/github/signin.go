@@ -8,6 +8,8 @@ import (
 	"net/http"
 
 	"golang.org/x/oauth2"
+
+	"github.com/clawup/clawup/internal/secret"
 )
 
 // ErrSignIn means that GitHub has declined to say who a visitor is.
@@ -33,7 +35,11 @@ func (s SignIn) Page(state, verifier string) string {
 
 func (s SignIn) exchange(ctx context.Context, code, verifier string) (*oauth2.Token, error) {
 	client := &http.Client{Transport: network, Timeout: requestTimeout, CheckRedirect: sameHost}
-	return s.config().Exchange(context.WithValue(ctx, oauth2.HTTPClient, client), code, oauth2.VerifierOption(verifier))
+	token, err := s.config().Exchange(context.WithValue(ctx, oauth2.HTTPClient, client), code, oauth2.VerifierOption(verifier))
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		refusal.ErrorCode = secret.NewRedactor(s.ClientSecret).Redact(refusal.ErrorCode)
+	}
+	return token, err
 }
 
 // Try returns GitHub's name for what is wrong with the settings, or nothing. It signs nobody in: the code that it offers is none.

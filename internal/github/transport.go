@@ -3,6 +3,7 @@ package github
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"sync"
@@ -88,6 +89,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			resp.Body.Close()
 			return nil, unanswered{errEmptyAnswer}
 		default:
+			if until, spent := spentUntil(resp); spent { // for GraphQL, which refuses under status 200
+				resp.Header.Set("Retry-After", fmt.Sprintf("%.0f", time.Until(until).Seconds()))
+			}
 			// Otherwise go-github would refuse later calls by itself, with an error of its own.
 			resp.Header.Del("X-RateLimit-Reset")
 			return resp, nil

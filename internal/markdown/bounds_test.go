@@ -2,12 +2,12 @@ package markdown_test
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/clawup/clawup/internal/fake/heap"
 	"github.com/clawup/clawup/internal/markdown"
 )
 
@@ -33,12 +33,10 @@ func intricate() map[string]string {
 
 func TestIntricateTextCostsLittle(t *testing.T) {
 	for name, text := range intricate() {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		assert.Equal(t, "(This text is too intricate to be read.)", markdown.Visible(text), name)
-		assert.LessOrEqual(t, len(markdown.Safe(text, largest)), largest, name)
-		runtime.ReadMemStats(&after)
-		assert.Less(t, int(after.TotalAlloc-before.TotalAlloc)>>20, 150, "MB for the %s", name)
+		assert.Less(t, heap.MiB(func() {
+			assert.Equal(t, "(This text is too intricate to be read.)", markdown.Visible(text), name)
+			assert.LessOrEqual(t, len(markdown.Safe(text, largest)), largest, name)
+		}), 150, name)
 	}
 }
 

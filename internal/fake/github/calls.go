@@ -167,6 +167,7 @@ func (s *Server) answer(r *http.Request, git bool, injected *Injected) *recordin
 		refuse(fault.Status, fault.Message).send(reply)
 	case git:
 		s.serveGit(reply, r)
+	case s.charge(reply, r):
 	default:
 		s.mux.ServeHTTP(reply, r)
 	}

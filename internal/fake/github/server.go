@@ -39,6 +39,7 @@ type Server struct {
 	installations map[string]int64 // by owner
 	tokens        map[string]*token
 	latency       time.Duration
+	rateLimit     rateLimit
 	faults        []*Injected
 	calls         []*Call
 	webhooks      webhooks
