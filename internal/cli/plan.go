@@ -75,7 +75,9 @@ func (r *repo) planFrom(cmd *cobra.Command, ref string) (*plan.Plan, error) {
 	collectLate()
 	base := r.tree
 	base.FS = files
-	return new(plan.Planner).Trees(cmd.Context(), base, r.tree), nil
+	return interruptible(cmd.Context(), func() (*plan.Plan, error) {
+		return new(plan.Planner).Trees(cmd.Context(), base, r.tree), nil
+	})
 }
 
 // collectLate puts off the first garbage collection, without which a plan of a hundred agents is done. A larger one

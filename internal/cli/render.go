@@ -43,8 +43,12 @@ Secrets appear only as references, and keys as placeholders. The output of an ea
 		if err != nil {
 			return err
 		}
-		files, set, problems := release.Load(cmd.Context(), r.tree, nil)
-		if err := report(cmd, problems); err != nil {
+		l, err := r.load(cmd.Context())
+		if err != nil {
+			return err
+		}
+		files, set := l.files, l.set
+		if err := report(cmd, l.problems); err != nil {
 			return err
 		}
 		if r.reads(files, filepath.Join(dir, renderMarker)) {

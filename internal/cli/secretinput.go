@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -42,21 +41,4 @@ func readValue(cmd *cobra.Command, prompt string) (string, error) {
 		return trimmed, nil
 	}
 	return value, nil
-}
-
-// interruptible lets Ctrl-C end the wait for a read, which no context can cancel.
-func interruptible(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = read()
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case err := <-done:
-		return data, err
-	}
 }

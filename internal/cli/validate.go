@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawup/clawup/internal/problem"
-	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/words"
 )
 
@@ -33,15 +32,18 @@ func newValidate() *cobra.Command {
 			return err
 		}
 		done := busy(cmd, "Reading the identities")
-		f, set, problems := release.Load(cmd.Context(), r.tree, nil)
-		if !problems.Failed() {
-			problems = append(problems, unreadTickets(cmd.Context(), r.top(), f.Tasks)...)
+		l, err := r.load(cmd.Context())
+		if done(); err != nil {
+			return err
 		}
-		done()
+		problems := l.problems
+		if !problems.Failed() {
+			problems = append(problems, unreadTickets(cmd.Context(), r.top(), l.files.Tasks)...)
+		}
 		failed := report(cmd, problems)
 		result := validation{Valid: failed == nil, Problems: append(problem.List{}, problems...)}
 		if result.Valid {
-			for _, r := range set.Releases {
+			for _, r := range l.set.Releases {
 				result.Agents, result.Hosts = result.Agents+len(r.Agents), result.Hosts+1
 			}
 		}
