@@ -56,6 +56,7 @@ func TestLimits_TheManualStatesTheConstants(t *testing.T) {
 		"Values once aliases are expanded":                           "yamlfile/document maxValues",
 		"Levels of nesting":                                          "yamlfile/document maxDepth",
 		"Entries in a list or map of plain values":                   "yamlfile/document maxItems",
+		"Faults and unknown keys in a file":                          "yamlfile/decode maxFaults",
 		"One download from a repo":                                   "source/cache defaultMaxDownload",
 		"Objects in that download":                                   "source/index maxFetchedObjects",
 		"One object in it, even if nothing reads it":                 "source/index maxObjectSize",
@@ -67,6 +68,8 @@ func TestLimits_TheManualStatesTheConstants(t *testing.T) {
 		"Answers to them on one pull request":                        "flow/command/access guestsPerPull",
 		"Text before a command in a comment":                         "flow/command/parse reach",
 		"One message from a gateway":                                 "gateway/client maxFrameBytes",
+		"What one step on a host prints":                             "host/link mostOutputBytes",
+		"An agent's answer to a task":                                "run/task mostAnswerBytes",
 		"The result of a task":                                       "run/task mostResultBytes",
 	}
 	page, err := os.ReadFile("../../docs/limits.md")
@@ -101,4 +104,20 @@ func TestLimits_InputPastOneIsRefusedByName(t *testing.T) {
 		assert.ErrorContains(t, problems.Err(), want)
 		assert.LessOrEqual(t, len(problems), 101, want)
 	}
+}
+
+func TestLimits_AFileFullOfFaultsIsNotReadToItsEnd(t *testing.T) {
+	for _, line := range []string{"key%d: 1\n", "key%d: &a 1\n", "same: %d\n"} {
+		var lines strings.Builder
+		for i := range 30_000 {
+			fmt.Fprintf(&lines, line, i)
+		}
+		_, problems := load(t, small.Append(manifest, lines.String()))
+		assert.ErrorContains(t, problems.Err(), "limit of 20000 faults", line)
+	}
+}
+
+func TestLoad_AKeyForAnchorsIsNoMisspelling(t *testing.T) {
+	_, problems := load(t, small.Append(manifest, "x-region: &region fsn1\nx-agents: {}\n"))
+	assert.Empty(t, problems)
 }

@@ -143,6 +143,9 @@ func (c *Client) read() {
 	for {
 		var f frame
 		if c.cause = wsjson.Read(context.Background(), c.conn, &f); c.cause != nil {
+			if errors.Is(c.cause, websocket.ErrMessageTooBig) {
+				c.cause = fmt.Errorf("it sent a message of over %d MiB", maxFrameBytes>>20)
+			}
 			return
 		}
 		switch {

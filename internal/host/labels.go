@@ -63,7 +63,10 @@ func runLabels(ctx context.Context, link Link, limit time.Duration, args ...stri
 		return nil, err
 	}
 	shell.In.Close()
-	output, readErr := io.ReadAll(shell.Out)
+	output, readErr := io.ReadAll(&bounded{output: shell.Out})
+	if readErr != nil {
+		link.Close() // or the shell might never end
+	}
 	stderr, err := shell.Wait()
 	if cause := cmp.Or(ctx.Err(), readErr); cause != nil {
 		return nil, fmt.Errorf("%w: %w", ErrLost, cause)

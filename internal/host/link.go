@@ -3,6 +3,7 @@ package host
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -56,13 +57,30 @@ type afterLogin struct {
 }
 
 func (a *afterLogin) Read(p []byte) (int, error) {
-	if !a.begun {
-		if _, err := a.all.ReadString(0); err != nil {
+	for !a.begun {
+		_, err := a.all.ReadSlice(0)
+		if a.begun = err == nil; !a.begun && !errors.Is(err, bufio.ErrBufferFull) {
 			return 0, err
 		}
-		a.begun = true
 	}
 	return a.all.Read(p)
+}
+
+// mostOutputBytes is above the largest reply, which is a commit's diff in base64.
+const mostOutputBytes = 96 << 20
+
+// bounded fails once a script has printed too much to hold in memory.
+type bounded struct {
+	output io.Reader
+	read   int
+}
+
+func (b *bounded) Read(p []byte) (int, error) {
+	n, err := b.output.Read(p)
+	if b.read += n; b.read > mostOutputBytes {
+		return 0, fmt.Errorf("it printed over %d MiB", mostOutputBytes>>20)
+	}
+	return n, err
 }
 
 // DialGateway connects to the host's gateway. It may be called beside the session's other methods.

@@ -35,7 +35,8 @@ const (
 type Session struct {
 	link     Link
 	requests io.Writer
-	replies  *bufio.Reader
+	output   *bounded
+	replies  *bufio.Reader // of output
 	ended    func() string // waits for the shell to end, and returns its standard error
 }
 
@@ -72,7 +73,8 @@ func Start(ctx context.Context, link Link, intent Intent) (*Session, error) {
 		link.Close()
 		return nil, err
 	}
-	return &Session{link: link, requests: shell.In, replies: bufio.NewReader(shell.Out), ended: sync.OnceValue(func() string {
+	output := &bounded{output: shell.Out}
+	return &Session{link: link, requests: shell.In, output: output, replies: bufio.NewReader(output), ended: sync.OnceValue(func() string {
 		link.Close()
 		stderr, _ := shell.Wait() // the caller has the cause already
 		return stderr
@@ -104,6 +106,7 @@ func (s *Session) run(ctx context.Context, st step) (facts, error) {
 		_, err = s.requests.Write(request)
 	}
 	if err == nil {
+		s.output.read = 0
 		reply, err = s.replies.ReadString(0)
 	}
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 const (
 	mostResultBytes = 256 << 10
+	mostAnswerBytes = 1 << 20 // more than a model writes in one go
 	// OpenClaw kills a command after this long, unless the agent asks for more.
 	usualCommand = 30 * time.Minute
 )
@@ -111,10 +112,12 @@ var objectStart = regexp.MustCompile("(?m)(?:^|(?i:```json)\\s*)\\{")
 
 // resultIn returns the last JSON object that starts a line or a code block, with clean applied to each of its strings.
 func resultIn(answer string, clean func(string) string) (json.RawMessage, error) {
+	if len(answer) > mostAnswerBytes {
+		return nil, fmt.Errorf("the answer is longer than %d MiB", mostAnswerBytes>>20)
+	}
 	var object any
 	err, end := errors.New("the answer holds no JSON object"), 0
-	starts := objectStart.FindAllStringIndex(answer, -1)
-	for _, match := range starts[max(0, len(starts)-1000):] {
+	for _, match := range objectStart.FindAllStringIndex(answer, -1) {
 		if start := match[1] - 1; start >= end {
 			decoder := json.NewDecoder(strings.NewReader(answer[start:]))
 			decoder.UseNumber()

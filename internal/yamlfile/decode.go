@@ -19,18 +19,33 @@ import (
 // One tagged `long:"true"` may have any number of entries.
 // A key that is close to a known one is an error, and any other unknown key a warning.
 func (d *Document) Decode(out any, problems *problem.List) {
-	decoder{doc: d, problems: problems}.value(d.root, reflect.ValueOf(out).Elem(), "the file")
+	d.decode(d.root, out, "the file", problems)
 }
+
+func (d *Document) decode(node *yaml.Node, out any, name string, problems *problem.List) {
+	top := decoder{doc: d, problems: new(problem.List), anchors: new(int)}
+	top.value(node, reflect.ValueOf(out).Elem(), name)
+	if top.givenUp() {
+		problems.Errorf(problem.Start(d.file), "the file has more than the limit of %d faults and unknown keys, and was not read to its end", maxFaults)
+	}
+	*problems = append(*problems, *top.problems...)
+}
+
+// maxFaults leaves each agent of the largest fleet a few unknown keys.
+const maxFaults = 20_000
 
 type decoder struct {
 	doc      *Document
 	problems *problem.List
+	anchors  *int // unknown keys that draw no warning
 	long     bool
 }
 
+func (d decoder) givenUp() bool { return len(*d.problems)+*d.anchors > maxFaults }
+
 func (d decoder) value(written *yaml.Node, out reflect.Value, name string) {
 	node := deref(written)
-	if isNull(node) {
+	if isNull(node) || d.givenUp() {
 		return
 	}
 	expect := func(kind yaml.Kind, what string) bool {
@@ -138,6 +153,9 @@ func isJSONNumber(text string) bool {
 func (d decoder) distinct(mapping *yaml.Node) []entry {
 	first := make(map[string]int, len(mapping.Content)/2)
 	return slices.DeleteFunc(entries(mapping), func(e entry) bool {
+		if d.givenUp() {
+			return true
+		}
 		if e.key.Kind != yaml.ScalarNode {
 			d.problems.Errorf(d.doc.position(e.key), "a key must be plain text; put quotes around a value that starts with {{")
 			return true
@@ -170,24 +188,29 @@ func (d decoder) fields(node *yaml.Node, out reflect.Value) {
 	given := make([]bool, len(s.keys))
 	for _, e := range d.distinct(node) {
 		key := e.key.Value
+		if d.givenUp() || strings.HasPrefix(key, "x-") {
+			continue
+		}
 		if i := slices.Index(s.keys, key); i >= 0 {
 			value := deref(e.value)
 			blank := value.Kind == yaml.ScalarNode && (isNull(value) || strings.TrimSpace(value.Value) == "")
 			if kind := out.Field(i).Kind(); blank && s.required[i] && kind != reflect.Slice && kind != reflect.Map {
 				d.problems.Errorf(d.doc.position(e.key), "%s is empty; give it a value", key)
 			} else {
-				decoder{d.doc, d.problems, s.long[i]}.value(e.value, out.Field(i), key)
+				decoder{d.doc, d.problems, d.anchors, s.long[i]}.value(e.value, out.Field(i), key)
 			}
 			given[i] = true
 		} else if meant, ok := problem.Nearest(key, s.keys); ok {
 			d.problems.Errorf(d.doc.position(e.key), "unknown key %q; did you mean %q?", key, meant)
 			given[slices.Index(s.keys, meant)] = true
-		} else if e.value.Anchor == "" && !strings.HasPrefix(key, "x-") { // those two only hold what aliases use
+		} else if e.value.Anchor != "" { // like an x- key, it only holds what aliases use
+			*d.anchors++
+		} else {
 			d.problems.Warnf(d.doc.position(e.key), "unknown key %q is ignored", key)
 		}
 	}
 	for i, key := range s.keys {
-		if s.required[i] && !given[i] {
+		if s.required[i] && !given[i] && !d.givenUp() {
 			d.problems.Errorf(d.doc.position(node), "%s is missing; add it here", key)
 		}
 	}

@@ -1,8 +1,6 @@
 package yamlfile
 
 import (
-	"reflect"
-
 	"github.com/clawup/clawup/internal/problem"
 )
 
@@ -13,5 +11,5 @@ func (p Place) Decode(name string, out any, problems *problem.List) {
 	if node == nil {
 		return
 	}
-	decoder{doc: p.doc, problems: problems}.value(node, reflect.ValueOf(out).Elem(), name)
+	p.doc.decode(node, out, name, problems)
 }

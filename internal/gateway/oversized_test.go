@@ -1,0 +1,36 @@
+package gateway_test
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/coder/websocket"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/clawup/clawup/internal/fake/heap"
+	"github.com/clawup/clawup/internal/gateway"
+)
+
+func TestEndlessMessageIsRefusedAtTheLimit(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, err := websocket.Accept(w, r, nil)
+		if !assert.NoError(t, err) {
+			return
+		}
+		defer conn.CloseNow() //nolint:errcheck // the client has hung up
+		message, err := conn.Writer(t.Context(), websocket.MessageText)
+		for piece := make([]byte, 1<<20); err == nil; {
+			_, err = message.Write(piece)
+		}
+	}))
+	t.Cleanup(server.Close)
+	dial := func(ctx context.Context) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", server.Listener.Addr().String())
+	}
+	var err error
+	assert.Less(t, heap.MiB(func() { _, err = gateway.Connect(t.Context(), dial, token) }), 100)
+	assert.ErrorContains(t, err, "a message of over 25 MiB")
+}
