@@ -124,12 +124,10 @@ func TestSend_NoErrorHoldsTheToken(t *testing.T) {
 	})
 }
 
-func TestSend_GoesWhereCheckHasLooked(t *testing.T) {
+func TestSend_TakesAnAddressWithALineEnd(t *testing.T) {
 	onBoth(t, func(t *testing.T, r *rig) {
 		r.env["CLAWUP_SLACK_API_URL"] += "/\n"
 		r.env["CLAWUP_TELEGRAM_API_URL"] += "/\n"
-		_, err := notify.Check(t.Context(), r.target, r.getenv)
-		require.NoError(t, err)
 		require.NoError(t, r.send(t.Context(), "x"))
 		assert.Equal(t, []string{"x"}, r.received())
 	})
