@@ -20,7 +20,7 @@ type PullFacts struct {
 	Labels           []string
 	Head, HeadBranch string
 	Fork             bool   // HeadBranch is not in this repo
-	Base             string // the branch's tip at the last push to the head, and not the merge base
+	Base, BaseBranch string // Base is the branch's tip at the last push to the head, and not the merge base
 	Repo             Settings
 }
 
@@ -37,7 +37,7 @@ func (c *Client) PullFacts(ctx context.Context, number int) (PullFacts, error) {
 		Head: head.GetSHA(), HeadBranch: head.GetRef(),
 		// A repo's own fork flag says only that it was once forked from another.
 		Fork: head.GetRepo().GetID() != base.GetRepo().GetID(),
-		Base: base.GetSHA(), Repo: settingsOf(base.GetRepo()),
+		Base: base.GetSHA(), BaseBranch: base.GetRef(), Repo: settingsOf(base.GetRepo()),
 	}
 	for _, label := range p.Labels {
 		facts.Labels = append(facts.Labels, label.GetName())

@@ -66,7 +66,7 @@ func TestPullFacts_TellsAForkAndKeepsLabels(t *testing.T) {
 	assert.Equal(t, github.PullFacts{
 		Number: 2, URL: w.URL + "/acme/fleet/pull/2", Title: "An idea", Body: "It helps.", Open: true, Draft: true, Author: "visitor",
 		Labels: []string{"Bug", "tester: a/b#c?"}, Head: head, HeadBranch: "idea", Fork: true,
-		Base: w.repo.Tip("main"), Repo: github.Settings{DefaultBranch: "main", Private: true},
+		Base: w.repo.Tip("main"), BaseBranch: "main", Repo: github.Settings{DefaultBranch: "main", Private: true},
 	}, p)
 	assert.True(t, p.HasLabel("BUG"))
 	for range 2 {
