@@ -15,22 +15,23 @@ import (
 	"github.com/clawup/clawup/internal/release"
 )
 
-// An apply starts over this often when another controller changes the fleet under it.
-const maxRounds = 4
+// An apply starts over this often when another controller changes the fleet under it, or connections break.
+const maxRounds = 8
 
 // apply is what the hosts of one round of an Apply share.
 type apply struct {
 	*Reconciler
 	work string // what the hosts are locked for, unless that is an apply
 	resolved
-	view     *view
-	run      Run
-	patience Patience
-	log      *slog.Logger
-	canaries canaries
-	formerly func() (map[string][]string, error)
-	fresh    freshView
-	stale    atomic.Bool
+	view       *view
+	run        Run
+	patience   Patience
+	log        *slog.Logger
+	canaries   canaries
+	formerly   func() (map[string][]string, error)
+	fresh      freshView
+	stale      atomic.Bool
+	only, left cutOff // by the round before, and by this one
 
 	progressMu sync.Mutex
 	tipMu      sync.Mutex
@@ -42,7 +43,8 @@ type hostApply struct {
 	*apply
 	*site   // a copy, which follows the work
 	report  HostReport
-	running string // what runs on the host now, for a Failure
+	soFar   HostReport // report, but for how it ended
+	running string     // what runs on the host now, for a Failure
 	began   time.Time
 	err     error // the first failure, after which no step runs
 	trial   *trial
@@ -74,8 +76,9 @@ func (r *Reconciler) Apply(ctx context.Context, set *release.Set, run Run) (repo
 	if err != nil {
 		return Report{}, err
 	}
+	var again cutOff
 	for round := 1; ; round++ {
-		a := &apply{Reconciler: r, resolved: secrets, run: run, patience: r.Patience.withDefaults(), log: r.logger()}
+		a := &apply{Reconciler: r, resolved: secrets, run: run, only: again, patience: r.Patience.withDefaults(), log: r.logger()}
 		hosts, err := a.round(ctx)
 		report = report.FollowedBy(hosts)
 		switch {
@@ -85,8 +88,11 @@ func (r *Reconciler) Apply(ctx context.Context, set *release.Set, run Run) (repo
 			return report, ErrTipMoved
 		case !report.Failed():
 			return report, nil
-		case !a.stale.Load() || round == maxRounds || ctx.Err() != nil || len(run.Supplies) > 0:
+		case !a.stale.Load() && a.left == nil || round == maxRounds || ctx.Err() != nil || len(run.Supplies) > 0:
 			return report, ctx.Err()
+		}
+		if again = a.left; a.stale.Load() {
+			again = nil
 		}
 	}
 }
@@ -109,13 +115,16 @@ func (a *apply) round(ctx context.Context) (reports []HostReport, err error) {
 		hosts[i] = a.newHost(s)
 	}
 	findMoves(a.view, hosts, a.run.Supplies)
-	groups := slices.DeleteFunc(groupByMoves(hosts), func(g group) bool { return !slices.ContainsFunc(g, (*hostApply).inScope) })
+	groups := slices.DeleteFunc(groupByMoves(hosts), func(g group) bool {
+		return !slices.ContainsFunc(g, (*hostApply).inScope) || !slices.ContainsFunc(g, a.only.includes)
+	})
 	if err := a.guard(ctx, slices.Concat(groups...)); err != nil {
 		return nil, err
 	}
 	a.markOldCopies(ctx)
 	each(groups, func(g group) bool { return g.apply(ctx) })
 	a.noticeOthers(ctx, hosts)
+	a.left = findCutOff(hosts)
 	for _, h := range hosts {
 		if !h.began.IsZero() {
 			reports = append(reports, h.report)
@@ -127,6 +136,9 @@ func (a *apply) round(ctx context.Context) (reports []HostReport, err error) {
 func (a *apply) newHost(s *site) *hostApply {
 	h := &hostApply{apply: a, site: new(*s), running: runsAsBefore}
 	h.report = HostReport{Host: s.name, Agents: s.agents(), Outcome: Unchanged}
+	if before, found := a.only[s.at]; found {
+		h.report.Outcome, h.report.Edits, h.report.Restarted = before.Outcome, before.Edits, before.Restarted
+	}
 	if s.want == nil && a.view.wanted[s.name] {
 		h.report.Host = s.at.String() // the plain name is its successor's
 		if s.at.Stack != a.set.Stack {
@@ -174,6 +186,7 @@ func (h *hostApply) finish() {
 		h.publish(h.report)
 		return
 	}
+	h.soFar = h.report
 	h.report.Failure = h.describe(h.err)
 	_, h.report.Failure.Confirmable = errors.AsType[confirmable](h.err)
 	if _, held := errors.AsType[heldBack](h.err); held {
