@@ -7,12 +7,17 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/source"
 	"github.com/clawup/clawup/internal/store"
 )
 
-const catchUpEvery = 5 * time.Minute
+const (
+	catchUpEvery = 5 * time.Minute
+	// So many rounds follow early on one that an outage has cut short: after a second, and then after twice as long each.
+	earlyRounds = 8
+)
 
 // catcher finds the work that no webhook has brought. What it has done is noted in the store, so replicas do not repeat it.
 type catcher struct {
@@ -20,6 +25,7 @@ type catcher struct {
 	cache    *source.Cache
 	failures map[string]int // by delivery: the rounds in which it could not be read
 	nextPage map[string]int // by purpose and repo: the page of pull requests whose turn it is
+	early    bool           // this round is one of those
 }
 
 // catchUp makes a round at once and then regularly, until ctx ends.
@@ -31,22 +37,31 @@ func (s *server) catchUp(ctx context.Context) {
 		server: s, cache: source.NewCache(filepath.Join(s.DataDir, "cache"), source.CacheOptions{}),
 		failures: map[string]int{}, nextPage: map[string]int{},
 	}
-	for {
-		c.report(ctx, c.replayMissed(ctx))
+	for inARow := 0; ; {
+		cutShort := c.report(ctx, c.replayMissed(ctx))
 		for _, repo := range s.Repos {
-			c.report(ctx, c.survey(ctx, repo), "repo", repo)
+			cutShort = c.report(ctx, c.survey(ctx, repo), "repo", repo) || cutShort
+		}
+		if inARow++; !cutShort {
+			inARow = 0
+		}
+		wait := s.CatchUpEvery
+		if c.early = inARow > 0 && inARow <= earlyRounds; c.early {
+			wait = min(wait, time.Second<<(inARow-1))
 		}
 		s.Log.Debug("caught up")
-		if !nap.For(ctx, s.CatchUpEvery) {
+		if !nap.For(ctx, wait) {
 			return
 		}
 	}
 }
 
-func (c *catcher) report(ctx context.Context, err error, about ...any) {
+// report says whether the error is an outage's.
+func (c *catcher) report(ctx context.Context, err error, about ...any) bool {
 	if err != nil && ctx.Err() == nil {
 		c.Log.With(about...).Warn("could not catch up; the next round tries again", "error", err)
 	}
+	return github.IsOutage(err)
 }
 
 // once stores a note together with any jobs, and reports false if the note was there. Notes last a week, as deliveries do.

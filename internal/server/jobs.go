@@ -177,6 +177,9 @@ func (s *server) work(ctx context.Context, job flow.Job) error {
 	if err == nil && len(next) > 0 {
 		err = s.store.Enqueue(ctx, entries(next)...)
 	}
+	if push, ok := job.(flow.RefreshPlans); ok && err == nil && push.After != "" {
+		_ = s.store.Deliver(ctx, refreshedFor(from.Repo, push.After)) // without the note, a survey only asks once more
+	}
 	s.metrics.observe(job.Kind(), err, time.Since(began))
 	log := s.Log.With("job", job.Kind(), "repo", from.Repo)
 	if plan, ok := job.(flow.PlanPull); ok {

@@ -141,6 +141,8 @@ func (c *catcher) replay(ctx context.Context, attempt github.Attempt, began time
 	switch {
 	case rateLimited(err) || ctx.Err() != nil:
 		return errors.Join(err, ctx.Err())
+	case err != nil && c.early: // or seconds of an outage would use up its tries
+		return err
 	case err != nil:
 		if c.failures[attempt.Delivery]++; c.failures[attempt.Delivery] < mostFailures {
 			return err

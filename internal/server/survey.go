@@ -39,7 +39,7 @@ func (c *catcher) survey(ctx context.Context, repo string) error {
 	if !applying {
 		err = r.surveyTip(ctx)
 	}
-	return errors.Join(err, r.surveyPulls(ctx, "plan", r.surveyHead), r.surveyWork(ctx))
+	return errors.Join(err, r.surveyPlans(ctx), r.surveyPulls(ctx, "plan", r.surveyHead), r.surveyWork(ctx))
 }
 
 // today is part of a note for work that is asked for once a day, so that a job which can never succeed does not pile up.
@@ -54,7 +54,6 @@ func (r surveyed) surveyTip(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	jobs := []flow.Job{flow.Apply{Origin: r.origin}}
 	switch {
 	case check.Conclusion == github.Failure: // also one that waits for a confirmation
 		return r.closeDeployment(ctx, deployment)
@@ -64,20 +63,25 @@ func (r surveyed) surveyTip(ctx context.Context) error {
 	case check.ID != 0:
 	case r.Controller.Key == nil:
 		// An apply would fail, and the tip would then wait for a person even once the App has its key.
-		_, err := r.once(ctx, fmt.Sprintf("%s refresh %s", r.origin.Repo, r.tip), flow.RefreshPlans{Origin: r.origin})
-		return err
+		return nil
 	case deployment.ID == 0:
 		if isFleet, err := r.hasManifest(ctx); err != nil || !isFleet {
 			return err
 		}
 	}
-	if check.ID == 0 {
-		jobs = append(jobs, flow.RefreshPlans{Origin: r.origin})
-	}
-	asked, err := r.once(ctx, fmt.Sprintf("%s apply %s %d %d %s", r.origin.Repo, r.tip, check.ID, deployment.ID, today()), jobs...)
+	asked, err := r.once(ctx, fmt.Sprintf("%s apply %s %d %d %s", r.origin.Repo, r.tip, check.ID, deployment.ID, today()), flow.Apply{Origin: r.origin})
 	if asked {
 		r.Log.Info("found a tip whose apply has not ended", "repo", r.origin.Repo, "commit", r.tip)
 	}
+	return err
+}
+
+// refreshedFor is the note that the open pull requests are planned against a commit.
+func refreshedFor(repo, commit string) string { return fmt.Sprintf("%s refresh %s", repo, commit) }
+
+// surveyPlans cannot go by the tip's check run: the apply of an earlier push may have deployed a commit that no webhook told of.
+func (r surveyed) surveyPlans(ctx context.Context) error {
+	_, err := r.once(ctx, refreshedFor(r.origin.Repo, r.tip), flow.RefreshPlans{Origin: r.origin})
 	return err
 }
 

@@ -139,5 +139,14 @@ func Call[T any](ctx context.Context, api API, activity string, step func(contex
 	if ctx.Err() != nil {
 		return result, fmt.Errorf("%s: %w (%s)", activity, ctx.Err(), api.Explain(err))
 	}
-	return result, fmt.Errorf("%s: %s", activity, api.Explain(err))
+	failure := fmt.Errorf("%s: %s", activity, api.Explain(err))
+	if api.kind(err) == Fault {
+		return result, outage{failure}
+	}
+	return result, failure
 }
+
+type outage struct{ error }
+
+// IsOutage reports whether a call failed for a fault that may pass, and has outlasted the call's own tries.
+func IsOutage(err error) bool { return errors.As(err, new(outage)) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clawup/clawup/internal/cloud/settle"
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/flow"
@@ -102,6 +103,9 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, 
 			why = "The job was cancelled. Re-run it, and the deploy goes on."
 		}
 		return f.postpone(ctx, b, o, why, ctx.Err())
+	case settle.IsOutage(err), errors.As(err, new(unclaimed)): // the commit is not at fault
+		o.err = err
+		return f.postpone(ctx, b, o, "clawup could not look at the fleet"+o.retrying(), err)
 	}
 	o.end(err)
 	f.Log.Info("applied", "repo", gh.Repo(), "commit", commit, "result", o.title(), "error", err)

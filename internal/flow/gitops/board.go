@@ -33,6 +33,7 @@ type board struct {
 	started    bool              // this apply has posted to the check run
 	deploying  bool              // the deployment is this apply's
 	resumed    bool              // an unfinished apply may have left a comment that says so
+	inherits   bool              // so may one that got no further than its check run
 	commits    []string          // those that this apply is the first to cover, newest first
 	orphan     string            // the commit of an unfinished deployment that this apply closed
 	comments   []*github.Comment
@@ -57,6 +58,7 @@ func (b *board) read(ctx context.Context) error {
 	b.known = true
 	b.deploying = b.deployment.Commit == b.commit && (b.deploying || b.deployment.Unfinished())
 	b.resumed = b.resumed || b.deployment.Unfinished()
+	b.inherits = b.inherits || !b.started && b.check.ID != 0 && !Standing{b.check}.Ended()
 	return nil
 }
 
@@ -68,7 +70,7 @@ func (b *board) failedBefore() bool {
 // leftToAPerson reports whether only a request should lead to another apply of this commit.
 func (b *board) leftToAPerson() bool { return b.failedBefore() || waits(b.check) }
 
-// show brings GitHub up to date with the outcome. Each part is tried even if another fails.
+// show brings GitHub up to date with the outcome.
 func (b *board) show(ctx context.Context, o *outcome) error {
 	if err := b.read(ctx); err != nil {
 		return err
@@ -77,7 +79,17 @@ func (b *board) show(ctx context.Context, o *outcome) error {
 	if b.check.Conclusion == github.Success && !b.started && b.request == 0 && !b.resumed && !o.changed() && !o.failed() {
 		return nil
 	}
-	err := errors.Join(b.closeEarlier(ctx), b.showComments(ctx, o), b.showDeployment(ctx, o), b.showCheck(ctx, o))
+	// The check run opens first and ends last. Until it has ended, it leads each later apply to what this one has left unfinished.
+	parts := []func(context.Context, *outcome) error{b.showComments, b.showDeployment, b.showCheck}
+	if o.running() {
+		slices.Reverse(parts)
+	}
+	err := b.closeEarlier(ctx)
+	for _, part := range parts {
+		if !github.IsOutage(err) { // what GitHub refuses holds up nothing else
+			err = errors.Join(err, part(ctx, o))
+		}
+	}
 	if err != nil {
 		b.known, b.comments = false, nil // a call that failed may have had its effect
 	}
@@ -129,7 +141,7 @@ func (b *board) closeEarlier(ctx context.Context) error {
 			break
 		}
 		if commits = append(commits, parents[0]); check.ID != 0 {
-			covered = len(commits)
+			covered, b.inherits = len(commits), true
 		}
 	}
 	b.commits = commits[:covered] // what lies further back was merged before clawup came
@@ -138,7 +150,7 @@ func (b *board) closeEarlier(ctx context.Context) error {
 
 func (b *board) showComments(ctx context.Context, o *outcome) error {
 	news := o.acted() || o.failed()
-	mends := b.resumed || (o.ended && (b.check.ExternalID == retryOfFailure || waits(b.check)))
+	mends := b.resumed || (o.ended && (b.inherits || b.check.ExternalID == retryOfFailure || waits(b.check)))
 	if !news && !mends {
 		return nil
 	}

@@ -53,16 +53,21 @@ func (f *Flow) Files(ctx context.Context, gh *github.Client, settings github.Set
 	return fleet.Tree{FS: tree, Remotes: f.remotes(gh, settings)}, err
 }
 
+// A gateway may be stopped while the tip is read, so an outage gets no more than these further tries.
+const tipTries = 5
+
 func runOf(gh *github.Client, settings github.Settings, commit string) reconcile.Run {
 	return reconcile.Run{Commit: commit, IsTip: func(ctx context.Context) (bool, error) {
-		for {
+		for attempt := 0; ; attempt++ {
 			tip, err := gh.Tip(ctx, settings.DefaultBranch)
 			// An error would fail the host, and leave the commit to a person.
-			limit, ok := errors.AsType[*github.RateLimitError](err)
-			if !ok {
+			wait := nap.Growing(attempt, time.Second)
+			if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
+				wait = time.Until(limit.Until)
+			} else if !github.IsOutage(err) || attempt >= tipTries {
 				return tip == commit, err
 			}
-			if !nap.For(ctx, time.Until(limit.Until)) {
+			if !nap.For(ctx, wait) {
 				return false, ctx.Err()
 			}
 		}
@@ -93,9 +98,16 @@ func (f *Flow) claim(ctx context.Context, fleetID, repo string) error {
 		return nil
 	}
 	ours, err := f.Claim(ctx, fleetID, repo)
-	if err == nil && !ours {
-		err = fmt.Errorf("another repo deploys the fleet with the id %s, and the two would retire each other's agents: "+
+	if err != nil {
+		return unclaimed{err}
+	} else if !ours {
+		return fmt.Errorf("another repo deploys the fleet with the id %s, and the two would retire each other's agents: "+
 			"give this repo its own secrets.yaml with clawup key, or take the other out of CLAWUP_REPOS", fleetID)
 	}
-	return err
+	return nil
 }
+
+// unclaimed is the failure of the database that knows whose a fleet is.
+type unclaimed struct{ error }
+
+func (u unclaimed) Unwrap() error { return u.error }

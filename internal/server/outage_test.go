@@ -1,0 +1,74 @@
+package server_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	fake "github.com/clawup/clawup/internal/fake/github"
+	fakehetzner "github.com/clawup/clawup/internal/fake/hetzner"
+	"github.com/clawup/clawup/internal/flow/gitops"
+)
+
+func TestCommitThatMeetsAnOutageOfTheCloudIsDeployedAfterIt(t *testing.T) {
+	a := deployed(t, private, "eng")
+	a.cloud.API.Inject(fakehetzner.Fault{Route: "GET /servers", Code: "unavailable", Times: 100})
+	commit := a.repo.Commit("main", "Edit", file("eng/SOUL.md", "Be brief.\n"))
+	require.Equal(t, "Deploy paused", a.waitCheck(commit, gitops.ApplyCheck).Title)
+	a.cloud.API.ClearFaults()
+
+	assert.Equal(t, "success", a.check(commit, gitops.ApplyCheck).Conclusion)
+	assert.Equal(t, "Be brief.\n", a.soul("eng"))
+}
+
+func TestLostCallForTheTipFailsNoRetirement(t *testing.T) {
+	a := deployed(t, private, "eng", "pm")
+	a.github.Inject(fake.Fault{Path: "/heads/main$", Status: http.StatusBadGateway, Times: 3, Match: func(fake.Call) bool {
+		return !a.host("pm").Gateway.Running()
+	}})
+	check := a.check(a.repo.Commit("main", "Retire", fleetOf("eng")), gitops.ApplyCheck)
+	assert.Equal(t, "success", check.Conclusion, check.Summary)
+	assert.Len(t, a.cloud.API.Servers(), 1)
+}
+
+func TestRoundThatAnOutageCutsShortIsSoonFollowedByAnother(t *testing.T) {
+	a := down(t)
+	pull := a.open("edit", file("eng/SOUL.md", "Be brief.\n"))
+	outage := a.github.Inject(fake.Fault{Status: http.StatusBadGateway})
+	a.config.CatchUpEvery = time.Hour
+	a.start().until("the round has ended", func() bool { return a.logged("caught up") == 2 })
+	outage.Clear()
+	assert.Equal(t, "success", a.waitCheck(pull.Head(), gitops.PlanCheck).Conclusion)
+}
+
+func TestPlansFollowAPushThatOnlyAnEarlierPushsApplyHasSeen(t *testing.T) {
+	a := deployed(t, private, "eng")
+	pull := a.open("edit", file("eng/SOUL.md", "Be brief.\n"))
+	require.Contains(t, a.comment(pull, "plan").Body, "1 agent to update")
+	var tip string
+	a.unsent(func() { tip = a.repo.Commit("main", "The same edit", file("eng/SOUL.md", "Be brief.\n")) })
+	a.repo.Rerequest(a.check(a.repo.Deployments()[0].SHA, gitops.ApplyCheck).ID)
+	require.Equal(t, "success", a.check(tip, gitops.ApplyCheck).Conclusion)
+
+	assert.NotContains(t, a.catchUp().comment(pull, "plan").Body, "1 agent to update")
+}
+
+func TestCommentThatAnOutageLeavesUnfinishedIsEndedByTheNextPush(t *testing.T) {
+	a := deployed(t, private, "eng")
+	resume := a.stallCloud("POST /volumes")
+	pull := a.open("add", fleetOf("eng", "pm"))
+	a.merge(pull)
+	a.untilShown(pull, "⏳")
+	outage := a.github.Inject(fake.Fault{Method: http.MethodPatch, Path: "/comments/", Status: http.StatusBadGateway})
+	resume()
+	a.until("the report has failed", func() bool { return a.logged("reporting the apply") > 0 })
+	a.stop()
+	outage.Clear()
+	commit := a.repo.Commit("main", "Document", file("README.md", "Hello.\n"))
+
+	assert.Equal(t, "success", a.start().check(commit, gitops.ApplyCheck).Conclusion)
+	assert.NotContains(t, a.comment(pull, "apply").Body, "⏳")
+}
