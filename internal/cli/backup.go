@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawup/clawup/internal/backup"
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/reconcile"
 )
@@ -28,19 +28,18 @@ Each gateway is stopped while its host is copied, one host at a time.`,
 	}
 	format := addFormat(cmd, "text", "json")
 	cmd.RunE = withFleet(func(cmd *cobra.Command, f *controller.Fleet, run reconcile.Run) error {
-		path := pathArgument(cmd)
+		path := fromStart(cmd, cmd.Flags().Arg(0))
 		if _, err := os.Lstat(path); err == nil {
 			return fmt.Errorf("%s exists already, and may be the only copy of some memory: choose another name", path)
 		}
-		file, err := os.CreateTemp(filepath.Dir(path), ".clawup-backup-*")
+		file, err := backup.NewDraft(filepath.Dir(path), ".clawup-backup-")
 		if err != nil {
 			return err
 		}
-		defer os.Remove(file.Name())
+		defer file.Discard()
 		result, err := f.Backup(cmd.Context(), file, agentArguments(cmd), run.Progress)
-		err = errors.Join(err, file.Sync(), file.Close())
 		if err == nil && slices.ContainsFunc(result.Hosts, func(h reconcile.HostReport) bool { return h.Failure == nil }) {
-			if err = os.Rename(file.Name(), path); err == nil {
+			if err = file.Keep(path); err == nil {
 				fmt.Fprintln(cmd.ErrOrStderr(), "Wrote", path)
 			}
 		}
@@ -62,7 +61,7 @@ A host that is gone is made anew. The memory that the backup displaces is kept o
 	format := addFormat(cmd, "text", "json")
 	cmd.Flags().Bool("yes", false, "do not ask")
 	cmd.RunE = withFleet(func(cmd *cobra.Command, f *controller.Fleet, run reconcile.Run) error {
-		file, err := os.Open(pathArgument(cmd))
+		file, err := os.Open(fromStart(cmd, cmd.Flags().Arg(0)))
 		if err != nil {
 			return err
 		}
@@ -85,14 +84,6 @@ A host that is gone is made anew. The memory that the backup displaces is kept o
 		return writeReport(cmd, format.value, result, err)
 	})
 	return cmd
-}
-
-// pathArgument is the first argument, as a path from the command's folder.
-func pathArgument(cmd *cobra.Command) string {
-	if path := cmd.Flags().Arg(0); !filepath.IsAbs(path) {
-		return filepath.Join(startDir(cmd), path)
-	}
-	return cmd.Flags().Arg(0)
 }
 
 func agentArguments(cmd *cobra.Command) (agents []string) {

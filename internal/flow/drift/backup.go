@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawup/clawup/internal/backup"
 	"github.com/clawup/clawup/internal/reconcile"
 )
 
@@ -71,13 +72,12 @@ func (f *Flow) backUp(ctx context.Context, repo string, began time.Time) (report
 	}); err != nil {
 		return report, err
 	}
-	file, err := os.CreateTemp(dir, unfinished)
+	file, err := backup.NewDraft(dir, unfinished)
 	if err != nil {
 		return report, err
 	}
-	defer os.Remove(file.Name())
-	report, err = opened.Backup(ctx, file, nil, nil)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	defer file.Discard()
+	if report, err = opened.Backup(ctx, file, nil, nil); err != nil {
 		return report, err
 	}
 	name := began.UTC().Format(stampLayout)
@@ -89,20 +89,10 @@ func (f *Flow) backUp(ctx context.Context, repo string, began time.Time) (report
 	default:
 		return report, errors.New("no host could be copied")
 	}
-	if err := errors.Join(os.Rename(file.Name(), filepath.Join(dir, name)), syncDir(dir)); err != nil {
+	if err := file.Keep(filepath.Join(dir, name)); err != nil {
 		return report, err
 	}
 	return report, remove(dir, func(names []string) []string { return surplus(names, f.Backups.Keep) })
-}
-
-// syncDir puts the new backup's name on disk before an old one is deleted.
-func syncDir(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	_ = folder.Sync() // some network file systems cannot
-	return folder.Close()
 }
 
 // surplus picks, of sorted names, each whole backup with keep newer whole ones, and each partial one with keep newer of any kind.
