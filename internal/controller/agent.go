@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/reconcile"
+	"github.com/clawup/clawup/internal/secret"
 )
 
 // UnknownAgentError says that the fleet's files have no agent of a name.
@@ -31,6 +34,37 @@ func (f *Fleet) agent(name string) (*fleet.Agent, error) {
 	return nil, &UnknownAgentError{name, f.agentNames()}
 }
 
+func (f *Fleet) agentNames() (names []string) {
+	for _, h := range f.Files.Hosts {
+		for _, a := range h.Agents {
+			names = append(names, a.Name)
+		}
+	}
+	return names
+}
+
+// Find returns the agent that has this name, or else this role, or else this display name, in any letter case.
+func (f *Fleet) Find(word string) (*fleet.Agent, error) {
+	for _, of := range []func(*fleet.Agent) string{
+		func(a *fleet.Agent) string { return a.Name },
+		func(a *fleet.Agent) string { return a.Role },
+		func(a *fleet.Agent) string { return a.DisplayName },
+	} {
+		var names []string
+		for _, a := range f.Files.AllAgents() {
+			if word != "" && strings.EqualFold(of(a), word) {
+				names = append(names, a.Name)
+			}
+		}
+		if len(names) > 1 {
+			return nil, fmt.Errorf("%q could be %s; name one", word, strings.Join(slices.Sorted(slices.Values(names)), " or "))
+		} else if len(names) == 1 {
+			return f.agent(names[0])
+		}
+	}
+	return nil, &UnknownAgentError{word, f.agentNames()}
+}
+
 // Restart restarts the gateway of an agent and its squad, unless since is set and it has started since then.
 func (f *Fleet) Restart(ctx context.Context, agent string, since time.Time) (reconcile.HostReport, error) {
 	if _, err := f.agent(agent); err != nil {
@@ -45,7 +79,12 @@ func (f *Fleet) Restart(ctx context.Context, agent string, since time.Time) (rec
 
 var colour = regexp.MustCompile(`\x1b\[[0-9;]*m|\r$`)
 
-// Logs returns the last lines of an agent's gateway, with no secret of the fleet's and nothing that steers a terminal.
+// cleanOutput leaves no secret, and nothing that steers a terminal, in what a host has printed.
+func cleanOutput(redactor secret.Redactor, text string) string {
+	return markdown.Printable(redactor.Redact(colour.ReplaceAllString(text, "")))
+}
+
+// Logs returns the last lines of an agent's gateway, fit to show.
 func (f *Fleet) Logs(ctx context.Context, agent string, lines int) (reconcile.Log, error) {
 	if _, err := f.agent(agent); err != nil {
 		return reconcile.Log{}, err
@@ -53,7 +92,7 @@ func (f *Fleet) Logs(ctx context.Context, agent string, lines int) (reconcile.Lo
 	log, err := f.reconciler.Logs(ctx, f.releases, agent, lines)
 	redactor := f.redactor()
 	for i, line := range log.Lines {
-		log.Lines[i] = markdown.Printable(redactor.Redact(colour.ReplaceAllString(line, "")))
+		log.Lines[i] = cleanOutput(redactor, line)
 	}
 	return log, err
 }

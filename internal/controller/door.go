@@ -4,36 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
-	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/reconcile"
 )
-
-// Find returns the agent that has this name, or else this role, or else this display name, in any letter case.
-func (f *Fleet) Find(word string) (*fleet.Agent, error) {
-	for _, of := range []func(*fleet.Agent) string{
-		func(a *fleet.Agent) string { return a.Name },
-		func(a *fleet.Agent) string { return a.Role },
-		func(a *fleet.Agent) string { return a.DisplayName },
-	} {
-		var names []string
-		for _, a := range f.Files.AllAgents() {
-			if word != "" && strings.EqualFold(of(a), word) {
-				names = append(names, a.Name)
-			}
-		}
-		if len(names) > 1 {
-			return nil, fmt.Errorf("%q could be %s; name one", word, strings.Join(slices.Sorted(slices.Values(names)), " or "))
-		} else if len(names) == 1 {
-			return f.agent(names[0])
-		}
-	}
-	return nil, &UnknownAgentError{word, f.agentNames()}
-}
 
 // Door is a person's way into an agent's host. Close it.
 type Door struct {
@@ -67,14 +42,3 @@ func (d *Door) Token(ctx context.Context) (token string, err error) {
 	}
 	return "", fmt.Errorf("its gateway does not answer (%w); `clawup drift --repair` starts it", err)
 }
-
-// Destroy retires every host, and keeps all memory.
-func (f *Fleet) Destroy(ctx context.Context, run reconcile.Run) (report reconcile.Report, err error) {
-	if run.Leaving, err = f.recallMachines(ctx); err != nil {
-		return report, fmt.Errorf("reading the manifest's history: %w", err)
-	}
-	return f.reconciler.Destroy(ctx, f.releases, run)
-}
-
-// Stack is the name that the fleet's machines and volumes start with.
-func (f *Fleet) Stack() string { return f.releases.Stack }

@@ -95,7 +95,7 @@ func (f *Fleet) secret(name string) (string, bool, error) {
 // Apply makes the live fleet equal to the files.
 func (f *Fleet) Apply(ctx context.Context, run reconcile.Run) (report reconcile.Report, err error) {
 	if run.Leaving, err = f.recallMachines(ctx); err != nil {
-		return report, fmt.Errorf("reading the manifest's history: %w", err)
+		return report, err
 	}
 	run.Vet = f.vet
 	return f.reconciler.Apply(ctx, f.releases, run)
@@ -104,10 +104,21 @@ func (f *Fleet) Apply(ctx context.Context, run reconcile.Run) (report reconcile.
 // Rekey leaves each machine with only the fleet's newest key.
 func (f *Fleet) Rekey(ctx context.Context, run reconcile.Run) (reconcile.Report, error) {
 	if _, err := f.recallMachines(ctx); err != nil {
-		return reconcile.Report{}, fmt.Errorf("reading the manifest's history: %w", err)
+		return reconcile.Report{}, err
 	}
 	return f.reconciler.Rekey(ctx, f.releases, run)
 }
+
+// Destroy retires every host, and keeps all memory.
+func (f *Fleet) Destroy(ctx context.Context, run reconcile.Run) (report reconcile.Report, err error) {
+	if run.Leaving, err = f.recallMachines(ctx); err != nil {
+		return report, err
+	}
+	return f.reconciler.Destroy(ctx, f.releases, run)
+}
+
+// Stack is the name that the fleet's machines and volumes start with.
+func (f *Fleet) Stack() string { return f.releases.Stack }
 
 // Status reads the live fleet.
 func (f *Fleet) Status(ctx context.Context) (reconcile.Status, error) {

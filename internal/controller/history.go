@@ -3,6 +3,7 @@ package controller
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -60,7 +61,7 @@ func (f *Fleet) formerProviders(ctx context.Context) (map[string][]string, error
 func (f *Fleet) recallMachines(ctx context.Context) (hosts []string, err error) {
 	versions, err := f.versions(ctx, 2, "machines")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the manifest's history: %w", err)
 	}
 	files := *f.Files
 	files.Machines = map[string]fleet.OwnMachine{}

@@ -18,8 +18,8 @@ import (
 // A host that fails is in the report, and the archive holds the others.
 func (f *Fleet) Backup(ctx context.Context, w io.Writer, only []string, progress func(reconcile.HostReport)) (reconcile.Report, error) {
 	for _, name := range only {
-		if agents := f.agentNames(); !slices.Contains(agents, name) {
-			return reconcile.Report{}, fmt.Errorf("the fleet has no agent %q; %s", name, problem.Suggest(name, agents))
+		if _, err := f.agent(name); err != nil {
+			return reconcile.Report{}, err
 		}
 	}
 	archive, err := backup.NewWriter(w, f.config.Key)
@@ -34,15 +34,6 @@ func (f *Fleet) Backup(ctx context.Context, w io.Writer, only []string, progress
 		return report, err
 	}
 	return report, archive.Close()
-}
-
-func (f *Fleet) agentNames() (names []string) {
-	for _, h := range f.Files.Hosts {
-		for _, a := range h.Agents {
-			names = append(names, a.Name)
-		}
-	}
-	return names
 }
 
 // Restoration is a backup that is ready to be applied.

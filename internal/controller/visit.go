@@ -11,7 +11,6 @@ import (
 
 	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
-	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/run"
@@ -72,9 +71,7 @@ func (v *Visit) gateway(ctx context.Context) (_ *gateway.Client, err error) {
 	return v.client, nil
 }
 
-func (v *Visit) clean(text string) string {
-	return markdown.Printable(v.redactor.Redact(colour.ReplaceAllString(text, "")))
-}
+func (v *Visit) clean(text string) string { return cleanOutput(v.redactor, text) }
 
 // heartbeat finds the agent's job in the gateway.
 func (v *Visit) heartbeat(ctx context.Context) (id string, err error) {
