@@ -161,6 +161,13 @@ func (r *repo) create(cmd *cobra.Command, w *wizard, action, folder string) erro
 	if kept = slices.DeleteFunc(kept, func(name string) bool { return name == ".gitignore" }); len(kept) > 0 {
 		tell(cmd, "Left as they were: %s.", strings.Join(kept, ", "))
 	}
+	r.pointTo(cmd, folder)
+	next.print(cmd)
+	return nil
+}
+
+// pointTo has later commands find a fleet that was made in a new folder, or says why they will not.
+func (r *repo) pointTo(cmd *cobra.Command, folder string) {
 	if start, err := realPath(startDir(cmd)); err == nil && folder != "" {
 		if err := noteLatestFleet(r.dir); err != nil {
 			tell(cmd, "Go into %s first, since clawup could not note it as the newest fleet here: %v", folder, err)
@@ -169,8 +176,6 @@ func (r *repo) create(cmd *cobra.Command, w *wizard, action, folder string) erro
 			tell(cmd, "Go into %s first: commands that you type here act on the fleet in %s.", folder, other)
 		}
 	}
-	next.print(cmd)
-	return nil
 }
 
 func ignoreCredentials(name string) error {

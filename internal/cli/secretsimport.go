@@ -59,7 +59,7 @@ It prints no value, and never takes a credential of the controller's, such as CL
 			return err
 		}
 		holdsCredential := config.CredentialFinder() // the file need not be where the controller has them from
-		results, stored := []imported{}, 0
+		results := []imported{}
 		err = r.editSecretFile(func(file *secret.File) error {
 			for _, name := range slices.Sorted(maps.Keys(values)) {
 				result := imported{Name: name}
@@ -79,7 +79,6 @@ It prints no value, and never takes a credential of the controller's, such as CL
 						return err
 					}
 					result.Stored = true
-					stored++
 				}
 				results = append(results, result)
 			}
@@ -90,18 +89,28 @@ It prints no value, and never takes a credential of the controller's, such as CL
 		} else if format.value == "json" {
 			return writeJSON(cmd.OutOrStdout(), results)
 		}
-		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-		for _, result := range results {
-			fmt.Fprintf(table, "%s\t%s\n", result.Name, map[bool]string{true: "stored", false: "skipped: " + result.Skipped}[result.Stored])
-		}
-		if err = table.Flush(); stored > 0 {
-			cmd.PrintErrf("Commit %s to deploy %s. Keep %s out of Git.\n", secret.FileName, words.Count(stored, "value"), args[0])
-		} else {
-			cmd.PrintErrln("Nothing was stored.")
-		}
-		return err
+		return writeImported(cmd, args[0], results)
 	}
 	return cmd
+}
+
+func writeImported(cmd *cobra.Command, from string, results []imported) error {
+	table, stored := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0), 0
+	for _, result := range results {
+		if result.Stored {
+			stored++
+			fmt.Fprintf(table, "%s\tstored\n", result.Name)
+		} else {
+			fmt.Fprintf(table, "%s\tskipped: %s\n", result.Name, result.Skipped)
+		}
+	}
+	err := table.Flush()
+	if stored > 0 {
+		cmd.PrintErrf("Commit %s to deploy %s. Keep %s out of Git.\n", secret.FileName, words.Count(stored, "value"), from)
+	} else {
+		cmd.PrintErrln("Nothing was stored.")
+	}
+	return err
 }
 
 // readDotenv takes CLAWUP_SECRET_NAME for NAME, as a deploy does. It fails if the file lacks a wanted name.

@@ -75,19 +75,24 @@ Run start again after a reboot, a change of environment variables or an upgrade 
 			}
 			return stopFleets(context.WithoutCancel(cmd.Context()), cmd, "this fleet", file.FleetID)
 		}
-		env, err := r.pollerEnvironment(cmd.Context())
-		if err != nil {
-			return err
-		} else if err := home.Detach(cmd.Context(), env, "-C", r.dir, "start", "--poller"); err != nil {
-			return err
-		}
-		if problem := home.FirstLook(cmd.Context()); problem != "" {
-			return fmt.Errorf("the agents run, but get no ticket yet: %s\nThe poller keeps trying, and takes in your edits. See it with `clawup status`, and end it with `clawup stop`", problem)
-		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The agents run in the background. See them with `clawup status`, and end them with `clawup stop`.\nThe poller's log is %s\n", home.Log())
-		return err
+		return r.detachPoller(cmd, home)
 	}
 	return cmd
+}
+
+// detachPoller leaves a poller running, and fails if its first look at the board does.
+func (r *repo) detachPoller(cmd *cobra.Command, home daemon.Home) error {
+	env, err := r.pollerEnvironment(cmd.Context())
+	if err != nil {
+		return err
+	} else if err := home.Detach(cmd.Context(), env, "-C", r.dir, "start", "--poller"); err != nil {
+		return err
+	}
+	if problem := home.FirstLook(cmd.Context()); problem != "" {
+		return fmt.Errorf("the agents run, but get no ticket yet: %s\nThe poller keeps trying, and takes in your edits. See it with `clawup status`, and end it with `clawup stop`", problem)
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "The agents run in the background. See them with `clawup status`, and end them with `clawup stop`.\nThe poller's log is %s\n", home.Log())
+	return err
 }
 
 func deploy(cmd *cobra.Command, r *repo, f *controller.Fleet, run reconcile.Run) error {

@@ -79,54 +79,8 @@ func writeStatus(w io.Writer, status reconcile.Status) error {
 	fmt.Fprintln(table, "HOST\tSTATE\tGATEWAY\tCOMMIT\tMACHINE\tPROVIDER\tVOLUME\tAGENTS")
 	var remarks []string
 	for _, h := range status.Hosts {
-		gateway, commit, machine, volume := "-", "-", "-", "-"
-		if h.State == reconcile.StateUnreachable {
-			gateway = "unknown"
-		}
-		if m := h.Machine; m != nil {
-			address := m.Address
-			if m.Private {
-				address = "tailnet"
-			}
-			machine = cmp.Or(strings.Join(strings.Fields(m.Type+" "+m.Region+" "+address), " "), "-")
-			if h.Healthy {
-				gateway = "healthy"
-			} else if h.State != reconcile.StateUnreachable || !m.Running {
-				gateway = "down"
-			}
-		}
-		if v := h.Volume; v != nil {
-			if volume = "folder"; v.SizeGB > 0 {
-				volume = fmt.Sprintf("%d GB", v.SizeGB)
-			}
-			if h.Machine == nil && v.Region != "" {
-				volume += " in " + v.Region
-			}
-		}
-		switch {
-		case h.WorkingTree && h.Commit != "":
-			commit = fmt.Sprintf("%.7s+edits", h.Commit)
-		case h.WorkingTree:
-			commit = "working tree"
-		case h.Commit != "":
-			commit = fmt.Sprintf("%.7s", h.Commit)
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", h.Host, h.State, gateway, commit, machine, h.Provider, volume, listOrDash(h.Agents))
-
-		if stopped := local.ErrStopped.Error(); strings.HasSuffix(h.Problem, stopped) {
-			remarks = append(remarks, h.Host+": "+stopped)
-		} else if problem := cmp.Or(h.Problem, string(h.Fault)); problem != "" {
-			remarks = append(remarks, h.Host+": "+problem)
-		}
-		if h.State == reconcile.StateMoved {
-			remarks = append(remarks, h.Host+": its agents have moved, and this volume holds an old copy of their memory until `clawup purge`")
-		}
-		for _, edited := range h.Edited {
-			remarks = append(remarks, fmt.Sprintf("%s has edited %s; its version stays until the repo changes that file", edited.Agent, edited.Path))
-		}
-		for _, saved := range h.Saved {
-			remarks = append(remarks, describeSaved(saved))
-		}
+		fmt.Fprintln(table, strings.Join(statusRow(h), "\t"))
+		remarks = append(remarks, remarksOn(h)...)
 	}
 	for i, remark := range remarks {
 		if i == 0 {
@@ -135,4 +89,58 @@ func writeStatus(w io.Writer, status reconcile.Status) error {
 		fmt.Fprintln(table, markdown.Line(remark))
 	}
 	return table.Flush()
+}
+
+func statusRow(h reconcile.HostStatus) []string {
+	gateway, commit, machine, volume := "-", "-", "-", "-"
+	if h.State == reconcile.StateUnreachable {
+		gateway = "unknown"
+	}
+	if m := h.Machine; m != nil {
+		address := m.Address
+		if m.Private {
+			address = "tailnet"
+		}
+		machine = cmp.Or(strings.Join(strings.Fields(m.Type+" "+m.Region+" "+address), " "), "-")
+		if h.Healthy {
+			gateway = "healthy"
+		} else if h.State != reconcile.StateUnreachable || !m.Running {
+			gateway = "down"
+		}
+	}
+	if v := h.Volume; v != nil {
+		if volume = "folder"; v.SizeGB > 0 {
+			volume = fmt.Sprintf("%d GB", v.SizeGB)
+		}
+		if h.Machine == nil && v.Region != "" {
+			volume += " in " + v.Region
+		}
+	}
+	switch {
+	case h.WorkingTree && h.Commit != "":
+		commit = fmt.Sprintf("%.7s+edits", h.Commit)
+	case h.WorkingTree:
+		commit = "working tree"
+	case h.Commit != "":
+		commit = fmt.Sprintf("%.7s", h.Commit)
+	}
+	return []string{h.Host, string(h.State), gateway, commit, machine, h.Provider, volume, listOrDash(h.Agents)}
+}
+
+func remarksOn(h reconcile.HostStatus) (remarks []string) {
+	if stopped := local.ErrStopped.Error(); strings.HasSuffix(h.Problem, stopped) {
+		remarks = append(remarks, h.Host+": "+stopped)
+	} else if problem := cmp.Or(h.Problem, string(h.Fault)); problem != "" {
+		remarks = append(remarks, h.Host+": "+problem)
+	}
+	if h.State == reconcile.StateMoved {
+		remarks = append(remarks, h.Host+": its agents have moved, and this volume holds an old copy of their memory until `clawup purge`")
+	}
+	for _, edited := range h.Edited {
+		remarks = append(remarks, fmt.Sprintf("%s has edited %s; its version stays until the repo changes that file", edited.Agent, edited.Path))
+	}
+	for _, saved := range h.Saved {
+		remarks = append(remarks, describeSaved(saved))
+	}
+	return remarks
 }
