@@ -221,6 +221,6 @@ func (r *adoption) add(c Change) {
 		}
 	}
 	if len(others) > 0 {
-		r.notef("%s is shared, so this also changes %s", c.Path, words.Some(others, 10, func(name string) string { return name }))
+		r.notef("%s is shared, so this also changes %s", c.Path, words.List(others, 10))
 	}
 }

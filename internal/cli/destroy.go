@@ -47,7 +47,7 @@ that the App or the Action deploys. To stop paying for the volumes too, run "cla
 				names = append(names, agent.Name)
 			}
 			*typed = askLine(cmd, fmt.Sprintf("This stops %s (%s) and deletes the fleet's machines. Memory is kept.\nType the stack's name, %s, to go ahead:",
-				words.Count(len(names), "agent"), words.Some(names, 10, strings.Clone), f.Stack()))
+				words.Count(len(names), "agent"), words.List(names, 10), f.Stack()))
 		}
 		if !strings.EqualFold(*typed, f.Stack()) {
 			return errors.Join(cmd.Context().Err(), fmt.Errorf("nothing was destroyed: the stack's name is %s", f.Stack()))

@@ -98,7 +98,7 @@ func lacking(names []string) error {
 	if len(names) == 0 {
 		return errors.New("a credential of the task system is blank: see `clawup secrets list`")
 	}
-	return fmt.Errorf("the task system needs %s: run `clawup secrets set %s`", words.Some(names, 10, strings.TrimSpace), names[0])
+	return fmt.Errorf("the task system needs %s: run `clawup secrets set %s`", words.List(names, 10), names[0])
 }
 
 // boardAgents is what a board must know of the agents: their names for files, and on Linear the teams of each.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/clawup/clawup/internal/cloud/hetzner"
 	"github.com/clawup/clawup/internal/fleet"
@@ -83,7 +82,7 @@ func (p probing) open(ctx context.Context) (*Fleet, error) {
 func (p probing) secrets(ctx context.Context) (string, error) {
 	if missing := p.MissingSecrets(p.files); len(missing) > 0 {
 		return "", fmt.Errorf("an apply would stop for %s: run `clawup secrets set %s` and commit %s, or set CLAWUP_SECRET_%[2]s",
-			words.Some(missing, 10, strings.TrimSpace), missing[0], secret.FileName)
+			words.List(missing, 10), missing[0], secret.FileName)
 	}
 	f, err := p.open(ctx)
 	if err != nil {

@@ -6,8 +6,6 @@ import (
 	"html/template"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/run"
@@ -17,24 +15,16 @@ import (
 func functions() template.FuncMap {
 	return template.FuncMap{
 		"count": words.Count, "join": strings.Join, "percent": percent, "min": func(a, b int) int { return min(a, b) }, "spark": spark, "asset": assetName,
-		"money": money, "tokens": words.Tokens, "exact": exact, "ago": ago, "lasting": lasting, "capital": capital, "phase": phase, "runState": runState,
+		"money": money, "tokens": words.Tokens, "exact": words.Exact, "ago": ago, "lasting": lasting, "capital": words.Capital, "phase": phase, "runState": runState,
 		"instant": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"pieces":  func(text string) []string { return strings.Split(text, "`") },
 		"odd":     func(i int) bool { return i%2 == 1 },
 	}
 }
 
-// exact groups the digits.
-func exact(n int) string {
-	if n < 1000 {
-		return fmt.Sprint(n)
-	}
-	return fmt.Sprintf("%s,%03d", exact(n/1000), n%1000)
-}
-
 func money(amount float64, currency string) string {
 	cents := int(amount*100 + .5)
-	return fmt.Sprintf("%s%s.%02d", cmp.Or(map[string]string{"EUR": "€", "USD": "$"}[currency], currency+" "), exact(cents/100), cents%100)
+	return fmt.Sprintf("%s%s.%02d", cmp.Or(map[string]string{"EUR": "€", "USD": "$"}[currency], currency+" "), words.Exact(cents/100), cents%100)
 }
 
 func ago(t time.Time) string {
@@ -62,14 +52,6 @@ func lasting(d time.Duration) string {
 	return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
 }
 
-func capital(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	if size == 0 {
-		return ""
-	}
-	return string(unicode.ToUpper(first)) + text[size:]
-}
-
 type badge struct{ Tone, Text string }
 
 func phase(p queue.Phase) badge {
@@ -83,5 +65,5 @@ func runState(s run.State) badge {
 	return cmp.Or(map[run.State]badge{
 		run.Active: {"busy", "Running"}, run.Idle: {"quiet", "Waiting"}, run.Stopping: {"warn", "Stopping"}, run.Finished: {"good", "Finished"},
 		run.Broken: {"bad", "Failed"},
-	}[s], badge{"quiet", capital(string(s))})
+	}[s], badge{"quiet", words.Capital(string(s))})
 }

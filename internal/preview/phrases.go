@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/text/language"
-	textmessage "golang.org/x/text/message"
-
 	"github.com/clawup/clawup/internal/run"
 	"github.com/clawup/clawup/internal/words"
 )
@@ -25,7 +22,7 @@ func tokensOf(t run.Tokens) string {
 	if t.Total() == 0 {
 		return "no tokens"
 	}
-	return textmessage.NewPrinter(language.English).Sprintf("%d tokens (%d in, %d out)", t.Total(), t.Total()-t.Output, t.Output)
+	return fmt.Sprintf("%s tokens (%s in, %s out)", words.Exact(t.Total()), words.Exact(t.Total()-t.Output), words.Exact(t.Output))
 }
 
 func (a Agent) tokens() (deployed, proposed run.Tokens) {

@@ -53,7 +53,7 @@ func outOfSight(hosts []*hostApply) (deeds []string) {
 	if agents == nil {
 		return nil
 	}
-	return []string{"start " + words.Some(agents, listed, strings.Clone) + " without memory that may be out of reach"}
+	return []string{"start " + words.List(agents, listed) + " without memory that may be out of reach"}
 }
 
 // guardOriginals keeps a first apply from doubling a fleet that the original tool made.
@@ -88,7 +88,7 @@ func (a *apply) guardOriginals(ctx context.Context, hosts []*hostApply) error {
 		return nil
 	}
 	return fmt.Errorf("there are servers with the names that the original tool gives to this fleet's agents (%s), and an apply would run those agents twice: "+
-		"bring their memory over with `clawup import`, or rename or delete the servers to start anew", words.Some(found, listed, strings.Clone))
+		"bring their memory over with `clawup import`, or rename or delete the servers to start anew", words.List(found, listed))
 }
 
 // retirements tells of them if they are most of the fleet.
@@ -125,7 +125,7 @@ func (a *apply) retirements(ctx context.Context, hosts []*hostApply) (deeds []st
 		return agents
 	})...)
 	if all := len(retiring) + staying; release.RetiresMost(len(retiring), all) {
-		return []string{fmt.Sprintf("retire %d of the fleet's %d agents: %s", len(retiring), all, words.Some(retiring, listed, strings.Clone))}
+		return []string{fmt.Sprintf("retire %d of the fleet's %d agents: %s", len(retiring), all, words.List(retiring, listed))}
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package scaffold
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -56,7 +57,7 @@ func (f Fleet) Manifest() string {
 	line("timezone", f.Timezone)
 	if len(f.Vars) > 0 {
 		text.WriteString("\ntemplateVars:\n")
-		for _, name := range Files(f.Vars).Paths() {
+		for _, name := range slices.Sorted(maps.Keys(f.Vars)) {
 			line("  "+splice.Scalar(name), f.Vars[name])
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/clawup/clawup/internal/edit/splice"
 	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/problem"
+	"github.com/clawup/clawup/internal/words"
 )
 
 // Folder is where new identities go, beside the manifest.
@@ -79,7 +80,7 @@ func (id Identity) Files() (Files, error) {
 }
 
 // DisplayName is the one that follows from the name.
-func (id Identity) DisplayName() string { return strings.ToUpper(id.Name[:1]) + id.Name[1:] }
+func (id Identity) DisplayName() string { return words.Capital(id.Name) }
 
 // withKeys sets keys of the identity's manifest.
 func (f Files) withKeys(values splice.Map) (_ Files, err error) {

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Count is "1 agent" or "2 agents".
@@ -26,6 +28,28 @@ func Some(names []string, limit int, format func(string) string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), rest)
 	}
 	return strings.Join(shown, ", ")
+}
+
+// List is Some for names that need no escaping.
+func List(names []string, limit int) string {
+	return Some(names, limit, func(name string) string { return name })
+}
+
+// Capital is text with its first letter in upper case.
+func Capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// Exact is "950" or "12,345".
+func Exact(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", Exact(n/1000), n%1000)
 }
 
 // Tokens is "950", "12.3k" or "2M": three digits at most.

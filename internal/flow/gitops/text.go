@@ -3,8 +3,6 @@ package gitops
 import (
 	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/words"
@@ -12,10 +10,7 @@ import (
 
 // sentence is a plain message as Markdown that starts with a capital. It must not start a line.
 func sentence(s string) string {
-	s = markdown.Cut(s, maxMessage)
-	if first, size := utf8.DecodeRuneInString(s); size > 0 {
-		s = string(unicode.ToUpper(first)) + s[size:]
-	}
+	s = words.Capital(markdown.Cut(s, maxMessage))
 	// Messages quote commands as Markdown does.
 	parts := strings.Split(s, "`")
 	if len(parts)%2 == 0 || strings.Contains(s, "``") {
@@ -64,7 +59,7 @@ func names(list []string, limit int) string {
 	for i, name := range list {
 		quoted[i] = markdown.Code(markdown.Cut(name, 200))
 	}
-	return words.Some(quoted, len(head(quoted, max(limit, 300), ", ")), func(s string) string { return s })
+	return words.List(quoted, len(head(quoted, max(limit, 300), ", ")))
 }
 
 // groupBy keeps the order in which the keys first appear.

@@ -188,7 +188,7 @@ func takeDecisions(result json.RawMessage, points []point, whole bool) error {
 		}
 	}
 	if len(missing) > 0 {
-		return errors.New("these threads have no decision: " + words.Some(missing, pointsPerTask, strings.Clone))
+		return errors.New("these threads have no decision: " + words.List(missing, pointsPerTask))
 	}
 	copy(points, taken)
 	return nil
