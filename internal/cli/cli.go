@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -144,6 +145,9 @@ func (f *format) Set(value string) error {
 	f.value = value
 	return nil
 }
+
+// newTable lines up the cells that tabs part. Flush it.
+func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
 
 func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)

@@ -28,7 +28,7 @@ var completers = map[string]completer{
 	"PERSONALITY": fixed(identities.Personalities...),
 	"SYSTEM":      fixed("linear", "trello", "github", "file"),
 	"PROVIDER":    fixed("hetzner", "aws", "local"),
-	"REGION":      ofProvider(regionNames),
+	"REGION":      ofProvider(registry.Provider.RegionNames),
 	"TYPE":        ofProvider(typeNames),
 	"REF":         fixed("HEAD", "origin/main"),
 	"FILE":        paths(cobra.ShellCompDirectiveDefault),
@@ -171,13 +171,6 @@ func ofProvider(list func(registry.Provider) []string) completer {
 		}
 		return all, cobra.ShellCompDirectiveNoFileComp
 	}
-}
-
-func regionNames(p registry.Provider) (names []string) {
-	for _, region := range p.Regions {
-		names = append(names, region.Name)
-	}
-	return names
 }
 
 func typeNames(p registry.Provider) (names []string) {

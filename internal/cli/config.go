@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -107,7 +106,7 @@ func settingsOf(f *fleet.Fleet) fleetSettings {
 }
 
 func (s fleetSettings) print(cmd *cobra.Command) error {
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	table := newTable(cmd.OutOrStdout())
 	for _, row := range [][2]string{
 		{"tasks", cmp.Or(s.Tasks, "none")}, {"team", s.Team}, {"project", s.Project}, {"board", s.Board}, {"repo", s.Repo}, {"folder", s.Folder},
 		{"inbox", s.Inbox}, {"slack", s.Slack}, {"telegram", s.Telegram}, {"needs", strings.Join(s.Secrets, ", ")},

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -70,7 +69,7 @@ func examine(cmd *cobra.Command) (doctor.Report, error) {
 }
 
 func writeFindings(w io.Writer, report doctor.Report) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	table := newTable(w)
 	for _, f := range report.Checks {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", f.Status, f.Check, f.Message)
 	}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -93,7 +92,7 @@ func writeLeftovers(w io.Writer, leftovers []reconcile.Leftover) error {
 		_, err := fmt.Fprintln(w, "There is nothing to purge.")
 		return err
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	table := newTable(w)
 	fmt.Fprintln(table, "VOLUME\tPROVIDER\tWHAT GOES\tLAST MEMORY OF\tOLD COPY OF")
 	for _, l := range leftovers {
 		what := "the agent's folders"

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +56,7 @@ func (i *interview) ask(q question) string {
 	}
 	if q.choices != nil {
 		i.cmd.PrintErrln()
-		table := tabwriter.NewWriter(i.cmd.ErrOrStderr(), 0, 0, 2, ' ', 0)
+		table := newTable(i.cmd.ErrOrStderr())
 		for n, c := range q.choices {
 			fmt.Fprintf(table, "%3d\t%s\t%s\n", n+1, markdown.Line(c.value), markdown.Line(c.note))
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -100,7 +99,7 @@ func newSecretsList() *cobra.Command {
 		if format.value == "json" {
 			return writeJSON(cmd.OutOrStdout(), uses)
 		}
-		table := tabwriter.NewWriter(painted(cmd.OutOrStdout(), tableHead), 0, 0, 2, ' ', 0)
+		table := newTable(painted(cmd.OutOrStdout(), tableHead))
 		fmt.Fprintln(table, "NAME\tSTORED\tNEEDED BY")
 		for _, u := range uses {
 			by := u.Agents

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -95,7 +94,7 @@ It prints no value, and never takes a credential of the controller's, such as CL
 }
 
 func writeImported(cmd *cobra.Command, from string, results []imported) error {
-	table, stored := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0), 0
+	table, stored := newTable(cmd.OutOrStdout()), 0
 	for _, result := range results {
 		if result.Stored {
 			stored++

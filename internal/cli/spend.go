@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -61,7 +60,7 @@ It exits 1 if a host or a gateway could not be read, after it has printed the re
 }
 
 func writeSpend(out io.Writer, report spend.Report, title func(string) string) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := newTable(out)
 	for _, table := range []spend.Table{report.ByAgent(), report.ByDay(), report.BySubject(mostSubjects, title)} {
 		if len(table) < 2 {
 			continue

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -75,7 +74,7 @@ type fleetStatus struct {
 }
 
 func writeStatus(w io.Writer, status reconcile.Status) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	table := newTable(w)
 	fmt.Fprintln(table, "HOST\tSTATE\tGATEWAY\tCOMMIT\tMACHINE\tPROVIDER\tVOLUME\tAGENTS")
 	var remarks []string
 	for _, h := range status.Hosts {

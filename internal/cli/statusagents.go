@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -111,7 +110,7 @@ func describeQueue(items []queued) string {
 }
 
 func writeAgents(w io.Writer, agents []agentStatus) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	table := newTable(w)
 	fmt.Fprintln(table, "AGENT\tHEALTH\tQUEUE\tBREAKER\tNEXT HEARTBEAT")
 	remarks := ""
 	for _, a := range agents {
