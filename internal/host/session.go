@@ -84,13 +84,16 @@ func Start(ctx context.Context, link Link, intent Intent) (*Session, error) {
 // Close ends the session. The host frees the lock once the step under way, if any, is over.
 func (s *Session) Close() { s.link.Close() }
 
-func setArgs(args ...string) string {
-	line := "set --"
-	for _, arg := range args {
-		line += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+// quote writes words so that a shell takes each as it is.
+func quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
-	return line + "\n"
+	return strings.Join(quoted, " ")
 }
+
+func setArgs(args ...string) string { return "set -- " + quote(args...) + "\n" }
 
 // run returns the step's facts also if it fails. If ctx ends first, so does the session.
 func (s *Session) run(ctx context.Context, st step) (facts, error) {

@@ -21,14 +21,6 @@ const pluginLimit = 10 * time.Minute
 // toolsFile writes /etc/clawup/live/tools, which the host's scripts read with source. No value in it is left unquoted.
 type toolsFile struct{ strings.Builder }
 
-func quote(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return strings.Join(quoted, " ")
-}
-
 func column[T any](f *toolsFile, name string, rows []T, value func(T) string) {
 	words := make([]string, len(rows))
 	for i, row := range rows {
