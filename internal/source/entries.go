@@ -3,7 +3,6 @@ package source
 import (
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
@@ -48,27 +47,29 @@ func (p entries) at(offset, limit int64) (stored, error) {
 // patched applies the chain of deltas that ends at offset.
 func (p entries) patched(u *unpacker, offset int64) (stored, error) {
 	o, deltas, err := p.chain(u, offset)
+	for i := len(deltas) - 1; i >= 0 && err == nil; i-- {
+		o, err = p.patch(u, o, deltas[i])
+	}
+	return o, err
+}
+
+// patch applies the delta at offset to its base.
+func (p entries) patch(u *unpacker, base stored, offset int64) (stored, error) {
+	e, err := u.at(p.file, offset)
 	if err != nil {
-		return o, err
+		return stored{}, err
 	}
-	for _, offset := range slices.Backward(deltas) {
-		e, err := u.at(p.file, offset)
-		if err != nil {
-			return o, err
-		}
-		delta, err := u.bytes(e)
-		if err != nil {
-			return o, err
-		} else if resultSize(delta) > maxObjectSize {
-			return o, errHugeObject
-		}
-		data, err := packfile.PatchDelta(o.data, delta)
-		if err != nil {
-			return o, err
-		}
-		o = p.recent.keep(p.key(offset), o.kind, data)
+	delta, err := u.bytes(e)
+	if err != nil {
+		return stored{}, err
+	} else if resultSize(delta) > maxObjectSize {
+		return stored{}, errHugeObject
 	}
-	return o, nil
+	data, err := packfile.PatchDelta(base.data, delta)
+	if err != nil {
+		return stored{}, err
+	}
+	return p.recent.keep(p.key(offset), base.kind, data), nil
 }
 
 // chain follows deltas from offset to an object that is whole or remembered.

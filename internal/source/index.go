@@ -2,6 +2,7 @@ package source
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha1"
 	"errors"
@@ -85,10 +86,8 @@ func (x *indexer) scan(ctx context.Context, pack io.Reader, budget int64) error 
 	x.end = u.offset()
 	if _, err := io.ReadFull(u.buffer, x.sum[:]); err != nil {
 		return err
-	} else if _, err := u.buffer.ReadByte(); !errors.Is(err, io.EOF) {
-		return errors.Join(errors.New("the pack does not end at its checksum"), err)
 	}
-	return nil
+	return atEnd(u.buffer, errors.New("the pack does not end at its checksum"))
 }
 
 // take reads the rest of an entry that is open.
@@ -105,20 +104,25 @@ func (x *indexer) take(u *unpacker, e packed, through []byte) error {
 		if err := u.finish(hasher, through); err != nil {
 			return err
 		}
-		return x.name(i, hasher.Sum())
+		x.name(i, hasher.Sum())
+		return nil
 	}
 	return u.finish(io.Discard, through)
 }
 
-func (x *indexer) name(i int, id plumbing.Hash) error {
+// name lets an id stand for the first copy that gets it. A later one may be built on that, and would close a cycle of deltas.
+func (x *indexer) name(i int, id plumbing.Hash) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	// An index names one copy of each, and that could close a cycle of deltas.
-	if _, twice := x.offsets[id]; twice {
-		return errors.New("it holds an object twice")
+	x.all[i].id, x.offsets[id] = id, cmp.Or(x.offsets[id], x.all[i].offset)
+}
+
+// deltasOn lists those whose base is an entry that has its name.
+func (x *indexer) deltasOn(e indexed) []int {
+	if first, _ := x.offsetOf(e.id); first != e.offset {
+		return x.byBaseOffset[e.offset]
 	}
-	x.all[i].id, x.offsets[id] = id, x.all[i].offset
-	return nil
+	return slices.Concat(x.byBaseOffset[e.offset], x.byBaseID[e.id])
 }
 
 // finish resolves the deltas and returns the index.
@@ -128,25 +132,27 @@ func (x *indexer) finish(ctx context.Context) (*idxfile.MemoryIndex, error) {
 	if err != nil {
 		return nil, err
 	}
-	var roots []int
-	for i, e := range x.all {
-		if !e.id.IsZero() && len(x.byBaseOffset[e.offset])+len(x.byBaseID[e.id]) > 0 {
-			roots = append(roots, i)
+	var roots []indexed
+	for _, e := range x.all {
+		if !e.id.IsZero() && len(x.deltasOn(e)) > 0 {
+			roots = append(roots, e)
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 4)) // each may hold two objects of the largest size
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 4)) // each may hold three objects of the largest size
 	for _, root := range roots {
-		group.Go(func() error { return x.resolve(ctx, x.all[root]) })
+		group.Go(func() error { return x.resolve(ctx, root) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
-	} else if len(x.offsets) != len(x.all) {
-		return nil, errors.New("it lacks the base of a delta")
 	}
 	var writer idxfile.Writer
 	for i, e := range x.all {
-		writer.Add(e.id, uint64(e.offset), crcs[i])
+		if e.id.IsZero() {
+			return nil, errors.New("it lacks the base of a delta")
+		} else if x.offsets[e.id] == e.offset {
+			writer.Add(e.id, uint64(e.offset), crcs[i])
+		}
 	}
 	if err := writer.OnFooter(x.sum); err != nil {
 		return nil, err
@@ -174,30 +180,36 @@ func (x *indexer) verify() ([]uint32, error) {
 	return crcs, err
 }
 
-// resolve names the deltas that build on root. Depth comes first, so that each finds its base in the memo.
+// resolve names the deltas that build on root. It holds on to the base that comes next, which may be too large for the memo:
+// each version of a large file would else be put together from the first.
 func (x *indexer) resolve(ctx context.Context, root indexed) error {
-	type waiting struct{ place, depth int }
-	var stack []waiting
-	push := func(base indexed, depth int) {
-		for _, i := range slices.Concat(x.byBaseOffset[base.offset], x.byBaseID[base.id]) {
-			stack = append(stack, waiting{i, depth})
-		}
+	type waiting struct {
+		indexed
+		depth int
 	}
 	u := unpackers.Get().(*unpacker)
 	defer unpackers.Put(u)
-	for push(root, 1); len(stack) > 0 && ctx.Err() == nil; {
-		next := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		if next.depth > maxDeltaChain {
+	var top *stored // the content of the stack's last, if that is at hand
+	for stack := []waiting{{root, 0}}; len(stack) > 0; {
+		next, base := stack[len(stack)-1], top
+		if stack, top = stack[:len(stack)-1], nil; next.depth >= maxDeltaChain {
 			return errLongChain
+		} else if base == nil {
+			o, err := x.patched(u, next.offset)
+			if err != nil {
+				return err
+			}
+			base = &o
 		}
-		o, err := x.patched(u, x.all[next.place].offset)
-		if err != nil {
-			return err
-		} else if err := x.name(next.place, plumbing.ComputeHash(o.kind, o.data)); err != nil {
-			return err
+		for _, i := range x.deltasOn(next.indexed) {
+			o, err := x.patch(u, *base, x.all[i].offset)
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			if x.name(i, plumbing.ComputeHash(o.kind, o.data)); len(x.deltasOn(x.all[i])) > 0 {
+				stack, top = append(stack, waiting{x.all[i], next.depth + 1}), &o
+			}
 		}
-		push(x.all[next.place], next.depth+1)
 	}
-	return ctx.Err()
+	return nil
 }

@@ -6,11 +6,14 @@ import (
 	"crypto/sha1"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"testing/iotest"
 	"unique"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -88,11 +91,63 @@ func TestIndex_TakesADeltaBeforeItsBase(t *testing.T) {
 	assert.Equal(t, "third", string(o.data))
 }
 
+// Git takes such a pack, and servers that reuse stored packs have sent them.
+func TestIndex_TakesAnObjectTwiceAndMakesNoCycleOfIt(t *testing.T) {
+	p, err := received(t, packOf(packedDelta("second", "first"), packedDelta("first", "second"), packedBlob("first"), packedBlob("first")), 1<<20)
+	require.NoError(t, err)
+	assert.Len(t, p.ids(), 2)
+	for _, text := range []string{"first", "second"} {
+		o, err := p.read(plumbing.ComputeHash(plumbing.BlobObject, []byte(text)), 100)
+		require.NoError(t, err)
+		assert.Equal(t, text, string(o.data))
+	}
+}
+
+type countedReads struct {
+	io.ReaderAt
+	count int
+}
+
+func (c *countedReads) ReadAt(p []byte, offset int64) (int, error) {
+	c.count++
+	return c.ReaderAt.ReadAt(p, offset)
+}
+
+func TestIndex_ReadsEachVersionOfALargeFileOnce(t *testing.T) {
+	const versions = 16
+	file := make([]byte, memoLargest+1)
+	all := [][]byte{packedBlob(string(file))}
+	for range versions {
+		size, base := len(file), plumbing.ComputeHash(plumbing.BlobObject, file)
+		sizes := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(size)), uint64(size+1))
+		delta := append(sizes, 0xf0, byte(size), byte(size>>8), byte(size>>16), 1, 'x') // copies all, and adds a byte
+		all, file = append(all, rawPacked(plumbing.REFDeltaObject, len(delta), base[:], delta)), append(file, 'x')
+	}
+	data := packOf(all...)
+	saved := &countedReads{ReaderAt: bytes.NewReader(data)}
+	x := newIndexer(saved, recent{&memo{}, unique.Make("indexing")})
+	require.NoError(t, x.scan(t.Context(), bytes.NewReader(data), 1<<30))
+	index, err := x.finish(t.Context())
+	require.NoError(t, err)
+	_, err = index.FindOffset(plumbing.ComputeHash(plumbing.BlobObject, file))
+	require.NoError(t, err)
+	assert.Less(t, saved.count, 2*versions)
+}
+
+func TestIndex_BlamesABrokenDownloadOnWhatBrokeIt(t *testing.T) {
+	data := packOf(packedBlob("first"), packedDelta("first", "second"))
+	for cut := range len(data) + 1 {
+		broken := io.MultiReader(bytes.NewReader(data[:cut]), iotest.ErrReader(syscall.ECONNRESET))
+		err := newIndexer(nil, recent{}).scan(t.Context(), broken, 1<<20)
+		require.Equal(t, syscall.ECONNRESET.Error(), fmt.Sprint(err), "after %d bytes", cut)
+		require.ErrorIs(t, err, syscall.ECONNRESET)
+	}
+}
+
 func TestIndex_RefusesAMalformedPack(t *testing.T) {
 	good := packOf(packedBlob("first"))
 	for reason, data := range map[string][]byte{
 		"lacks the base":       packOf(packedDelta("first", "second"), packedDelta("second", "first")),
-		"twice":                packOf(packedBlob("first"), packedDelta("first", "second"), packedDelta("second", "first")),
 		"size that it states":  packOf(rawPacked(plumbing.BlobObject, 4, nil, []byte("first"))),
 		"entry is not of":      packOf(rawPacked(plumbing.BlobObject, 6, nil, []byte("first"))),
 		"outside the pack":     packOf(rawPacked(plumbing.OFSDeltaObject, 5, []byte{0}, []byte("first"))),

@@ -106,8 +106,16 @@ func (u *unpacker) finish(to io.Writer, through []byte) error {
 			return err
 		}
 	}
-	if _, err := io.ReadFull(u.inflater, make([]byte, 1)); !errors.Is(err, io.EOF) || u.content.N > 0 {
-		return errors.Join(errWrongSize, err)
+	if u.content.N > 0 {
+		return errWrongSize
+	}
+	return atEnd(u.inflater, errWrongSize)
+}
+
+// atEnd returns excess if there is more to read, and the reader's own error if it cannot tell.
+func atEnd(r io.Reader, excess error) error {
+	if _, err := io.ReadFull(r, make([]byte, 1)); !errors.Is(err, io.EOF) {
+		return cmp.Or(err, excess)
 	}
 	return nil
 }
