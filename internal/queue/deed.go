@@ -19,7 +19,7 @@ const (
 	Amend    Act = "amend"
 	Append   Act = "append" // adds Text to the description as that is by then
 	Create   Act = "create"
-	Find     Act = "find"  // gives a Name to the sub-ticket whose key is Text, and is refused for any other ticket
+	Find     Act = "find"  // gives a Name and Labels to the sub-ticket whose key is Text, and is refused for any other ticket
 	Block    Act = "block" // Text is the ticket that it waits for
 	Assign   Act = "assign"
 	Move     Act = "move"

@@ -2,7 +2,6 @@ package ticket
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/clawup/clawup/internal/markdown"
@@ -45,10 +44,11 @@ func (e change) amend(on string) []queue.Deed {
 func (p *post) edits(it *queue.Item, thread tracker.Thread, edits []change, handOffs int, bound bool) (changed, passed []queue.Deed) {
 	for i, e := range edits {
 		name := partName(it, mostParts+i+1)
-		if isOutside(thread.Ticket) { // before the sub-ticket gets words that an outsider may have steered
-			e.AddLabels = append(slices.Clone(e.AddLabels), outsideLabel)
+		find := queue.Deed{Act: queue.Find, Name: name, Text: e.Key}
+		if isOutside(thread.Ticket) { // a sub-ticket that cannot be marked gets no words that an outsider may have steered
+			find.Labels = []string{outsideLabel}
 		}
-		changed = append(append(changed, queue.Deed{Act: queue.Find, Name: name, Text: e.Key}), e.amend(name)...)
+		changed = append(append(changed, find), e.amend(name)...)
 		if more := safe(e.Append, tracker.MaxText); more != "" {
 			changed = append(changed, queue.Deed{Act: queue.Append, On: name, Text: more})
 		}
@@ -63,14 +63,16 @@ func (p *post) edits(it *queue.Item, thread tracker.Thread, edits []change, hand
 }
 
 // findSubTicket asks the board, since most do not list a ticket's children.
-func (p *post) findSubTicket(ctx context.Context, it *queue.Item, key string) (id string, _ error) {
-	found, err := p.board.Read(ctx, key)
+func (p *post) findSubTicket(ctx context.Context, w tracker.Write, it *queue.Item, find queue.Deed) (id string, _ error) {
+	found, err := p.board.Read(ctx, find.Text)
 	if err != nil {
 		return "", err
 	} else if !tracker.Has([]string{it.Ticket, it.Key}, found.Parent) {
 		return "", tracker.Refuse("%s is no sub-ticket of %s, so it was not edited", found.Key, it.Key)
+	} else if len(find.Labels) > 0 {
+		err = p.board.Amend(ctx, w, found.ID, tracker.Amendment{Labels: tracker.Edit{Add: find.Labels}})
 	}
-	return found.ID, nil
+	return found.ID, err
 }
 
 // appendTo finds its text there already if it is a repeat.

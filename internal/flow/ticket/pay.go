@@ -147,7 +147,7 @@ func (p *post) do(ctx context.Context, it *queue.Item, deed queue.Deed) (made st
 	case queue.Describe:
 		return "", p.board.Describe(ctx, w, on, deed.Text)
 	case queue.Find:
-		return p.findSubTicket(ctx, it, deed.Text)
+		return p.findSubTicket(ctx, w, it, deed)
 	case queue.Append:
 		return "", p.appendTo(ctx, w, on, deed.Text)
 	case queue.Amend:
