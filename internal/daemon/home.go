@@ -133,25 +133,30 @@ func (h Home) hold(ctx context.Context, asked func(flow.Job)) (_ context.Context
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		for nap.For(ctx, glance) {
-			entries, _ := os.ReadDir(string(h)) // the next look tries again
-			for _, entry := range entries {
-				switch request, agent, _ := strings.Cut(entry.Name(), "-"); {
-				case request == "stop" && h.take(entry.Name()):
-					stop()
-				case request == "wake" && h.take(entry.Name()):
-					asked(flow.Route{})
-				case request == "resume" && h.take(entry.Name()):
-					asked(flow.Resume{Agent: agent})
-				}
-			}
-		}
+		h.hear(ctx, stop, asked)
 	}()
 	return ctx, func() {
 		stop()
 		<-ended
 		lock.Close()
 	}, nil
+}
+
+// hear carries out the requests that other commands leave, until ctx ends.
+func (h Home) hear(ctx context.Context, stop func(), asked func(flow.Job)) {
+	for nap.For(ctx, glance) {
+		entries, _ := os.ReadDir(string(h)) // the next look tries again
+		for _, entry := range entries {
+			switch request, agent, _ := strings.Cut(entry.Name(), "-"); {
+			case request == "stop" && h.take(entry.Name()):
+				stop()
+			case request == "wake" && h.take(entry.Name()):
+				asked(flow.Route{})
+			case request == "resume" && h.take(entry.Name()):
+				asked(flow.Resume{Agent: agent})
+			}
+		}
+	}
 }
 
 func (h Home) ask(request string) error { return os.WriteFile(h.path(request), nil, 0o600) }

@@ -2,17 +2,15 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/clawup/clawup/internal/dispatch"
 	"github.com/clawup/clawup/internal/flow"
-	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/nap"
-	"github.com/clawup/clawup/internal/tracker"
 )
 
 const (
@@ -117,10 +115,8 @@ func (j *jobs) backoff(failures int) time.Duration {
 
 // limitedFor says how long a service wants to be left alone.
 func limitedFor(err error) time.Duration {
-	if limit, ok := errors.AsType[*tracker.RateLimitError](err); ok {
-		return time.Until(limit.Until)
-	} else if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
-		return time.Until(limit.Until)
+	if until, limit := dispatch.Limited(err); limit != nil {
+		return time.Until(until)
 	}
 	return 0
 }
