@@ -30,7 +30,6 @@ func (r *Reconciler) visitAgent(ctx context.Context, set *release.Set, agent str
 
 // Log is the end of a gateway's output. It may hold secrets, addresses and what an agent wrote.
 type Log struct {
-	Host   string
 	Agents []string // all that the gateway runs
 	Lines  []string
 }
@@ -41,7 +40,7 @@ func (r *Reconciler) Logs(ctx context.Context, set *release.Set, agent string, l
 	if err != nil {
 		return Log{}, err
 	}
-	log := Log{Host: s.name}
+	var log Log
 	err = r.look(ctx, s, func(session *host.Session, state host.State) (err error) {
 		if session == nil {
 			return notLive(agent)
