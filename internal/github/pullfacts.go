@@ -26,9 +26,9 @@ type PullFacts struct {
 
 // PullFacts reads a pull request.
 func (c *Client) PullFacts(ctx context.Context, number int) (PullFacts, error) {
-	p, _, err := c.sdk.PullRequests.Get(ctx, c.owner, c.name, number)
+	p, err := c.readPull(ctx, number)
 	if err != nil {
-		return PullFacts{}, fmt.Errorf("reading pull request #%d: %w", number, err)
+		return PullFacts{}, err
 	}
 	head, base := p.GetHead(), p.GetBase()
 	facts := PullFacts{

@@ -26,9 +26,9 @@ type Pull struct {
 
 // Pull reads a pull request.
 func (c *Client) Pull(ctx context.Context, number int) (Pull, error) {
-	p, _, err := c.sdk.PullRequests.Get(ctx, c.owner, c.name, number)
+	p, err := c.readPull(ctx, number)
 	if err != nil {
-		return Pull{}, fmt.Errorf("reading pull request #%d: %w", number, err)
+		return Pull{}, err
 	}
 	pull := Pull{
 		Open: p.GetState() == "open", Author: p.GetUser().GetLogin(), Head: p.GetHead().GetSHA(),
@@ -42,6 +42,11 @@ func (c *Client) Pull(ctx context.Context, number int) (Pull, error) {
 		pull.MergedAs = p.GetMergeCommitSHA()
 	}
 	return pull, nil
+}
+
+func (c *Client) readPull(ctx context.Context, number int) (*gh.PullRequest, error) {
+	p, _, err := c.sdk.PullRequests.Get(ctx, c.owner, c.name, number)
+	return p, doing(fmt.Sprintf("reading pull request #%d", number), err)
 }
 
 // OpenPulls returns the numbers of the open pull requests to a branch.

@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"time"
 )
@@ -10,9 +9,9 @@ import (
 // HeadSince returns a pull request's head if GitHub's own clock shows that it was the head at a time already, and otherwise "".
 // A commit's dates show nothing, since its author sets them.
 func (c *Client) HeadSince(ctx context.Context, number int, at time.Time) (string, error) {
-	p, _, err := c.sdk.PullRequests.Get(ctx, c.owner, c.name, number)
+	p, err := c.readPull(ctx, number)
 	if err != nil {
-		return "", fmt.Errorf("reading pull request #%d: %w", number, err)
+		return "", err
 	}
 	head := p.GetHead()
 	if p.UpdatedAt != nil && !p.UpdatedAt.After(at) {
