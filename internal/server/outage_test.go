@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -71,4 +72,17 @@ func TestCommentThatAnOutageLeavesUnfinishedIsEndedByTheNextPush(t *testing.T) {
 
 	assert.Equal(t, "success", a.start().check(commit, gitops.ApplyCheck).Conclusion)
 	assert.NotContains(t, a.comment(pull, "apply").Body, "⏳")
+}
+
+func TestCommentOfAnApplyThatOnlyWaitedIsEnded(t *testing.T) {
+	a := deployed(t, private, "eng")
+	pull := a.open("note", file("clawup.yaml", manifest("eng")+"# A note.\n"))
+	// Another controller has the host until the comment says so.
+	lock := flock.New(a.host("eng").Path("/run/clawup.lock"))
+	require.NoError(t, lock.Lock())
+	a.merge(pull)
+	a.untilShown(pull, "⏳")
+	require.NoError(t, lock.Unlock())
+
+	assert.Contains(t, a.comment(pull, "apply").Body, "The fleet is up to date")
 }

@@ -33,7 +33,7 @@ type board struct {
 	started    bool              // this apply has posted to the check run
 	deploying  bool              // the deployment is this apply's
 	resumed    bool              // an unfinished apply may have left a comment that says so
-	inherits   bool              // so may one that got no further than its check run
+	commented  bool              // this apply, or one whose check run has not ended, may have left a comment unfinished
 	commits    []string          // those that this apply is the first to cover, newest first
 	orphan     string            // the commit of an unfinished deployment that this apply closed
 	comments   []*github.Comment
@@ -58,7 +58,7 @@ func (b *board) read(ctx context.Context) error {
 	b.known = true
 	b.deploying = b.deployment.Commit == b.commit && (b.deploying || b.deployment.Unfinished())
 	b.resumed = b.resumed || b.deployment.Unfinished()
-	b.inherits = b.inherits || !b.started && b.check.ID != 0 && !Standing{b.check}.Ended()
+	b.commented = b.commented || !b.started && b.check.ID != 0 && !Standing{b.check}.Ended()
 	return nil
 }
 
@@ -141,7 +141,7 @@ func (b *board) closeEarlier(ctx context.Context) error {
 			break
 		}
 		if commits = append(commits, parents[0]); check.ID != 0 {
-			covered, b.inherits = len(commits), true
+			covered, b.commented = len(commits), true
 		}
 	}
 	b.commits = commits[:covered] // what lies further back was merged before clawup came
@@ -150,10 +150,11 @@ func (b *board) closeEarlier(ctx context.Context) error {
 
 func (b *board) showComments(ctx context.Context, o *outcome) error {
 	news := o.acted() || o.failed()
-	mends := b.resumed || (o.ended && (b.inherits || b.check.ExternalID == retryOfFailure || waits(b.check)))
+	mends := b.resumed || (o.ended && (b.commented || b.check.ExternalID == retryOfFailure || waits(b.check)))
 	if !news && !mends {
 		return nil
 	}
+	b.commented = true        // a host that has only waited, or was cut off, is no news by the end
 	if len(b.comments) == 0 { // also if none was found before: GitHub links a commit to its pull request a moment after the push
 		if err := b.findComments(ctx, o.acted()); err != nil {
 			return err
