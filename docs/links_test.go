@@ -14,14 +14,17 @@ import (
 	"github.com/clawup/clawup/internal/fake/manual"
 )
 
-var repo = os.DirFS("..")
+var (
+	repo     = os.DirFS("..")
+	isSource = regexp.MustCompile(`(\.(go|sh|ya?ml|service)|^Makefile|^Dockerfile)$`).MatchString
+)
 
 // sources returns the text of the program, its tests and what ships beside it, by path.
 func sources(t *testing.T) map[string]string {
 	texts := map[string]string{}
 	for _, top := range []string{"cmd", "internal", "action", "action.yml", "deploy", "Dockerfile", "Makefile"} {
 		require.NoError(t, fs.WalkDir(repo, top, func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() || strings.Contains(name, "/testdata/") {
+			if err != nil || entry.IsDir() || !isSource(name) || strings.Contains(name, "/testdata/") {
 				return err
 			}
 			text, err := fs.ReadFile(repo, name)
