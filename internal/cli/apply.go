@@ -4,19 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"strings"
-	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clawup/clawup/internal/controller"
-	"github.com/clawup/clawup/internal/fleet"
-	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/reconcile"
-	"github.com/clawup/clawup/internal/source"
-	"github.com/clawup/clawup/internal/words"
 )
 
 func newApply() *cobra.Command {
@@ -33,12 +25,25 @@ It needs the fleet key and the providers' credentials, and is safe to interrupt 
 	}
 	format := addFormat(cmd, "text", "json")
 	cmd.Flags().Bool("yes", false, "answer yes to every question")
-	cmd.RunE = withRepoAndFleet(func(cmd *cobra.Command, r *repo, f *controller.Fleet, run reconcile.Run) error {
-		_ = report(cmd, f.Warnings) // an open fleet has no errors
-		result, err := applyAsking(cmd, run, r.recordedApply(f))
-		return writeReport(cmd, format.value, result, err)
-	})
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		r, err := openRepo(cmd)
+		if err == nil {
+			_, err = r.apply(cmd, format.value)
+		}
+		return err
+	}
 	return cmd
+}
+
+// apply makes the live fleet equal to the working tree, and prints how that ended.
+func (r *repo) apply(cmd *cobra.Command, format string) (*controller.Fleet, error) {
+	f, run, err := r.openToAct(cmd)
+	if err != nil {
+		return nil, err
+	}
+	_ = report(cmd, f.Warnings) // an open fleet has no errors
+	result, err := applyAsking(cmd, run, r.recordedApply(f))
+	return f, writeReport(cmd, format, result, err)
 }
 
 // applyAsking applies, and once more if that waits for a confirmation and the user gives it.
@@ -55,34 +60,6 @@ func applyAsking(cmd *cobra.Command, run reconcile.Run, apply func(context.Conte
 	return result.FollowedBy(again.Hosts), err
 }
 
-// withFleet opens the working tree's fleet for a command that acts on its hosts.
-func withFleet(act func(*cobra.Command, *controller.Fleet, reconcile.Run) error) func(*cobra.Command, []string) error {
-	return withRepoAndFleet(func(cmd *cobra.Command, _ *repo, f *controller.Fleet, run reconcile.Run) error {
-		return act(cmd, f, run)
-	})
-}
-
-func withRepoAndFleet(act func(*cobra.Command, *repo, *controller.Fleet, reconcile.Run) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, _ []string) error {
-		r, f, err := openRepoAndFleet(cmd)
-		if err != nil {
-			return err
-		}
-		run, err := r.describeRun(f.Files)
-		if err != nil {
-			return err
-		}
-		var asking sync.Mutex
-		run.Progress = progress(cmd.ErrOrStderr())
-		run.ApproveHook = func(host, name, script string) (bool, error) {
-			asking.Lock()
-			defer asking.Unlock()
-			return confirm(cmd, fmt.Sprintf("%s wants to run the %s hook on this computer, with your rights:\n\n%s\n\nRun it?", host, name, script)), nil
-		}
-		return act(cmd, r, f, run)
-	}
-}
-
 func needsConfirmation(result reconcile.Report, err error) (question string) {
 	if wait, ok := errors.AsType[*reconcile.ConfirmationError](err); ok {
 		return "This would " + wait.Deed + "."
@@ -96,94 +73,4 @@ func needsConfirmation(result reconcile.Report, err error) (question string) {
 		question += "If that memory is gone for good, the agent can start without it."
 	}
 	return question
-}
-
-// writeReport prints how work on the hosts ended, and returns the command's error.
-func writeReport(cmd *cobra.Command, format string, result reconcile.Report, err error) error {
-	if err != nil && len(result.Hosts) == 0 {
-		return err
-	}
-	writeFailures(cmd.ErrOrStderr(), result)
-	if format == "json" {
-		err = errors.Join(err, writeJSON(cmd.OutOrStdout(), result))
-	} else {
-		writeOutcome(painted(cmd.OutOrStdout(), outcomeColours), result)
-	}
-	if err == nil && result.Failed() {
-		return errReported
-	}
-	return err
-}
-
-// describeRun tells the hosts which commit they get, and whether the working tree differs from it.
-func (r *repo) describeRun(f *fleet.Fleet) (run reconcile.Run, err error) {
-	run.WorkingTree = true
-	if r.git == nil {
-		return run, nil
-	}
-	if run.Commit, err = r.git.Head(); errors.Is(err, source.ErrUnknownRevision) {
-		return run, nil
-	} else if err != nil {
-		return run, err
-	}
-	run.WorkingTree, err = r.git.Dirty(f.Paths()...)
-	return run, err
-}
-
-// progress prints a line for each step, which reads as well in a log as on a terminal.
-func progress(w io.Writer) func(reconcile.HostReport) {
-	start, w := time.Now(), painted(w, outcomeColours)
-	return func(h reconcile.HostReport) {
-		state := string(h.Outcome)
-		if h.Outcome == reconcile.Working {
-			state = h.Step
-		}
-		if h.Outcome != reconcile.Unchanged && state != "" {
-			fmt.Fprintf(w, "%6.1fs  %s: %s\n", time.Since(start).Seconds(), h.Host, markdown.Line(state))
-		}
-	}
-}
-
-func writeOutcome(w io.Writer, result reconcile.Report) {
-	unchanged := 0
-	for _, h := range result.Hosts {
-		if h.Outcome == reconcile.Unchanged {
-			unchanged += len(h.Agents)
-			continue
-		}
-		outcome := string(h.Outcome)
-		if h.Restarted && h.Outcome == reconcile.Updated {
-			outcome += ", with a restart"
-		}
-		if h.MovedFrom != nil && h.Failure == nil {
-			outcome = "running, with the memory from " + strings.Join(h.MovedFrom, " and ")
-		}
-		if h.Outcome == reconcile.Retired {
-			fmt.Fprintf(w, "%s: retired, and its volume kept (it ran %s)\n", h.Host, listOrDash(h.Agents))
-			continue
-		}
-		fmt.Fprintf(w, "%s: %s\n", listOrDash(h.Agents), outcome)
-		for _, edit := range h.Edits {
-			fmt.Fprintln(w, " ", describeSaved(edit))
-		}
-	}
-	if unchanged > 0 {
-		fmt.Fprintf(w, "%s unchanged\n", words.Count(unchanged, "agent"))
-	}
-}
-
-func describeSaved(edit reconcile.SavedEdit) string {
-	return markdown.Line(fmt.Sprintf("%s had edited %s; its version is saved as %s", edit.Agent, edit.Path, edit.SavedAs))
-}
-
-func writeFailures(w io.Writer, result reconcile.Report) {
-	for _, h := range result.Hosts {
-		if f := h.Failure; f != nil {
-			text := fmt.Sprintf("\n%s: %s\n  What failed: %s\n  Running now: %s\n  What to do:  %s\n", h.Host, h.Outcome, f.What, f.Running, f.Next)
-			for line := range strings.Lines(strings.TrimSpace(f.Detail)) {
-				text += "    " + line
-			}
-			fmt.Fprintln(painted(w, outcomeColours), markdown.Printable(text))
-		}
-	}
 }

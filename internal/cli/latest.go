@@ -10,8 +10,13 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// drastic commands take away machines, memory or keys, and so are never given a fleet by a guess.
-var drastic = []string{"destroy", "purge", "restore", "key rotate"}
+// mayGuess has the commands that take the newest of several fleets. A wrong guess by any other could
+// hand out a key, put a secret into another's repo, or buy or delete a machine.
+var mayGuess = []string{
+	"add", "edit", "remove", "enable", "disable", "identity new", "identity eject", "config",
+	"validate", "plan", "render", "status", "logs", "spend",
+	"start", "stop", "trigger", "notify", "resume", // start refuses a guess that is not all on this computer
+}
 
 func commandName(cmd *cobra.Command) string {
 	return strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" ")

@@ -27,10 +27,12 @@ type repo struct {
 	dir  string        // the manifest's folder
 	git  *source.Local // nil outside Git
 	tree fleet.Tree    // the working tree
+
+	guessed bool // it is the newest of several
 }
 
 // openRepo finds the manifest in the command's folder, above it, or in its only subfolder that has one.
-// Of several, it takes the one that init made last. With none, it takes that folder.
+// Of several, some commands take the one that init made last. With none, it takes that folder.
 func openRepo(cmd *cobra.Command) (*repo, error) {
 	start, err := realPath(startDir(cmd))
 	if err != nil {
@@ -46,9 +48,13 @@ func openRepo(cmd *cobra.Command) (*repo, error) {
 		cmd.PrintErrln(markdown.Line("Using the fleet in " + below[0] + "."))
 		return openFolder(filepath.Join(start, below[0]))
 	default:
-		if latest := latestFleet(start); slices.Contains(below, latest) && !slices.Contains(drastic, commandName(cmd)) {
+		if latest := latestFleet(start); slices.Contains(below, latest) && slices.Contains(mayGuess, commandName(cmd)) {
 			cmd.PrintErrln(markdown.Line("Using the fleet in " + latest + ", the last that init made here; -C names another."))
-			return openFolder(filepath.Join(start, latest))
+			r, err := openFolder(filepath.Join(start, latest))
+			if err == nil {
+				r.guessed = true
+			}
+			return r, err
 		}
 		return nil, fmt.Errorf("this folder has no %s, and these in it have one: %s; go into one, or name it with -C", fleet.ManifestName, strings.Join(below, ", "))
 	}

@@ -3,21 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/daemon"
-	"github.com/clawup/clawup/internal/fleet"
-	"github.com/clawup/clawup/internal/markdown"
-	"github.com/clawup/clawup/internal/onboard"
 	"github.com/clawup/clawup/internal/reconcile"
-	"github.com/clawup/clawup/internal/secret"
 )
 
 func newStart() *cobra.Command {
@@ -37,7 +30,7 @@ Run start again after a reboot, a change of environment variables or an upgrade 
 	cmd.Flags().Bool("yes", false, "answer yes to every question")
 	cmd.Flags().BoolVar(&pollOnly, "poller", false, "be the poller that start leaves running")
 	cmd.Flag("poller").Hidden = true
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		r, err := openRepo(cmd)
 		if err != nil {
 			return err
@@ -45,7 +38,7 @@ Run start again after a reboot, a change of environment variables or an upgrade 
 		if !pollOnly {
 			if err := r.gatherCredentials(cmd); err != nil {
 				return err
-			} else if err := withRepoAndFleet(deploy)(cmd, args); err != nil {
+			} else if err := deploy(cmd, r.dir); err != nil {
 				return err
 			}
 		}
@@ -59,7 +52,7 @@ Run start again after a reboot, a change of environment variables or an upgrade 
 		}
 		poller := &daemon.Poller{
 			Home: home, Ready: localReady,
-			Open: func(ctx context.Context) (daemon.Site, reconcile.Run, error) { return reopen(ctx, cmd) },
+			Open: func(ctx context.Context) (daemon.Site, reconcile.Run, error) { return reopen(ctx, r.dir) },
 		}
 		if pollOnly {
 			return poller.Run(cmd.Context())
@@ -95,17 +88,21 @@ func (r *repo) detachPoller(cmd *cobra.Command, home daemon.Home) error {
 	return err
 }
 
-func deploy(cmd *cobra.Command, r *repo, f *controller.Fleet, run reconcile.Run) error {
-	_ = report(cmd, f.Warnings) // an open fleet has no errors
-	result, err := applyAsking(cmd, run, r.recordedApply(f))
-	if err := writeReport(cmd, "text", result, err); err != nil {
+// deploy opens the folder anew, for the secrets that were just typed in.
+func deploy(cmd *cobra.Command, dir string) error {
+	r, err := openFolder(dir)
+	if err != nil {
+		return err
+	}
+	f, err := r.apply(cmd, "text")
+	if err != nil {
 		return err
 	}
 	if len(f.Files.Testers()) > 0 && len(f.Files.Work.Repos) > 0 {
 		tell(cmd, "Testers get tickets here. To have them review pull requests too, set up the App or the Action: GitHub takes check runs only from those.")
 	}
 	if t := f.Files.Tasks; daemon.InFolder(t) {
-		folder := filepath.Join(r.site(f).Top, t.Folder)
+		folder := filepath.Join(r.top(), t.Folder)
 		if tickets, _ := os.ReadDir(folder); len(tickets) == 0 { // it need not exist
 			tell(cmd, "To give them work, write a file such as %s:\n  ---\n  title: What you want\n  assignee: %s\n  ---",
 				filepath.Join(folder, "first.md"), cmp.Or(t.Inbox, f.Files.AllAgents()[0].Name))
@@ -115,8 +112,8 @@ func deploy(cmd *cobra.Command, r *repo, f *controller.Fleet, run reconcile.Run)
 }
 
 // reopen reads everything anew, for the poller. The caller closes the fleet.
-func reopen(ctx context.Context, cmd *cobra.Command) (site daemon.Site, run reconcile.Run, err error) {
-	r, err := openRepo(cmd)
+func reopen(ctx context.Context, dir string) (site daemon.Site, run reconcile.Run, err error) {
+	r, err := openFolder(dir)
 	if err != nil {
 		return site, run, err
 	}
@@ -128,60 +125,4 @@ func reopen(ctx context.Context, cmd *cobra.Command) (site daemon.Site, run reco
 		f.Close()
 	}
 	return r.site(f), run, err
-}
-
-// gatherCredentials asks for all that is missing, or with no terminal names it all in one error.
-func (r *repo) gatherCredentials(cmd *cobra.Command) error {
-	files, problems := fleet.Load(cmd.Context(), r.tree, nil)
-	if problems.Failed() {
-		return &controller.InvalidError{Problems: problems}
-	}
-	config, err := r.credentials()
-	if err != nil {
-		return err
-	}
-	err = r.withSecretsLocked(func() error {
-		_, err := r.secretFile()
-		if errors.Is(err, errNoSecretFile) {
-			_, err = r.startFleet(cmd, config.Key)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	_, unopened := r.openFleet(cmd) // it names the credentials that secrets.yaml cannot hold
-	missing := config.MissingToRun(files)
-	if len(missing) == 0 {
-		return unopened
-	} else if unopened != nil || !onTerminal() {
-		return errors.Join(unopened, missingError(missing))
-	}
-	cmd.PrintErrf("The agents need %s.\nWhat you type is hidden, and is stored encrypted in %s.\n", strings.Join(missing, ", "), secret.FileName)
-	var skipped []string
-	for _, name := range missing {
-		value, err := readValue(cmd, name)
-		if err != nil {
-			return err
-		} else if value = strings.TrimSpace(value); value == "" {
-			skipped = append(skipped, name)
-			continue
-		}
-		if err := r.editSecretFile(func(f *secret.File) error { return f.Set(name, value) }); err != nil {
-			return err
-		}
-		if warning := onboard.CheckPrefix(name, files.Prefixes(name), value); warning != "" {
-			cmd.PrintErrln(markdown.Line(warning))
-		}
-	}
-	if skipped != nil {
-		return missingError(skipped)
-	}
-	return nil
-}
-
-func missingError(names []string) error {
-	return fmt.Errorf("the agents cannot start without these credentials:\n  %s\n"+
-		"Run `clawup start` in a terminal to type them in, store each with `clawup secrets set NAME`, or set them in the environment or in .env",
-		strings.Join(names, "\n  "))
 }
