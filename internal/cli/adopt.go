@@ -34,12 +34,8 @@ It commits nothing, and changes nothing on the host. The text is the agent's, so
 			if done(); err != nil {
 				return err
 			}
-			top := r.dir
-			if r.git != nil {
-				top = r.git.Root
-			}
 			for _, change := range adoption.Changes {
-				path, verb := filepath.Join(top, filepath.FromSlash(change.Path)), "Changed "
+				path, verb := filepath.Join(r.top(), filepath.FromSlash(change.Path)), "Changed "
 				if change.Delete {
 					verb, err = "Deleted ", os.Remove(path)
 				} else {

@@ -81,14 +81,6 @@ func createApp(cmd *cobra.Command, o setup.Options) (err error) {
 	return err
 }
 
-// fromStart reads a relative path as -C asks.
-func fromStart(cmd *cobra.Command, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(startDir(cmd), path)
-}
-
 func writeNextSteps(w io.Writer, app setup.Result) {
 	fmt.Fprintf(w, "\nCreated %s (App %d). Its credentials are in %s\n", markdown.Line(app.Slug), app.ID, app.Dir)
 	for _, note := range app.Notes {

@@ -13,7 +13,6 @@ import (
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/registry"
-	"github.com/clawup/clawup/internal/secret"
 )
 
 // completer returns what can stand in the place of a word such as AGENT.
@@ -29,7 +28,7 @@ var completers = map[string]completer{
 	"SYSTEM":      fixed("linear", "trello", "github", "file"),
 	"PROVIDER":    fixed("hetzner", "aws", "local"),
 	"REGION":      ofProvider(registry.Provider.RegionNames),
-	"TYPE":        ofProvider(typeNames),
+	"TYPE":        ofProvider(func(p registry.Provider) []string { return p.TypeNames("") }),
 	"REF":         fixed("HEAD", "origin/main"),
 	"FILE":        paths(cobra.ShellCompDirectiveDefault),
 	"DIR":         paths(cobra.ShellCompDirectiveFilterDirs),
@@ -146,15 +145,8 @@ func hostNames(f *fleet.Fleet) (names []string) {
 	return slices.AppendSeq(names, maps.Keys(f.Machines))
 }
 
-func storedSecrets(f *fleet.Fleet) *secret.File {
-	if f.SecretFile == nil {
-		return &secret.File{}
-	}
-	return f.SecretFile
-}
-
 func secretNames(f *fleet.Fleet) (names []string) {
-	for _, use := range secretUses(storedSecrets(f), f) {
+	for _, use := range secretUses(f.SecretFile, f) {
 		names = append(names, use.Name)
 	}
 	return names
@@ -171,11 +163,4 @@ func ofProvider(list func(registry.Provider) []string) completer {
 		}
 		return all, cobra.ShellCompDirectiveNoFileComp
 	}
-}
-
-func typeNames(p registry.Provider) (names []string) {
-	for _, t := range p.Types {
-		names = append(names, t.Name)
-	}
-	return names
 }

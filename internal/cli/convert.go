@@ -55,10 +55,7 @@ func convert(cmd *cobra.Command, name string) (changed bool, err error) {
 }
 
 func findOldManifest(cmd *cobra.Command, r *repo, home fs.FS, name string) (original.File, error) {
-	path := name
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(startDir(cmd), path)
-	}
+	path := fromStart(cmd, name)
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		data, err := os.ReadFile(path)
 		return original.File{Name: name, Data: data}, err

@@ -73,6 +73,10 @@ func (r *repo) openOwnFleet(ctx context.Context) (*controller.Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
+	return r.openWith(ctx, config)
+}
+
+func (r *repo) openWith(ctx context.Context, config controller.Config) (*controller.Fleet, error) {
 	f, err := config.Open(ctx, r.tree, r.githubName())
 	if err != nil {
 		return nil, err

@@ -62,9 +62,7 @@ func examine(cmd *cobra.Command) (doctor.Report, error) {
 	}
 	config, err := r.credentials()
 	checkout := doctor.Checkout{Tree: r.tree, Repo: r.githubName(), Config: config, ConfigErr: err}
-	if checkout.Board.Dir = r.dir; r.git != nil {
-		checkout.Board.Dir = r.git.Root
-	}
+	checkout.Board.Dir = r.top()
 	return doctor.Fleet(cmd.Context(), checkout), nil
 }
 

@@ -22,7 +22,7 @@ func editFleet(cmd *cobra.Command, change func(*edit.Draft) error) (result edit.
 }
 
 func (r *repo) editFiles(cmd *cobra.Command, change func(*edit.Draft) error) (result edit.Result, err error) {
-	err = r.withSecretsLocked(func() error {
+	err = r.withFilesLocked(func() error {
 		draft, err := edit.Open(cmd.Context(), r.tree, r.dir)
 		if err != nil {
 			return err

@@ -28,7 +28,7 @@ func (r *repo) gatherCredentials(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	err = r.withSecretsLocked(func() error {
+	err = r.withFilesLocked(func() error {
 		_, err := r.secretFile()
 		if errors.Is(err, errNoSecretFile) {
 			_, err = r.startFleet(cmd, config.Key)

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -46,7 +45,7 @@ With NAME it asks nothing. Without, on a terminal, it asks for the name and for 
 			if err != nil {
 				return err
 			}
-			id, details, err := askIdentity(cmd, args)
+			id, details, err := askIdentity(cmd, r.dir, args)
 			if err != nil {
 				return err
 			}
@@ -55,9 +54,6 @@ With NAME it asks nothing. Without, on a terminal, it asks for the name and for 
 				return err
 			}
 			folder := path.Join(scaffold.Folder, id.Name)
-			if _, err := os.Lstat(filepath.Join(r.dir, folder)); err == nil {
-				return fmt.Errorf("%s is there already; choose another name", folder)
-			}
 			if _, err := files.Hinted(r.dir).Create(filepath.Join(r.dir, folder)); err != nil {
 				return err
 			}
@@ -80,18 +76,25 @@ With NAME it asks nothing. Without, on a terminal, it asks for the name and for 
 }
 
 // askIdentity asks only if it is given no name.
-func askIdentity(cmd *cobra.Command, args []string) (id scaffold.Identity, details scaffold.Details, err error) {
+func askIdentity(cmd *cobra.Command, dir string, args []string) (id scaffold.Identity, details scaffold.Details, err error) {
 	i := newInterview(cmd, len(args) == 0)
 	isName := func(text string) error {
 		_, err := fleet.CheckName(text)
 		return err
 	}
+	freeName := func(text string) (string, error) {
+		name, err := fleet.CheckName(text)
+		if folder := path.Join(scaffold.Folder, name); err == nil && holdsAny(dir, folder) {
+			err = fmt.Errorf("%s is there already; choose another name", folder)
+		}
+		return name, err
+	}
 	if len(args) == 0 && i.input == nil {
 		return id, details, oneName(cmd, args)
 	} else if len(args) == 0 {
-		args = []string{i.ask(question{text: "Name of the identity", check: isName})}
+		args = []string{i.ask(question{text: "Name of the identity", check: func(text string) error { _, err := freeName(text); return err }})}
 	}
-	if id.Name, err = fleet.CheckName(args[0]); i.err != nil || err != nil {
+	if id.Name, err = freeName(args[0]); i.err != nil || err != nil {
 		return id, details, cmp.Or(i.err, err)
 	}
 	id.Role = strings.Join(strings.Fields(i.ask(question{flag: "role", text: "What it does, in a sentence", optional: true})), " ")

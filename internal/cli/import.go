@@ -74,9 +74,13 @@ func (i *importing) access(cmd *cobra.Command) (access controller.Access, err er
 		}
 		return fmt.Errorf("%w; if that is the old server's, pass --host-key %s", key, key.Fingerprint)
 	}
+	var keyFiles []string
+	for _, name := range i.keyFiles {
+		keyFiles = append(keyFiles, fromStart(cmd, name))
+	}
 	home, err := os.UserHomeDir()
 	if err == nil {
-		access.Keys, err = host.LoadUserKeys(home, os.Getenv("SSH_AUTH_SOCK"), i.keyFiles)
+		access.Keys, err = host.LoadUserKeys(home, os.Getenv("SSH_AUTH_SOCK"), keyFiles)
 	}
 	return access, err
 }

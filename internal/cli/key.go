@@ -35,7 +35,7 @@ With --ssh it prints no secret, but the line that lets this fleet log in to a ma
 				return err
 			}
 			var text string
-			err = r.withSecretsLocked(func() error {
+			err = r.withFilesLocked(func() error {
 				key := config.Key
 				file, err := r.secretFile()
 				if errors.Is(err, errNoSecretFile) {

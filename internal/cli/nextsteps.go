@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"regexp"
 	"strconv"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/clawup/clawup/action/workflows"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/registry"
-	"github.com/clawup/clawup/internal/secret"
 )
 
 // nextSteps is what a new fleet still needs.
@@ -22,7 +20,7 @@ type nextSteps struct {
 
 func (n nextSteps) print(cmd *cobra.Command) {
 	heading := "\nThe agents need these secrets, which go into secrets.yaml, encrypted:\n"
-	for _, use := range secretUses(cmp.Or(n.fleet.SecretFile, &secret.File{}), n.fleet) {
+	for _, use := range secretUses(n.fleet.SecretFile, n.fleet) {
 		if !use.Stored {
 			tell(cmd, "%s  clawup secrets set %s", heading, use.Name)
 			heading = ""

@@ -30,7 +30,7 @@ A hook runs on this computer with your rights. Each is shown first, and runs onl
 		Example: "  clawup onboard\n  clawup onboard agent-eng --again",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	yes := cmd.Flags().Bool("yes", false, "run every hook without asking; only for scripts that you have read")
+	cmd.Flags().Bool("yes", false, "run every hook without asking; only for scripts that you have read")
 	again := cmd.Flags().Bool("again", false, "also run the hooks whose secrets have values, and replace those")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, err := openRepo(cmd)
@@ -52,7 +52,7 @@ A hook runs on this computer with your rights. Each is shown first, and runs onl
 			return err
 		}
 		session := onboard.Session{
-			Operator: operator{cmd, *yes}, Store: &repoSecrets{r, f.SecretFile, config},
+			Operator: operator{cmd}, Store: &repoSecrets{r, f.SecretFile, config},
 			Shell: shell.Run, Getenv: os.Getenv, Again: *again,
 		}
 		result, err := session.Run(cmd.Context(), f, agents)
@@ -90,24 +90,12 @@ func agentsToOnboard(f *fleet.Fleet, args []string) ([]*fleet.Agent, error) {
 }
 
 // operator is the person at the terminal. With no terminal, it approves only by flag and answers nothing.
-type operator struct {
-	cmd *cobra.Command
-	yes bool
-}
+type operator struct{ cmd *cobra.Command }
 
 func (o operator) Tell(text string) { o.cmd.PrintErrln(markdown.Printable(text)) }
 
 func (o operator) Approve(ctx context.Context) (bool, error) {
-	if o.yes || !onTerminal() {
-		return o.yes, nil
-	}
-	o.cmd.PrintErr("Run it? [y/N] ")
-	answer, err := interruptible(ctx, func() ([]byte, error) {
-		line := make([]byte, 256) // a terminal hands over one line at a time
-		n, _ := os.Stdin.Read(line)
-		return line[:n], nil // no answer is no
-	})
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(string(answer)))), err
+	return confirm(o.cmd, "Run it?"), ctx.Err()
 }
 
 func (o operator) Ask(_ context.Context, prompt string) (string, error) {

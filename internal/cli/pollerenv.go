@@ -25,7 +25,7 @@ func (r *repo) pollerEnvironment(ctx context.Context) ([]string, error) {
 		used[name] = true
 		return fallback(name)
 	}
-	f, err := config.Open(ctx, r.tree, r.githubName())
+	f, err := r.openWith(ctx, config)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -78,22 +79,11 @@ func (i *interview) ask(q question) string {
 }
 
 func (i *interview) readLine() string {
-	lines := make(chan string, 1)
-	go func() {
-		if line, err := i.input.ReadString('\n'); err == nil {
-			lines <- line
-		}
-		close(lines)
-	}()
-	select {
-	case line, ok := <-lines:
-		if ok {
-			return line
-		}
-		i.err = errors.New("the input ended, and nothing was written")
-	case <-i.cmd.Context().Done():
-		i.err = i.cmd.Context().Err()
+	line, err := interruptible(i.cmd.Context(), func() (string, error) { return i.input.ReadString('\n') })
+	if err == nil {
+		return line
 	}
+	i.err = cmp.Or(i.cmd.Context().Err(), errors.New("the input ended, and nothing was written"))
 	i.cmd.PrintErrln()
 	return ""
 }

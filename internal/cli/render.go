@@ -32,13 +32,10 @@ Secrets appear only as references, and keys as placeholders. The output of an ea
 	}
 	out := cmd.Flags().String("out", "", "write into `DIR`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		dir := *out
-		if dir == "" {
+		if *out == "" {
 			return errors.New("say where to write, with --out DIR")
 		}
-		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(startDir(cmd), dir)
-		}
+		dir := fromStart(cmd, *out)
 		r, err := openRepo(cmd)
 		if err != nil {
 			return err

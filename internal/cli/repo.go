@@ -115,18 +115,34 @@ func openFolder(dir string) (r *repo, err error) {
 	if err != nil && !errors.Is(err, source.ErrNoRepo) {
 		return nil, err
 	}
-	cacheDir, err := os.UserCacheDir()
+	cache, err := gitCache()
 	if err != nil {
 		r.tree.Remotes = noCache{err}
 		return r, nil //nolint:nilerr // only a fleet with a remote identity needs the cache
 	}
-	r.tree.Remotes = source.NewCache(filepath.Join(cacheDir, "clawup", "git"), source.CacheOptions{}).Resolver(source.ResolverOptions{
+	r.tree.Remotes = cache.Resolver(source.ResolverOptions{
 		FleetURL: githubServer(),
 		Token: func(context.Context) (string, error) {
 			return cmp.Or(os.Getenv("GH_TOKEN"), os.Getenv("GITHUB_TOKEN")), nil
 		},
 	})
 	return r, nil
+}
+
+func gitCache() (*source.Cache, error) {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return nil, err
+	}
+	return source.NewCache(filepath.Join(dir, "clawup", "git"), source.CacheOptions{}), nil
+}
+
+// top is the folder from which the fleet's paths start.
+func (r *repo) top() string {
+	if below := filepath.Clean(r.tree.Dir); below != "." {
+		return strings.TrimSuffix(r.dir, string(filepath.Separator)+below)
+	}
+	return r.dir
 }
 
 // reads reports whether a path of this computer is, or would be, one of the fleet's files.
@@ -146,6 +162,14 @@ func (n noCache) Resolve(context.Context, string, string) (fs.FS, string, error)
 }
 
 func startDir(cmd *cobra.Command) string { return cmd.Flag("directory").Value.String() }
+
+// fromStart reads a relative path as -C asks.
+func fromStart(cmd *cobra.Command, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(startDir(cmd), path)
+}
 
 // findManifest looks no further up than the top of a Git repo, or a fleet that has lost its manifest.
 func findManifest(dir string) string {

@@ -197,12 +197,9 @@ func (t *rotation) rekeyHosts() error {
 	if err != nil {
 		return err
 	}
-	f, err := t.config.Open(t.cmd.Context(), r.tree, r.githubName())
+	f, err := r.openWith(t.cmd.Context(), t.config)
 	if err == nil {
 		defer f.Close()
-		if r.git != nil {
-			f.History = r.git.Versions
-		}
 		var result reconcile.Report
 		result, err = f.Rekey(t.cmd.Context(), reconcile.Run{Progress: progress(t.cmd.ErrOrStderr())})
 		if writeFailures(t.cmd.ErrOrStderr(), result); err == nil && result.Failed() {

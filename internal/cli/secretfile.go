@@ -32,19 +32,19 @@ func (r *repo) writeSecretFile(file *secret.File) error {
 	return maybe.WriteFile(filepath.Join(r.dir, secret.FileName), file.Marshal(), 0o644)
 }
 
-// withSecretsLocked keeps commands that run side by side from losing each other's change.
+// withFilesLocked keeps commands that run side by side from losing each other's change.
 // The lock is outside the repo, where it would be a stray file.
-func (r *repo) withSecretsLocked(do func() error) error {
+func (r *repo) withFilesLocked(do func() error) error {
 	lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("clawup-%d-%.8x.lock", os.Getuid(), sha256.Sum256([]byte(r.dir)))))
 	if err := lock.Lock(); err != nil {
-		return fmt.Errorf("locking %s: %w", secret.FileName, err)
+		return fmt.Errorf("locking the fleet's files: %w", err)
 	}
 	defer lock.Close()
 	return do()
 }
 
 func (r *repo) editSecretFile(edit func(*secret.File) error) error {
-	return r.withSecretsLocked(func() error {
+	return r.withFilesLocked(func() error {
 		file, err := r.secretFile()
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -86,9 +87,7 @@ func newSecretsList() *cobra.Command {
 			return err
 		}
 		file, err := r.secretFile()
-		if errors.Is(err, errNoSecretFile) {
-			file = &secret.File{}
-		} else if err != nil {
+		if err != nil && !errors.Is(err, errNoSecretFile) {
 			return err
 		}
 		f, problems := fleet.Load(cmd.Context(), r.tree, nil)
@@ -113,7 +112,9 @@ func newSecretsList() *cobra.Command {
 	return cmd
 }
 
+// secretUses lists what the fleet needs and what the file, which may be nil, stores.
 func secretUses(file *secret.File, f *fleet.Fleet) []secretUse {
+	file = cmp.Or(file, &secret.File{})
 	users := map[string][]string{}
 	for _, name := range file.Names() {
 		users[name] = []string{}

@@ -50,7 +50,7 @@ It prints no value, and never takes a credential of the controller's, such as CL
 			return errors.New("a fleet with errors cannot tell which secrets it uses; mend them, name the secrets, or add --all")
 		}
 		used := map[string]bool{}
-		for _, use := range secretUses(&secret.File{}, f) {
+		for _, use := range secretUses(nil, f) {
 			used[use.Name] = true
 		}
 		config, err := r.credentials()

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +13,6 @@ import (
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/daemon"
 	"github.com/clawup/clawup/internal/fleet"
-	"github.com/clawup/clawup/internal/source"
 )
 
 // pollersDir has a folder for each fleet, by its id. It lies beside the local hosts.
@@ -35,18 +32,8 @@ func (r *repo) site(f *controller.Fleet) daemon.Site {
 	if r.git != nil {
 		site.CheckedOut = r.git.CheckedOut()
 	}
-	if cacheDir, err := os.UserCacheDir(); err == nil {
-		site.Cache = source.NewCache(filepath.Join(cacheDir, "clawup", "git"), source.CacheOptions{})
-	}
+	site.Cache, _ = gitCache() // only tickets in another repo need it
 	return site
-}
-
-// top is the folder from which the fleet's paths start.
-func (r *repo) top() string {
-	if below := filepath.Clean(r.tree.Dir); below != "." {
-		return strings.TrimSuffix(r.dir, string(filepath.Separator)+below)
-	}
-	return r.dir
 }
 
 // withSite opens the working tree's fleet for a command that talks to its agents or its poller.

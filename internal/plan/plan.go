@@ -75,6 +75,14 @@ func (p *Plan) Reads(path string) bool {
 	return slices.ContainsFunc(p.fleets, func(f *fleet.Fleet) bool { return f.Reads(path) })
 }
 
+// Result is the fleet that a plan from Trees leads to. It is nil for any other plan.
+func (p *Plan) Result() *fleet.Fleet {
+	if len(p.fleets) == 0 {
+		return nil
+	}
+	return p.fleets[len(p.fleets)-1]
+}
+
 // Planner plans between trees and remembers the identities that it has read. The zero value is ready.
 type Planner struct{ Cache fleet.Cache }
 
