@@ -20,6 +20,9 @@ type InvalidError struct{ Problems problem.List }
 
 func (e *InvalidError) Error() string { return e.Problems.Only(problem.Error).String() }
 
+// IsInvalid reports whether err holds an InvalidError.
+func IsInvalid(err error) bool { return errors.As(err, new(*InvalidError)) }
+
 // Fleet is a fleet whose files are sound and whose credentials are at hand.
 type Fleet struct {
 	ID       string

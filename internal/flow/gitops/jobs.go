@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 )
@@ -42,7 +43,7 @@ func (f *Flow) Do(ctx context.Context, gh *github.Client, job flow.Job) ([]flow.
 		}
 		return refreshPlans(ctx, gh, j)
 	case flow.Rerun:
-		return rerun(ctx, gh, j)
+		return f.rerun(ctx, gh, j)
 	}
 	panic("gitops: unknown job " + job.Kind())
 }
@@ -56,9 +57,16 @@ func refreshPlans(ctx context.Context, gh *github.Client, job flow.RefreshPlans)
 	return jobs, err
 }
 
-func rerun(ctx context.Context, gh *github.Client, job flow.Rerun) ([]flow.Job, error) {
+func (f *Flow) rerun(ctx context.Context, gh *github.Client, job flow.Rerun) ([]flow.Job, error) {
 	if writer, err := gh.CanWrite(ctx, job.By); err != nil || !writer {
 		return nil, err
+	}
+	agents, err := f.LoginsAtTip(ctx, gh)
+	if err != nil && !controller.IsInvalid(err) { // a fleet that has never loaded has given no agent a token
+		return nil, err
+	} else if agents.Has(job.By) {
+		f.Log.Warn("ignored a re-run, because an agent holds a token of this login", "repo", gh.Repo(), "by", job.By)
+		return nil, nil
 	}
 	var jobs []flow.Job
 	for _, name := range []string{PlanCheck, ApplyCheck} {
@@ -73,8 +81,8 @@ func rerun(ctx context.Context, gh *github.Client, job flow.Rerun) ([]flow.Job, 
 		case check.ID == 0:
 		case name == ApplyCheck:
 			apply := flow.Apply{Origin: job.Origin, RerunOf: check.ID}
-			// Only this very check run has told the writer what a re-run confirms.
-			if waits(check) && job.Run == check.ID {
+			// Only this very check run has told the writer what a re-run confirms. That takes one who is surely no agent.
+			if waits(check) && job.Run == check.ID && agents.Gap() == nil {
 				apply.Confirms = job.Commit
 			}
 			jobs = append(jobs, apply)

@@ -64,6 +64,19 @@ func (f *Flow) Logins(ctx context.Context, gh *github.Client, settings github.Se
 	return logins, nil
 }
 
+// LoginsAtTip is Logins for a caller that has not read the repo's settings and tip.
+func (f *Flow) LoginsAtTip(ctx context.Context, gh *github.Client) (flow.Logins, error) {
+	settings, err := gh.Settings(ctx)
+	if err != nil {
+		return flow.Logins{}, err
+	}
+	tip, err := gh.Tip(ctx, settings.DefaultBranch)
+	if err != nil {
+		return flow.Logins{}, err
+	}
+	return f.Logins(ctx, gh, settings, tip)
+}
+
 func (f *Flow) loginOf(ctx context.Context, gh *github.Client, token string) (string, error) {
 	key := sha256.Sum256([]byte(token))
 	if login, ok := f.logins.Load(key); ok {
