@@ -2,7 +2,6 @@ package action
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/clawup/clawup/internal/controller"
@@ -19,7 +18,7 @@ func (r *run) knowAgents(ctx context.Context) error {
 			return err
 		}
 		logins, err = r.flows.Gitops.Logins(ctx, r.gh, r.settings, tip.Commit)
-		if _, invalid := errors.AsType[*controller.InvalidError](err); invalid {
+		if controller.IsInvalid(err) {
 			return nil // then no flow reaches an agent, and a command's answer says why
 		}
 		return err

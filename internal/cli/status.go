@@ -57,7 +57,7 @@ func newStatus() *cobra.Command {
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		err := show(cmd, args)
-		if _, broken := errors.AsType[*controller.InvalidError](err); broken {
+		if controller.IsInvalid(err) {
 			if r, err := openRepo(cmd); err == nil && r.polledFleets() != nil {
 				cmd.PrintErrln("The poller is running, and keeps to the last good fleet until these problems are mended:")
 			}

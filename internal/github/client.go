@@ -86,6 +86,9 @@ func IsForbidden(err error) bool {
 	return status(err) == http.StatusForbidden
 }
 
+// IsRateLimit reports whether err holds a RateLimitError.
+func IsRateLimit(err error) bool { return errors.As(err, new(*RateLimitError)) }
+
 // LacksPermission reports whether GitHub refused for the token's sake, and not for that of, say, a locked conversation.
 func LacksPermission(err error) bool {
 	refusal, ok := errors.AsType[*gh.ErrorResponse](err)

@@ -72,7 +72,7 @@ func (c *catcher) replayMissed(ctx context.Context) error {
 		if attempt.At.Before(through) {
 			through = attempt.At
 		}
-		if i >= mostReplayed || rateLimited(err) || ctx.Err() != nil {
+		if i >= mostReplayed || github.IsRateLimit(err) || ctx.Err() != nil {
 			break
 		}
 	}
@@ -82,8 +82,6 @@ func (c *catcher) replayMissed(ctx context.Context) error {
 	}
 	return err
 }
-
-func rateLimited(err error) bool { return errors.As(err, new(*github.RateLimitError)) }
 
 // missedSince returns the first attempt of each delivery that is still owed, oldest first, and the time of the newest attempt of all.
 func (c *catcher) missedSince(ctx context.Context, since time.Time) (missed []github.Attempt, newest time.Time, _ error) {
@@ -139,7 +137,7 @@ func (c *catcher) replay(ctx context.Context, attempt github.Attempt, began time
 	log := c.Log.With("delivery", attempt.Delivery, "event", attempt.Event, "status", attempt.Status)
 	delivery, err := c.app.Sent(ctx, attempt)
 	switch {
-	case rateLimited(err) || ctx.Err() != nil:
+	case github.IsRateLimit(err) || ctx.Err() != nil:
 		return errors.Join(err, ctx.Err())
 	case err != nil && c.early: // or seconds of an outage would use up its tries
 		return err

@@ -28,7 +28,7 @@ func later(err error) error {
 }
 
 func (c *call) worthRetrying(err error) bool {
-	_, limited := errors.AsType[*github.RateLimitError](err)
+	limited := github.IsRateLimit(err)
 	_, passes := errors.AsType[passing](err)
 	return limited || passes && time.Since(c.job.At) < retryFor
 }
@@ -39,7 +39,7 @@ func (c *call) failed(what string, err error) (reply, error) {
 	c.Log.Warn("a command failed", "repo", c.gh.Repo(), "pull", c.job.Number, "command", c.job.Words, "error", cause)
 	if !c.job.OnFleetRepo() {
 		return reply{text: "❌ " + what + ". Whoever runs the fleet can look into the cause."}, nil
-	} else if _, invalid := errors.AsType[*controller.InvalidError](err); !c.pull.Repo.Private && !invalid { // the problems of a public repo's files are in its plans too
+	} else if !c.pull.Repo.Private && !controller.IsInvalid(err) { // the problems of a public repo's files are in its plans too
 		return reply{text: "❌ " + what + ". This repo is public, so the raw cause is left out. " +
 			"It is in the App's log, and with the Action, `clawup status` in a clone may show it."}, nil
 	}

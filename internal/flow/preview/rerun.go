@@ -3,7 +3,6 @@ package preview
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -60,7 +59,7 @@ func (f *Flow) isWritingPerson(ctx context.Context, gh *github.Client, login str
 		return false, err
 	}
 	agents, err := f.Repos.Logins(ctx, gh, settings, tip)
-	if _, invalid := errors.AsType[*controller.InvalidError](err); err != nil && !invalid {
+	if err != nil && !controller.IsInvalid(err) {
 		return false, err
 	} else if err = cmp.Or(err, agents.Gap()); err != nil {
 		f.Log.Warn("ignored the re-run of a preview", "repo", gh.Repo(), "error", err)

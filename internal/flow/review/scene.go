@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -80,7 +79,7 @@ const fleetIsInvalid = "the fleet's files have errors. `clawup validate` lists t
 
 // isInvalid reports whether look failed for that reason, which no retry mends.
 func isInvalid(err error) bool {
-	_, invalid := errors.AsType[*controller.InvalidError](err)
+	invalid := controller.IsInvalid(err)
 	return invalid
 }
 

@@ -182,7 +182,7 @@ func buildFault(err error) (string, bool) {
 			return "The run cannot go on, because " + known.Error() + ".", true
 		}
 	}
-	if _, limited := errors.AsType[*github.RateLimitError](err); !limited && github.IsRefusal(err) {
+	if !github.IsRateLimit(err) && github.IsRefusal(err) {
 		return "GitHub refused a call. Check that clawup can write to the work repo's contents and pull requests.", true
 	}
 	return "", false
