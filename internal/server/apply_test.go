@@ -262,7 +262,7 @@ func TestApplyThatEndedWithoutAWordLeavesNothingInProgress(t *testing.T) {
 	defer a.stallCloud("POST /volumes")()
 	base, pull := a.repo.Tip("main"), a.open("add", fleetOf("eng", "pm"))
 	commit := a.merge(pull)
-	a.until("the deployment has begun", func() bool { d := a.repo.Deployments(); return len(d) == 2 && len(d[1].Statuses) > 0 })
+	a.untilShown(pull, "⏳ Creating the volume") // the comment comes after the check run and the deployment
 	mute := a.github.Inject(fake.Fault{Status: 400})
 	a.stop()
 	mute.Clear()
