@@ -120,6 +120,9 @@ func (f *Fleet) Destroy(ctx context.Context, run reconcile.Run) (report reconcil
 	return f.reconciler.Destroy(ctx, f.releases, run)
 }
 
+// Repo is the fleet repo that Open was told of.
+func (f *Fleet) Repo() string { return f.repo }
+
 // Stack is the name that the fleet's machines and volumes start with.
 func (f *Fleet) Stack() string { return f.releases.Stack }
 

@@ -64,6 +64,7 @@ func inReview(ledgers map[string]*queue.Ledger) (pulls []flow.Pull) {
 func (p *Poller) answerReviews(ctx context.Context, pull flow.Pull) error {
 	site := p.borrow()
 	defer site.Close()
+	pull.Fleet = site.Repo() // to which nothing is pushed
 	gh, err := site.GitHubAsUser(ctx, pull.Repo)
 	if err != nil {
 		return err

@@ -264,6 +264,7 @@ func TestBuild_WhatNoAgentCanMendIsAnError(t *testing.T) {
 	}{
 		"host lacks `no-such-tool`": {check: "no-such-tool", turns: 1},
 		"is the fleet repo":         {spoil: func(w *workshop) { w.files = w.files.Replace("clawup.yaml", w.repo.FullName, home.Repo) }},
+		"where a merge deploys":     {spoil: func(w *workshop) { w.origin = w.repo.FullName }},
 		"GitHub refused a call":     {spoil: func(w *workshop) { w.files = w.files.Replace("clawup.yaml", w.repo.FullName, "acme/missing") }},
 		"the branch has moved": {turns: 1, spoil: func(w *workshop) {
 			w.script(eng, func(turn fakegateway.Turn) (string, error) {

@@ -124,7 +124,7 @@ func (p *post) workRepo(ctx context.Context, name string) (fleet.WorkRepo, *gith
 	switch {
 	case !listed:
 		return work, nil, fault(name + " is no longer under `work.repos`.")
-	case strings.EqualFold(name, p.fleetRepo):
+	case strings.EqualFold(name, p.fleetRepo) || strings.EqualFold(name, p.fleet.Repo()): // a folder's fleet has only the latter
 		return work, nil, fault(name + " is the fleet repo, where a merge deploys, so no agent's commit is pushed to it. List another under `work.repos`.")
 	case !p.agent.HasShell():
 		return work, nil, fault(p.agent.Name + " has no shell, and so cannot work on a repo. Give it `allow: [shell, files]`.")

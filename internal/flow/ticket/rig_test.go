@@ -164,6 +164,7 @@ type rig struct {
 	config Config
 	flow   *Flow
 	files  fakefleet.Repo // as the controller reads them; changes are not deployed
+	origin string         // of the checkout that has those files
 	dials  atomic.Int32
 
 	mu      sync.Mutex
@@ -226,7 +227,7 @@ func (r *rig) openFleet(ctx context.Context, _ string) (*controller.Fleet, error
 	if len(r.down) == 0 {
 		config.Patience.Reach = 0
 	}
-	return config.Open(ctx, fleet.Tree{FS: r.files.FS()}, "")
+	return config.Open(ctx, fleet.Tree{FS: r.files.FS()}, r.origin)
 }
 
 func (r *rig) setDown(host string, down bool) {
