@@ -70,8 +70,11 @@ func (s *Session) Halt(ctx context.Context) error {
 	return err
 }
 
-// Resume takes a Halt back.
+// Resume takes a Halt back, and before that whatever was cut short during it.
 func (s *Session) Resume(ctx context.Context) error {
+	if _, err := s.Settle(ctx); err != nil {
+		return err
+	}
 	if _, err := s.run(ctx, step{script: "halt", args: []string{"resume"}}); err != nil {
 		return err
 	}
@@ -162,8 +165,9 @@ func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map
 	case WholeHome:
 		calls = [][]string{append([]string{"place-home", id}, slices.Collect(maps.Keys(names))...)}
 	}
-	for _, call := range append(calls, []string{"erase", "incoming/*"}) {
+	for _, call := range append(calls, []string{"placed"}, []string{"erase", "incoming/*"}) {
 		if _, err := s.carry(ctx, call...); err != nil {
+			_ = s.unplace(ctx) // or else Settle does
 			return err
 		}
 	}
@@ -201,6 +205,12 @@ func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map
 	}
 	slices.SortFunc(record.Release.Agents, func(a, b release.Agent) int { return cmp.Compare(a.Name, b.Name) })
 	return s.writeRecord(ctx, record, cargo.Files)
+}
+
+// unplace puts back what a Place has displaced, unless that had put all memory in place.
+func (s *Session) unplace(ctx context.Context) error {
+	_, err := s.carry(ctx, "take-back")
+	return err
 }
 
 // Erase deletes the memory of agents that have left the host.

@@ -17,7 +17,7 @@ type State struct {
 	Arch    string // as Node names it
 	Mounted bool
 	Record  *Record // nil while the volume is not mounted or has had no release
-	Pending bool    // a switch is neither committed nor taken back
+	Pending bool    // a switch, or the placing of memory, is neither committed nor taken back
 	// SchedulesDue says that the gateway's schedules may not be the record's yet.
 	SchedulesDue bool
 	Untidy       bool // the machine may have programs that its release does not name

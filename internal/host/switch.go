@@ -160,8 +160,11 @@ func (s *Session) Undo(ctx context.Context, saved []Edit) ([]Edit, error) {
 	return append(saved, savedEdits(told)...), err
 }
 
-// Settle ends a switch that an earlier controller left pending, as the host would by itself.
+// Settle ends a switch that an earlier controller left pending, as the host would by itself, and takes back a Place that was cut short.
 func (s *Session) Settle(ctx context.Context) ([]Edit, error) {
+	if err := s.unplace(ctx); err != nil {
+		return nil, err
+	}
 	told, err := s.run(ctx, step{script: "settle", limit: longStep})
 	return savedEdits(told), err
 }

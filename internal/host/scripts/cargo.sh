@@ -42,9 +42,14 @@ remove() {
   rm -rf "${paths[@]}"
 }
 
+# Each move is on the disk before it is made, so that take-back can follow a cut at any point.
+moves=incoming/.moves
+
 # move FROM TO keeps what is in the way under a numbered name.
 move() {
   present "$1" || return 0
+  printf '%s\0' "$1" "$2" >>"$moves"
+  sync "$moves"
   [[ -L $1 || ! -d $1 ]] || chmod u+w "$1"
   mkdir -p "${2%/*}"
   mv -T --backup=numbered "$1" "$2"
@@ -119,6 +124,13 @@ place-agent) # ID, the agent's workspace in the cargo, its name there, its name 
   ;;
 place-shared) # ID, the folder
   [[ ! -d incoming/$2 || -L incoming/$2 ]] || merge "$2" "saved/$1"
+  ;;
+take-back) # It can be cut short and run again.
+  [[ -e $moves ]] || exit 0
+  mapfile -d '' -t made <"$moves"
+  for ((i = ${#made[@]} / 2 * 2 - 2; i >= 0; i -= 2)); do
+    present "${made[i]}" || ! present "${made[i + 1]}" || mv -T "${made[i + 1]}" "${made[i]}"
+  done
   ;;
 erase)
   expand "$@"

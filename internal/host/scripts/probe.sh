@@ -19,6 +19,6 @@ if [[ -z ${CLAWUP_LOCAL:-} && -d $RECORD && $(</proc/self/mounts) == *" $VOLUME 
   tell_file record "$RECORD/record.json"
   tell_file rejected "$RECORD/rejected"
   tell_file spent "$RECORD/spent-seeds"
-  [[ ! -e $PENDING/record.json ]] || tell pending yes
+  [[ ! -e $PENDING/record.json && ! -e $RECORD/placing ]] || tell pending yes
   [[ ! -e $RECORD/schedules-due ]] || tell schedules-due yes
 fi
