@@ -46,6 +46,8 @@ type Volume struct {
 	Node string
 	// Destroyed says that the host's machine was deleted on purpose, although the manifest still has it.
 	Destroyed bool
+	// Retired says that an apply has deleted the host's machine. Another copy of the manifest may still have the host.
+	Retired bool
 }
 
 // Inventory is all that carries one fleet's labels.
@@ -94,7 +96,7 @@ type Provider interface {
 
 	// CreateVolume makes an unformatted volume that is protected from deletion. One that exists loses nothing.
 	CreateVolume(ctx context.Context, spec VolumeSpec) (Volume, error)
-	// UpdateVolume grows the volume to v.SizeGB, merges v.Agents into its own and records v.Node and v.Destroyed.
+	// UpdateVolume grows the volume to v.SizeGB, merges v.Agents into its own and records v.Node, v.Destroyed and v.Retired.
 	UpdateVolume(ctx context.Context, v Volume) (Volume, error)
 	// DeleteVolume deletes a volume and all memory on it. It refuses one that has a machine.
 	DeleteVolume(ctx context.Context, v Volume) error

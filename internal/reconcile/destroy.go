@@ -12,6 +12,7 @@ import (
 
 // Destroy retires every host, and keeps every volume. It marks the volumes first, so that no repair rebuilds a host,
 // and so that they can be purged although the manifest still has their agents. An apply takes the mark off.
+// It waits for no run: it is how a bill is stopped.
 func (r *Reconciler) Destroy(ctx context.Context, set *release.Set, run Run) (Report, error) {
 	// No secret is read, so that a damaged one does not keep a bill running.
 	a := &apply{Reconciler: r, work: "clawup destroy", resolved: resolved{set: set}, run: run, patience: r.Patience.withDefaults(), log: r.logger()}
@@ -28,7 +29,7 @@ func (r *Reconciler) Destroy(ctx context.Context, set *release.Set, run Run) (Re
 	report := Report{}.FollowedBy(each(sites, func(s *site) HostReport {
 		h := a.newHost(s)
 		h.began, h.want = time.Now(), nil
-		h.do(ctx, h.check, func(ctx context.Context) error { return h.markDestroyed(ctx, true) }, h.retire, h.leaveNetwork)
+		h.do(ctx, h.check, h.markDestroyed, h.approach, h.takeDown, h.leaveNetwork)
 		if h.report.Outcome == Updated { // it had no machine
 			h.report.Outcome = Retired
 		}
@@ -38,11 +39,21 @@ func (r *Reconciler) Destroy(ctx context.Context, set *release.Set, run Run) (Re
 	return report, errors.Join(ctx.Err(), a.view.blindSpots())
 }
 
-func (h *hostApply) markDestroyed(ctx context.Context, destroyed bool) error {
-	if h.volume == nil || h.volume.Destroyed == destroyed {
+func (h *hostApply) markDestroyed(ctx context.Context) error {
+	return h.mark(ctx, func(v *cloud.Volume) { v.Destroyed = true })
+}
+
+// mark changes the labels of the host's volume, if it has one.
+func (h *hostApply) mark(ctx context.Context, change func(*cloud.Volume)) error {
+	if h.volume == nil {
 		return nil
 	}
-	return h.updateVolume(ctx, "labelling the volume", func(v *cloud.Volume) { v.Destroyed = destroyed })
+	return h.updateVolume(ctx, "labelling the volume", change)
+}
+
+// givenUp reports whether the host's machine is gone on purpose.
+func (s *site) givenUp() bool {
+	return s.destroyed() || s.machine == nil && s.volume != nil && s.volume.Retired
 }
 
 func (s *site) destroyed() bool { return s != nil && s.volume != nil && s.volume.Destroyed }

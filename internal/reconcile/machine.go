@@ -16,7 +16,7 @@ import (
 // ensureMachine leaves the host with a running machine that has its volume. An existing one keeps its type.
 func (h *hostApply) ensureMachine(ctx context.Context) error {
 	if h.want != nil {
-		if err := h.markDestroyed(ctx, false); err != nil {
+		if err := h.mark(ctx, func(v *cloud.Volume) { v.Destroyed, v.Retired = false, false }); err != nil {
 			return err
 		}
 	}
@@ -160,6 +160,12 @@ func (h *hostApply) whileStopped(ctx context.Context, shutDown func() error) err
 
 func (h *hostApply) deleteMachine(ctx context.Context) error {
 	return h.whileStopped(ctx, func() error {
+		// Without the mark, a repair from a commit that still has the host would rebuild it.
+		if h.want == nil && !h.destroyed() {
+			if err := h.mark(ctx, func(v *cloud.Volume) { v.Retired = true }); err != nil {
+				return err
+			}
+		}
 		h.step("deleting the machine")
 		if err := h.cloud.DeleteMachine(ctx, *h.machine); err != nil {
 			return cloudFailure("deleting the machine", err)
@@ -169,13 +175,18 @@ func (h *hostApply) deleteMachine(ctx context.Context) error {
 	})
 }
 
-// retire deletes the machine and keeps the volume.
+// retire lets the runs finish, deletes the machine and keeps the volume.
 func (h *hostApply) retire(ctx context.Context) error {
-	if h.machine == nil {
-		return nil
+	if h.machine != nil {
+		h.do(ctx, h.approach, h.awaitRuns, h.takeDown)
 	}
+	return h.err
+}
+
+// approach locks and reads a host that is to go, if it can be reached.
+func (h *hostApply) approach(ctx context.Context) error {
 	// A machine that is off, out of reach or still on its boot key has no gateway to stop.
-	if h.machine.Running && h.machine.BootNonce == "" && h.session == nil {
+	if h.machine != nil && h.machine.Running && h.machine.BootNonce == "" && h.session == nil {
 		if err := h.enter(ctx); outOfReach(ctx, err) {
 			h.disconnect()
 			h.log.Warn("retiring a host that cannot be reached", "host", h.name, "detail", errors.Unwrap(err))
@@ -186,6 +197,13 @@ func (h *hostApply) retire(ctx context.Context) error {
 		} else {
 			h.state, _ = h.session.Probe(ctx) // a host that cannot be read is retired all the same
 		}
+	}
+	return nil
+}
+
+func (h *hostApply) takeDown(ctx context.Context) error {
+	if h.machine == nil {
+		return nil
 	}
 	if agents := h.state.Agents(); agents != nil {
 		h.report.Agents = agents

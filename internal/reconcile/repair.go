@@ -73,7 +73,7 @@ func (v *view) holdsNewest(s *site, agents []string) bool {
 }
 
 func (v *view) isHome(s *site) bool {
-	return s.want != nil && !s.destroyed() && v.holdsNewest(s, agentNames(s.want))
+	return s.want != nil && !s.givenUp() && v.holdsNewest(s, agentNames(s.want))
 }
 
 // mayRebuild refuses to buy or deploy for a set that an apply would refuse, or wait with.

@@ -138,14 +138,28 @@ func TestRebuildDeploysNothingThatWasNotApplied(t *testing.T) {
 	assert.Equal(t, "Draft.", f.read("SOUL.md"))
 }
 
-func TestRepairBringsNoRetiredAgentBackForAChangeThatWaits(t *testing.T) {
+func TestRepairBuysNoMachineForAChangeThatWaits(t *testing.T) {
 	f := newFleet(t)
 	f.apply(engSaying("Kind."), squad("studio", agent("a", nil), agent("b", nil)))
-	f.apply(squad("studio", agent("a", nil), agent("b", nil)))
+	f.deleteByHand("eng")
 	writes := len(f.cloud.API.Writes())
 
 	f.requireRefused(f.repair(reconcile.Run{Confirmed: true}, engSaying("Kind.")), "waits for a confirmation")
 	assert.Len(t, f.cloud.API.Writes(), writes)
+}
+
+func TestRepairLeavesARetiredHostUntilAnApplyWantsIt(t *testing.T) {
+	f, eng, pm := newFleet(t), engSaying("Kind."), lone("pm", nil)
+	f.apply(eng, pm)
+	f.apply(pm) // as from a working tree, while the tip still has both
+
+	assert.Empty(t, f.repair(reconcile.Run{Confirmed: true}, eng, pm))
+	assert.Empty(t, f.status(eng, pm)[0].Fault)
+	assert.Equal(t, []string{"test-pm-fsn1"}, f.servers())
+
+	f.apply(eng, pm)
+	f.deleteByHand("eng")
+	f.requireMended(f.repair(reconcile.Run{Confirmed: true}, eng, pm))
 }
 
 func TestEditsFollowNoLinkAndKeepToTheLimit(t *testing.T) {

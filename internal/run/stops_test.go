@@ -48,6 +48,10 @@ func TestStops_LetRunsFinishFirst(t *testing.T) {
 		}},
 		{"resize", apply("instanceType: cx43")},
 		{"move", apply("host: studio")},
+		{"retirement", func() (reconcile.Report, error) {
+			w.files = w.files.Replace("clawup.yaml", "host: studio", "name: successor")
+			return w.fleet().Apply(ctx, reconcile.Run{Commit: "c3", Confirmed: true})
+		}},
 	} {
 		r, launches := w.open(plain(subject, c.name)), len(w.host.Launches())
 		done := make(chan reconcile.Report, 1)

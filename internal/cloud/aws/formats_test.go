@@ -17,6 +17,7 @@ func TestStoredTagsOpenWholeAndNewerAreRefused(t *testing.T) {
 	assert.Equal(t, cloud.Owner{Fleet: "f1", Stack: "my stack", Host: "studio", Region: "eu-central-1"}, owner)
 	assert.Equal(t, cloud.Holdings{"eng": 2, "pm": 0}.Merge(cloud.Elsewhere("qa", 3)), tags.agents())
 	assert.Equal(t, []any{"boot", 4, "node", "destroyed"}, []any{tags[tagBoot], tags.launch(), tags[tagNode], tags[tagDestroyed]})
+	assert.Equal(t, tagRetired, frozen.Text(t, "retired tag"))
 	tags[tagFormat] = "2"
 	assert.ErrorContains(t, tags.checkOwner("vol-1", owner), "upgrade clawup")
 }

@@ -28,6 +28,7 @@ const (
 	tagLaunch    = "clawup:launch"
 	tagNode      = "clawup:node"
 	tagDestroyed = "clawup:destroyed"
+	tagRetired   = "clawup:retired"
 	tagAgents    = "clawup:agents:"
 
 	maxValueLength = 256

@@ -46,7 +46,8 @@ func (r *region) toVolume(v types.Volume) (cloud.Volume, error) {
 	id, tags := text(v.VolumeId), tagsOf(v.Tags)
 	owner, err := tags.owner(id, r.name)
 	return cloud.Volume{
-		Owner: owner, ID: id, SizeGB: sizeOf(v), MachineID: holder(v), Agents: tags.agents(), Node: tags[tagNode], Destroyed: tags[tagDestroyed] != "",
+		Owner: owner, ID: id, SizeGB: sizeOf(v), MachineID: holder(v), Agents: tags.agents(), Node: tags[tagNode],
+		Destroyed: tags[tagDestroyed] != "", Retired: tags[tagRetired] != "",
 		Device: "/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_" + strings.Replace(id, "-", "", 1),
 	}, err
 }
@@ -80,7 +81,10 @@ func (p *Provider) CreateVolume(ctx context.Context, spec cloud.VolumeSpec) (clo
 		if err := tags.checkOwner(text(volume.VolumeId), spec.Owner); err != nil {
 			return cloud.Volume{}, err
 		}
-		want := cloud.Volume{SizeGB: max(sizeOf(volume), spec.SizeGB), Agents: spec.Agents, Node: tags[tagNode], Destroyed: tags[tagDestroyed] != ""}
+		want := cloud.Volume{
+			SizeGB: max(sizeOf(volume), spec.SizeGB), Agents: spec.Agents, Node: tags[tagNode],
+			Destroyed: tags[tagDestroyed] != "", Retired: tags[tagRetired] != "",
+		}
 		return r.shapeVolume(ctx, volume, want, &growing)
 	})
 }
@@ -179,13 +183,16 @@ func (r *region) record(ctx context.Context, volume types.Volume, want cloud.Vol
 	if want.Destroyed {
 		tags[tagDestroyed] = "yes"
 	}
+	if want.Retired {
+		tags[tagRetired] = "yes"
+	}
 	for key, value := range tags {
 		if has[key] != value {
 			return r.tag(ctx, volume.VolumeId, tags)
 		}
 	}
 	maps.DeleteFunc(has, func(key, _ string) bool {
-		return tags[key] != "" || key != tagNode && key != tagDestroyed && !strings.HasPrefix(key, tagAgents)
+		return tags[key] != "" || key != tagNode && key != tagDestroyed && key != tagRetired && !strings.HasPrefix(key, tagAgents)
 	})
 	if len(has) == 0 {
 		return nil

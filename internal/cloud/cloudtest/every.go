@@ -17,7 +17,7 @@ var everyProvider = []part{
 	{"a volume outlives its machine", outlives},
 	{"a volume grows", grows},
 	{"a generation is never lowered", generations},
-	{"a volume records its tailnet device, and that it was destroyed", node},
+	{"a volume records its tailnet device, and that it was destroyed or retired", node},
 	{"only a volume with no machine is deleted", purged},
 	{"another fleet's resources are refused", foreign},
 	{"any agent's name survives", oddNames},
@@ -121,7 +121,7 @@ func node(t *testing.T, s Subject) {
 	v, m := s.Host(t, "eng")
 	v.MachineID = m.ID
 	for _, v.Node = range []string{"nFirst1CNTRL", "", "nSecond2CNTRL"} {
-		v.Destroyed = v.Node != ""
+		v.Destroyed, v.Retired = v.Node != "", v.Node != "nFirst1CNTRL"
 		update(t, s, v, v)
 	}
 	require.NoError(t, s.DeleteMachine(t.Context(), m))

@@ -18,5 +18,6 @@ func TestStoredLabelsOpenWholeAndNewerAreRefused(t *testing.T) {
 	assert.Equal(t, cloud.Holdings{"eng": 2, "pm": 0}.Merge(cloud.Elsewhere("qa", 3)), l.agents())
 	assert.Equal(t, []string{"boot", "private", "admits", "node", "destroyed"},
 		[]string{l.get(labelBoot), l.get(labelPrivate), l.get(labelAdmits), l.get(labelNode), l.get(labelDestroyed)})
+	assert.Equal(t, labelRetired, frozen.Text(t, "retired label"))
 	assert.ErrorContains(t, l.with(labelFormat, "2").checkOwner("volume", "v", owner), "upgrade clawup")
 }

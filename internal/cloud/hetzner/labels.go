@@ -27,6 +27,7 @@ const (
 	labelAdmits    = "clawup/admits"
 	labelNode      = "clawup/node"
 	labelDestroyed = "clawup/destroyed"
+	labelRetired   = "clawup/retired"
 	labelAgents    = "clawup/agents"
 
 	maxValueLength = 63

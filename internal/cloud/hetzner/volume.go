@@ -26,7 +26,8 @@ func toVolume(v *hcloud.Volume) (cloud.Volume, error) {
 	owner, err := labels.owner("volume", v.Name)
 	volume := cloud.Volume{
 		Owner: owner, ID: strconv.FormatInt(v.ID, 10),
-		SizeGB: v.Size, Device: v.LinuxDevice, Agents: labels.agents(), Node: labels.get(labelNode), Destroyed: labels.get(labelDestroyed) != "",
+		SizeGB: v.Size, Device: v.LinuxDevice, Agents: labels.agents(), Node: labels.get(labelNode),
+		Destroyed: labels.get(labelDestroyed) != "", Retired: labels.get(labelRetired) != "",
 	}
 	if v.Server != nil {
 		volume.MachineID = strconv.FormatInt(v.Server.ID, 10)
@@ -92,7 +93,8 @@ func (p *Provider) UpdateVolume(ctx context.Context, v cloud.Volume) (cloud.Volu
 		if err != nil {
 			return cloud.Volume{}, err
 		}
-		labels := labelSet(volume.Labels).with(labelNode, v.Node).with(labelDestroyed, map[bool]string{true: "yes"}[v.Destroyed])
+		flag := map[bool]string{true: "yes"}
+		labels := labelSet(volume.Labels).with(labelNode, v.Node).with(labelDestroyed, flag[v.Destroyed]).with(labelRetired, flag[v.Retired])
 		return p.shapeVolume(ctx, volume, v.SizeGB, v.Agents, labels)
 	})
 }

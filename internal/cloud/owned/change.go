@@ -60,7 +60,7 @@ func (p *Provider) UpdateVolume(ctx context.Context, v cloud.Volume) (cloud.Volu
 		if l.none() {
 			return "", errNoVolume
 		}
-		l.SizeGB, l.Node, l.Destroyed = v.SizeGB, v.Node, v.Destroyed
+		l.SizeGB, l.Node, l.Destroyed, l.Retired = v.SizeGB, v.Node, v.Destroyed, v.Retired
 		l.merge(v.Agents)
 		return host.Update, nil
 	})

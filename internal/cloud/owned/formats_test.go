@@ -10,6 +10,7 @@ import (
 )
 
 func TestStoredLabelsOpenWholeAndNewerAreRefused(t *testing.T) {
+	assert.True(t, frozen.Decode[labels](t, []byte(frozen.Text(t, "retired folder"))).Retired)
 	for _, name := range []string{"folder-labels.json", frozen.Earlier + "folder-labels.json"} {
 		stored := frozen.Read(t, name)
 		l, err := parseLabels(string(stored))

@@ -20,6 +20,7 @@ type labels struct {
 	SizeGB    int    `json:"sizeGB"` // what was asked for; nothing enforces it
 	Node      string `json:"node,omitempty"`
 	Destroyed bool   `json:"destroyed,omitempty"`
+	Retired   bool   `json:"retired,omitempty"`
 	// Machine is there while the host is active, and is new each time that it becomes so. setup.sh looks for its key.
 	Machine string `json:"machine,omitempty"`
 }
@@ -64,7 +65,10 @@ func (l labels) refuse(o cloud.Owner) error {
 }
 
 func (l labels) volume(at Place) cloud.Volume {
-	return cloud.Volume{Owner: l.owner(), ID: at.Folder, SizeGB: l.SizeGB, MachineID: l.Machine, Agents: cloud.ParseHoldings(l.Agents), Node: l.Node, Destroyed: l.Destroyed}
+	return cloud.Volume{
+		Owner: l.owner(), ID: at.Folder, SizeGB: l.SizeGB, MachineID: l.Machine, Agents: cloud.ParseHoldings(l.Agents), Node: l.Node,
+		Destroyed: l.Destroyed, Retired: l.Retired,
+	}
 }
 
 func (l labels) machine(at Place) cloud.Machine {
