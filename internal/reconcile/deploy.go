@@ -10,19 +10,43 @@ import (
 	"github.com/clawup/clawup/internal/release"
 )
 
+// rollout is one release on its way onto a host. After stage, call conclude or withdraw.
+type rollout struct {
+	*hostApply
+	change   host.Change
+	gw       *watch
+	edits    []host.Edit
+	switched bool // the release is live and proved, and can still be taken back
+}
+
 // deploy checks the release on the host, switches it in and proves it live, or else takes it back.
 func (h *hostApply) deploy(ctx context.Context) error {
+	r := &rollout{hostApply: h}
+	defer r.close()
+	if err := r.stage(ctx); err != nil {
+		return err
+	}
+	return r.conclude(ctx)
+}
+
+func (h *rollout) close() {
+	if h.gw != nil {
+		h.gw.close()
+	}
+}
+
+func (h *rollout) stage(ctx context.Context) error {
 	change := host.Compare(h.state, h.payload)
 	change.Commit, change.WorkingTree = h.run.Commit, h.run.WorkingTree
 	if !h.state.Installed() && !h.retyped {
 		h.report.Outcome = Created
 	}
-	gw := &watch{session: h.session, tokens: h.Keys.GatewayTokens(h.name), patience: h.patience}
-	defer gw.close()
+	h.gw = &watch{session: h.session, tokens: h.Keys.GatewayTokens(h.name), patience: h.patience}
 	needsRestart := change.Restart // no run can finish on a gateway that is restarted for not answering
-	if !change.Restart && !gw.up(ctx, change.Config || change.Secrets || change.Schedules) {
+	if !change.Restart && !h.gw.up(ctx, change.Config || change.Secrets || change.Schedules) {
 		change.Restart = true
 	}
+	h.change = change
 	if err := h.approveHooks(change); err != nil {
 		return err
 	}
@@ -46,20 +70,44 @@ func (h *hostApply) deploy(ctx context.Context) error {
 	// An equal release needs no write, unless that is to clear the mark of a working tree or of a failure.
 	if change.Restart || !holds || h.state.Record.WorkingTree && !h.run.WorkingTree || h.state.Rejected(h.payload) {
 		h.changed()
-		if err := h.switchIn(ctx, change, gw); err != nil {
-			return h.reject(ctx, change, err)
-		}
+		return h.switchIn(ctx)
 	}
-	if change.Schedules || change.Restart {
+	return nil
+}
+
+// conclude makes a staged release final.
+func (h *rollout) conclude(ctx context.Context) error {
+	if h.switched {
+		h.switched = false
+		if err := h.session.Commit(ctx); err != nil {
+			return h.abandon(ctx, err)
+		}
+		h.addEdits(h.edits)
+	}
+	if h.change.Schedules || h.change.Restart {
 		h.changed()
-		if err := h.syncSchedules(ctx, gw); err != nil {
+		if err := h.syncSchedules(ctx, h.gw); err != nil {
 			return err
 		}
 	}
-	if change.Untidy() {
+	if h.change.Untidy() {
 		return h.removeTools(ctx)
 	}
 	return nil
+}
+
+// withdraw takes back a staged release that is sound, because another host has failed.
+func (h *rollout) withdraw(ctx context.Context) error {
+	if !h.switched {
+		return nil
+	}
+	h.switched = false
+	outcome, cause := h.report.Outcome, &failure{what: "its release was taken back, because a move of memory failed on another host", next: nextRetry}
+	if h.rollBack(context.WithoutCancel(ctx), cause) {
+		h.report.Outcome = outcome
+		return nil
+	}
+	return cause
 }
 
 // reject marks the release as one that failed here, and removes what was installed for it. It returns cause.
@@ -97,56 +145,59 @@ func (h *hostApply) vet(ctx context.Context, change host.Change) error {
 	return h.installTools(ctx, change)
 }
 
-func (h *hostApply) switchIn(ctx context.Context, change host.Change, gw *watch) error {
-	if change.Restart {
+func (h *rollout) switchIn(ctx context.Context) (err error) {
+	if h.change.Restart {
 		h.step("starting the gateway")
 		h.report.Restarted = h.report.Restarted || h.state.Installed()
-		gw.restarting()
+		h.gw.restarting()
 	} else {
 		h.step("switching the release in")
 	}
-	edits, err := h.session.Switch(ctx, change)
-	if err == nil {
-		err = gw.prove(ctx, change, h.want)
-	}
-	if err == nil {
-		err = h.session.Commit(ctx)
+	if h.edits, err = h.session.Switch(ctx, h.change); err == nil {
+		err = h.gw.prove(ctx, h.change, h.want)
 	}
 	if err != nil {
-		return h.rollBack(ctx, change, gw, edits, hostFailure("switching the release in", err))
+		return h.abandon(ctx, err)
 	}
-	h.addEdits(edits)
+	h.switched = true
 	return nil
 }
 
-// rollBack takes the switch back, and finds out what runs then. It returns cause, with what that adds.
-func (h *hostApply) rollBack(ctx context.Context, change host.Change, gw *watch, edits []host.Edit, cause *failure) error {
+// abandon takes back a release that has failed.
+func (h *rollout) abandon(ctx context.Context, err error) error {
+	cause := hostFailure("switching the release in", err)
+	h.rollBack(ctx, cause)
+	return h.reject(ctx, h.change, cause)
+}
+
+// rollBack takes the switch back, and reports whether the host is as it was. If not, it adds why to cause.
+func (h *rollout) rollBack(ctx context.Context, cause *failure) bool {
 	h.step("rolling back")
-	edits, err := h.session.Undo(ctx, edits)
+	edits, err := h.session.Undo(ctx, h.edits)
 	if errors.Is(err, host.ErrLost) {
 		h.running = runsUnsettled
-		return cause
+		return false
 	}
 	h.addEdits(edits)
 	switch {
 	case err != nil:
 		h.running = "Unknown: the release could not be taken back in full. The host tries again twice a minute."
 		cause.cause = errors.Join(cause.cause, err)
-		return cause
+		return false
 	case !h.state.Installed():
-		return cause
+		return true
 	}
 
-	restarted := change.Restart || change.Secrets
+	restarted := h.change.Restart || h.change.Secrets
 	h.report.Restarted = h.report.Restarted || restarted
-	if err = gw.proveBack(ctx, restarted); err == nil {
+	if err = h.gw.proveBack(ctx, restarted); err == nil {
 		h.report.Outcome = RolledBack
 		h.running = h.previous() + ", put back and answering. Memory is as the agents left it."
-		return cause
+		return true
 	}
 	cause.cause = errors.Join(cause.cause, fmt.Errorf("after the rollback: %w", errors.Join(err, errors.Unwrap(err))))
 	h.running = h.previous() + " was put back, but its gateway does not answer from it. Memory is on the volume."
-	return cause
+	return false
 }
 
 // syncSchedules follows the commit, because a host cannot take a schedule back by itself.

@@ -83,16 +83,7 @@ func (g group) applyMoves(ctx context.Context) {
 			h.do(ctx, h.receive)
 		}
 	}
-	for _, h := range g {
-		if g.failed() == nil {
-			h.do(ctx, h.claim)
-		}
-	}
-	g.together(func(h *hostApply) {
-		if h.incoming != nil {
-			h.do(ctx, h.probe, h.deploy)
-		}
-	})
+	g.handOver(ctx)
 	if culprit := g.failed(); culprit != nil {
 		g.giveUp(ctx, culprit)
 		return
@@ -100,7 +91,7 @@ func (g group) applyMoves(ctx context.Context) {
 	g.all(func(h *hostApply) {
 		if h.want == nil {
 			h.do(ctx, h.retire)
-		} else if h.incoming == nil {
+		} else if !h.inHandOver() {
 			h.do(ctx, h.probe, h.deploy)
 		}
 		h.do(ctx, h.leaveNetwork)
@@ -144,9 +135,9 @@ func (g group) giveUp(ctx context.Context, culprit *hostApply) {
 		case h.err != nil:
 		case wasHeld:
 			h.err = cause
-		case h.halted && !resumed && h.want != nil && !slices.ContainsFunc(h.incoming, func(m *move) bool { return !m.owned }):
+		case h.want != nil && (h.incoming != nil || h.halted && !resumed) && !slices.ContainsFunc(h.incoming, func(m *move) bool { return !m.owned }):
 			h.do(ctx, h.probe, h.deploy) // the agents that stay here need not wait for the others
-		case h.incoming == nil || slices.ContainsFunc(h.incoming, func(m *move) bool { return !m.owned }):
+		default:
 			h.err = heldBack{&failure{
 				what: fmt.Sprintf("a move of memory that involves this host stopped at %s", culprit.report.Host),
 				next: fmt.Sprintf("Fix what failed on %s or revert the change, and apply again. No memory was deleted.", culprit.report.Host),
