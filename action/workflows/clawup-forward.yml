@@ -4,7 +4,7 @@ name: clawup forward
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize, ready_for_review, converted_to_draft, closed, labeled]
+    types: [opened, reopened, synchronize, edited, ready_for_review, converted_to_draft, closed, labeled]
   pull_request_review:
     types: [submitted]
   pull_request_review_comment:

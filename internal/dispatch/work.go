@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -16,6 +17,8 @@ func workFor(event github.Event) []flow.Job {
 	switch e := event.(type) {
 	case github.PullChanged:
 		return []flow.Job{flow.Assign{Pull: flow.Pull{Origin: e.Origin, Number: e.Number}}}
+	case github.PullDescribed:
+		return workFor(github.PullChanged(e))
 	case github.PullReady: // the reviews of a draft have waited too
 		return append(workFor(github.PullChanged(e)), workFor(github.Reviewed(e))...)
 	case github.PullWithdrawn:
@@ -48,6 +51,8 @@ func (f *Flows) retest(ctx context.Context, gh *github.Client, job flow.Retest) 
 		return nil, err
 	}
 	if agents, err := f.logins(ctx, job.Fleet); err != nil || agents.Has(job.By) {
+		return nil, err
+	} else if err := agents.Gap(); err != nil {
 		return nil, err
 	}
 	var check github.Check
@@ -90,7 +95,8 @@ func (f *Flows) logins(ctx context.Context, fleetRepo string) (flow.Logins, erro
 	return f.Gitops.Logins(ctx, tip.Client, tip.Settings, tip.Commit)
 }
 
+// loginsByAgent fails while one is unknown: that agent's own work could be approved, and its remarks would count as a writer's.
 func (f *Flows) loginsByAgent(ctx context.Context, fleetRepo string) (map[string]string, error) {
 	logins, err := f.logins(ctx, fleetRepo)
-	return logins.ByAgent, err
+	return logins.ByAgent, cmp.Or(err, logins.Gap())
 }

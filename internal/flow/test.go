@@ -1,6 +1,9 @@
 package flow
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Test has an agent judge one commit. It lasts as long as the run. The caller runs one at a time for each pull request.
 type Test struct {
@@ -19,14 +22,17 @@ type TestTag struct {
 	Pull    int
 	Request int64  // the ID of the request that led to it
 	Agent   string // empty if none was assigned
+	Basis   string // a digest of what the commit is judged against; only with an Agent
 }
 
-const testTagForm = "pull=%d request=%d agent=%s"
+const testTagForm = "pull=%d request=%d agent=%s basis=%s"
 
-func (t TestTag) String() string { return fmt.Sprintf(testTagForm, t.Pull, t.Request, t.Agent) }
+func (t TestTag) String() string {
+	return strings.TrimSuffix(fmt.Sprintf(testTagForm, t.Pull, t.Request, t.Agent, t.Basis), " basis=")
+}
 
 // ParseTestTag leaves zero what the id does not say.
 func ParseTestTag(id string) (t TestTag) {
-	_, _ = fmt.Sscanf(id, testTagForm, &t.Pull, &t.Request, &t.Agent)
+	_, _ = fmt.Sscanf(id, testTagForm, &t.Pull, &t.Request, &t.Agent, &t.Basis)
 	return t
 }

@@ -72,6 +72,9 @@ type PullChanged struct {
 	Number int
 }
 
+// PullDescribed means that a pull request's description was edited.
+type PullDescribed PullChanged
+
 // PullReady means that a draft was marked as ready for review.
 type PullReady PullChanged
 
@@ -141,7 +144,7 @@ type payload struct {
 	Number             int
 	Ref, Before, After string
 	Deleted            bool
-	Changes            struct{ Base *struct{} }
+	Changes            struct{ Base, Body *struct{} }
 	Sender             struct{ Login string }
 	Repository         struct {
 		FullName      string `json:"full_name"`
@@ -208,6 +211,8 @@ func (p payload) event(name string) Event {
 	case "pull_request.edited":
 		if p.Changes.Base != nil {
 			return PullChanged{origin, p.Number}
+		} else if p.Changes.Body != nil {
+			return PullDescribed{origin, p.Number}
 		}
 	case "pull_request.ready_for_review":
 		return PullReady{origin, p.Number}

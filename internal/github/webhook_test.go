@@ -99,6 +99,7 @@ func TestEventsThatLeadToNothingAreIgnored(t *testing.T) {
 		wanted        bool
 	}{
 		{"pull_request", `"action": "edited", "changes": {"title": {"from": "a"}}`, false},
+		{"pull_request", `"action": "edited", "changes": {"body": {"from": ""}}`, true},
 		{"pull_request", `"action": "edited", "changes": {"base": {"ref": {"from": "a"}}}`, true},
 		{"pull_request", `"action": "unlabeled"`, false},
 		{"pull_request_review", `"action": "submitted", "review": {"state": "changes_requested", "body": null}`, true},

@@ -154,6 +154,14 @@ type Rule struct {
 	Checks []string // for required_status_checks
 }
 
+// AllBranches stands for each branch in SetRules, also one that does not exist.
+const AllBranches = "~ALL"
+
+func (r *Repo) rulesOf(branch string) []Rule {
+	rules := r.server.registration.rules
+	return slices.Concat(rules[r.FullName+":"+branch], rules[r.FullName+":"+AllBranches])
+}
+
 // SetRules replaces the rules of a branch.
 func (r *Repo) SetRules(branch string, rules ...Rule) {
 	defer r.server.write()()
@@ -173,7 +181,7 @@ func (r *Repo) listRules(q *request) response {
 			Checks []check `json:"required_status_checks,omitempty"`
 		} `json:"parameters,omitzero"`
 	}
-	return paged(q, r.server.registration.rules[r.FullName+":"+q.PathValue("branch")], func(rule Rule) ruleJSON {
+	return paged(q, r.rulesOf(q.PathValue("branch")), func(rule Rule) ruleJSON {
 		body := ruleJSON{Type: rule.Type}
 		for _, name := range rule.Checks {
 			body.Parameters.Checks = append(body.Parameters.Checks, check{name})

@@ -268,11 +268,15 @@ func (r *Repo) getBranch(q *request) response {
 	if tip == nil {
 		return refuse(http.StatusNotFound, "Branch not found")
 	}
+	type classic struct {
+		Enabled bool `json:"enabled"`
+	}
 	return ok(struct {
-		Name      string     `json:"name"`
-		Commit    objectJSON `json:"commit"`
-		Protected bool       `json:"protected"`
-	}{name, objectJSON{SHA: tip.sha()}, r.protected[name]})
+		Name       string     `json:"name"`
+		Commit     objectJSON `json:"commit"`
+		Protected  bool       `json:"protected"` // by any rule of a ruleset too
+		Protection classic    `json:"protection"`
+	}{name, objectJSON{SHA: tip.sha()}, r.protected[name] || len(r.rulesOf(name)) > 0, classic{r.protected[name]}})
 }
 
 func (r *Repo) getRef(q *request) response {

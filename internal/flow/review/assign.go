@@ -117,10 +117,10 @@ func (f *Flow) settleTest(ctx context.Context, a assignment) (test flow.Test, er
 	last := testCheckOf(a.checks, a.job.Number)
 	test = flow.Test{Pull: a.job.Pull, Commit: a.facts.Head}
 	var waits *testEnd
-	starts := false
+	starts, void := false, outdated(last, a.facts)
 	switch {
 	case !a.ready():
-	case !needsTest(last, a.job.Asked):
+	case !void && !needsTest(last, a.job.Asked):
 		if testUnderWay(last) { // the job that made it may have died before it could hand the test on
 			test.Check, test.Agent = last.ID, flow.ParseTestTag(last.ExternalID).Agent
 		}
@@ -140,10 +140,10 @@ func (f *Flow) settleTest(ctx context.Context, a assignment) (test flow.Test, er
 	group.Go(func() error {
 		return f.withdraw(ctx, a.scene, a.reviews, fmt.Sprintf("This approval was given before the current test of %.7s.", a.facts.Head),
 			func(r github.Review) bool {
-				return r.State == github.StateApproved && (starts || r.Commit != a.facts.Head)
+				return r.State == github.StateApproved && (starts || void || r.Commit != a.facts.Head)
 			})
 	})
-	if !starts && last.Conclusion == github.Success { // the branch was set back to a commit that has passed
+	if !starts && !void && last.Conclusion == github.Success { // the branch was set back to a commit that has passed
 		group.Go(func() error { return f.withdrawObjections(ctx, a.scene, a.reviews) })
 	}
 	if had, keep := a.formerTesters(), test.Check; len(had) > 0 {
@@ -157,6 +157,9 @@ func (f *Flow) settleTest(ctx context.Context, a assignment) (test flow.Test, er
 		})
 	}
 	tag := flow.TestTag{Pull: a.job.Number, Request: a.job.Asked.ID(), Agent: test.Agent}
+	if starts {
+		tag.Basis = basisOf(a.facts)
+	}
 	check := github.Check{Name: flow.TestCheck, Commit: a.facts.Head, ExternalID: tag.String()}
 	if starts {
 		group.Go(func() error { return f.labelTester(ctx, a.scene, test.Agent) })

@@ -33,6 +33,7 @@ func TestStoredLedgerOpensWholeAndANewerIsRefused(t *testing.T) {
 func TestStoredMarkersAreRead(t *testing.T) {
 	assert.Equal(t, "qa", flow.MarkedTester(frozen.Text(t, "tester")))
 	assert.Equal(t, flow.TestTag{Pull: 12, Request: 34, Agent: "qa"}, flow.ParseTestTag(frozen.Text(t, "test check")))
+	assert.Equal(t, "0a1b", flow.ParseTestTag(frozen.Text(t, "test check with basis")).Basis)
 	assert.Equal(t, frozen.Text(t, "review kinds"), fmt.Sprint([]string{summaryKind, testReviewKind, flow.AuthorLabel, flow.TesterLabel, flow.ResolverRun}))
 
 	var review github.Review

@@ -63,11 +63,11 @@ func kindOfReply(p point) string {
 }
 
 // lastReply is the resolver's newest in a thread, or zero. Anyone can paste a marker, so under another login
-// it is believed only of a bot or a writer, as another controller of the fleet would be.
+// it is believed only of a writer, who could resolve the thread too. A bot may repeat whatever it is told.
 func (t talk) lastReply(thread github.ReviewThread) point {
 	for _, c := range slices.Backward(thread.Comments) {
 		parts := replyKind.FindStringSubmatch(c.ClaimedKind())
-		if parts != nil && (c.Own || isBot(c.Author) || t.voices[strings.ToLower(c.Author)] == byWriter) {
+		if parts != nil && (c.Own || t.voices[strings.ToLower(c.Author)] == byWriter) {
 			through, _ := strconv.ParseInt(parts[1], 10, 64) // too many digits give the largest number
 			p := point{ID: threadID(thread), Through: min(through, c.ID), Outcome: outcome(parts[2]), Commit: parts[3]}
 			if c.Own {

@@ -49,7 +49,8 @@ func TestWaiting_Threads(t *testing.T) {
 		"ann: a|clawup: reply-1-declined|bob: b": 3,
 		"ann: a|bob: b|clawup: reply-1-declined": 2,
 		"ann: fix|bob" + pasted:                  0,
-		"ann: fix|github-actions[bot]" + pasted:  0,
+		"ann: fix|github-actions[bot]" + pasted:  1,
+		"ann: fix|rabbit[bot]" + pasted:          1,
 		"ann: fix|eve" + pasted:                  1,
 	} {
 		var want []point

@@ -177,8 +177,8 @@ func (d *desk) barToPush(ctx context.Context) (setback, error) {
 	case strings.EqualFold(branch, d.facts.Repo.DefaultBranch) || longLived.MatchString(branch):
 		return setback(markdown.Code(branch) + " is a long-lived branch, and no agent's commit is pushed to one."), nil
 	}
-	protection, err := d.gh.Protection(ctx, branch)
-	if protection.Protected {
+	guarded, err := d.gh.Guarded(ctx, branch)
+	if guarded {
 		return setback(markdown.Code(branch) + " is protected, and no agent's commit is pushed to such a branch."), nil
 	}
 	return "", err

@@ -152,7 +152,7 @@ func (t *testTry) followers(review github.Review) []flow.Job {
 // unwanted says why the test must go no further, if so.
 func (t *testTry) unwanted(facts github.PullFacts, check github.Check) *testEnd {
 	switch {
-	case facts.Head != t.job.Commit:
+	case facts.Head != t.job.Commit || outdated(check, facts):
 		return testSuperseded
 	case !facts.Open || facts.Draft:
 		return testSetAside

@@ -23,7 +23,7 @@ func (e *testEnd) Error() string { return e.title }
 const testAgain = "To try again, use the re-run button or comment `/clawup test`."
 
 var (
-	testSuperseded = &testEnd{github.Cancelled, "Superseded", "A newer commit or request has taken this test's place."}
+	testSuperseded = &testEnd{github.Cancelled, "Superseded", "A newer commit, base, description or request has taken this test's place."}
 	testSetAside   = &testEnd{github.Cancelled, "Not tested", "The pull request was closed or made a draft. The test starts again when it is ready."}
 	testStopped    = &testEnd{github.Cancelled, "Stopped", "This test was stopped. " + testAgain}
 
