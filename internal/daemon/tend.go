@@ -20,6 +20,7 @@ import (
 const (
 	settle  = 500 * time.Millisecond // for which the files must be still before an edit counts
 	checkUp = 3 * time.Second        // between two looks at the gateways
+	examine = 5 * time.Minute        // between two looks at gateways that answer, which may still fail every turn
 	retake  = 30 * time.Second       // between two looks at files that were not taken in
 )
 
@@ -30,6 +31,7 @@ func (p *Poller) tend(ctx context.Context) {
 	var refused error   // how the apply of what was taken has failed; only a new edit tries again
 	var again time.Time // zero while the files are what runs
 	watched, failures, due := p.site(), 0, time.Now().Add(checkUp)
+	examined := time.Now()
 	load := func() {
 		site, run, err := p.Open(ctx)
 		if err == nil {
@@ -52,7 +54,11 @@ func (p *Poller) tend(ctx context.Context) {
 		} else if !again.IsZero() && time.Now().After(again) {
 			load() // they may have been applied by hand, or have lacked a file that is not watched
 		} else if time.Now().After(due) {
-			err := p.revive(ctx)
+			all := time.Since(examined) > examine
+			if all {
+				examined = time.Now()
+			}
+			err := p.revive(ctx, all)
 			if failures++; err == nil {
 				failures = 0
 			}
@@ -133,10 +139,10 @@ func localHosts(site Site) (names []string) {
 	return names
 }
 
-// revive leaves alone a gateway that answers, and every host that is not on this computer.
-func (p *Poller) revive(ctx context.Context) error {
+// revive leaves alone every host that is not on this computer. It looks at a gateway that answers only with all.
+func (p *Poller) revive(ctx context.Context, all bool) error {
 	site := p.site()
-	down := slices.DeleteFunc(localHosts(site), func(host string) bool { return p.Ready(ctx, site.Files.StackName, host) == nil })
+	down := slices.DeleteFunc(localHosts(site), func(host string) bool { return !all && p.Ready(ctx, site.Files.StackName, host) == nil })
 	if len(down) == 0 {
 		return nil
 	}
