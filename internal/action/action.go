@@ -118,7 +118,8 @@ func (r *run) connect(cache string) {
 	r.memory = &memory{run: r}
 	r.drift.Config = drift.Config{
 		Client: func(context.Context, string) (*github.Client, error) { return r.gh, nil },
-		Open:   r.flows.Gitops.OpenTip, Update: r.memory.update, Getenv: r.env.get, Log: r.log, Wake: r.wake,
+		Open:   r.flows.Gitops.OpenTip, OpenRunning: r.flows.View().Open, Update: r.memory.update,
+		Getenv: r.env.get, Log: r.log, Wake: r.wake,
 	}
 }
 

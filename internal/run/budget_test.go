@@ -17,7 +17,8 @@ import (
 func TestBudget_PausesRunsAndHeartbeatsUntilItIsRaisedResumedOrTheDayEnds(t *testing.T) {
 	w := newWorld(t)
 	ctx, gw := t.Context(), w.host.Gateway
-	w.files = w.files.With("eng/HEARTBEAT.md", "- look\n").Append("clawup.yaml", shop.Midday()+"budget: {dailyTokens: 1k}\n")
+	w.files = w.files.With("eng/HEARTBEAT.md", "- look\n").
+		Append("clawup.yaml", "    plugins: {telegram: {botToken: '1:stand-in', allowFrom: [1]}}\n"+shop.Midday()+"budget: {dailyTokens: 1k}\n")
 	w.apply(nil)
 	w.answer(func(fakegateway.Turn) (string, error) { return say("fine"), nil })
 	runner := w.runner()
@@ -62,6 +63,7 @@ func TestBudget_PausesRunsAndHeartbeatsUntilItIsRaisedResumedOrTheDayEnds(t *tes
 	assert.Equal(t, []string{"paused"}, enforce())
 	assert.False(t, gw.Beats(agent), "its heartbeat is off")
 	assert.False(t, ownJob())
+	assert.False(t, gw.Chats(agent))
 	deaf = nil
 	assert.Equal(t, []string{"paused"}, enforce())
 	assert.Empty(t, enforce())
@@ -80,7 +82,7 @@ func TestBudget_PausesRunsAndHeartbeatsUntilItIsRaisedResumedOrTheDayEnds(t *tes
 	resumed, err := runner.Resume(ctx)
 	require.NoError(t, err)
 	assert.Equal(t, []string{agent}, resumed)
-	assert.Equal(t, []bool{true, false}, []bool{ownJob(), idleJob()})
+	assert.Equal(t, []bool{true, false, true}, []bool{ownJob(), idleJob(), gw.Chats(agent)})
 	assert.True(t, gw.Beats(agent))
 	assert.Equal(t, []string{subject, "ticket:7"}, enforce())
 	r = w.open(spec)

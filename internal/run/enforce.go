@@ -19,7 +19,7 @@ type Hearer struct {
 	Wake   func(subject string) error // for each subject that waited, once the pause is over
 }
 
-// Enforce counts the tokens of the agents that have a budget, stops the scheduled jobs of those that have used it up, and starts
+// Enforce counts the tokens of the agents that have a budget, stops the chat and the jobs of those that have used it up, and starts
 // those whose pause is over. It visits the host of each agent, or all if none is named, since a budget may have been taken away.
 func (r *Runner) Enforce(ctx context.Context, hear Hearer, agents ...string) error {
 	var hearing sync.Mutex
@@ -77,7 +77,7 @@ func (h Hearer) of(paused *PausedError, m host.Meter) (heard func(*host.Meter), 
 	}, err
 }
 
-// holdJobs turns the agent's heartbeat and the jobs that it made itself off for a pause, and on again after one.
+// holdJobs turns the agent's chat, its heartbeat and the jobs that it made itself off for a pause, and on again after one.
 // It leaves those that are off for another reason.
 func (l *line) holdJobs(ctx context.Context, agent string, m *host.Meter) error {
 	if !m.Held {
@@ -110,6 +110,7 @@ func (l *line) holdJobs(ctx context.Context, agent string, m *host.Meter) error 
 	for _, job := range jobs {
 		err = errors.Join(err, l.briefly(ctx, func(ctx context.Context, c *gateway.Client) error { return c.EnableJob(ctx, job.ID, on) }))
 	}
+	err = errors.Join(err, l.briefly(ctx, func(ctx context.Context, c *gateway.Client) error { return c.EnableChat(ctx, agent, on) }))
 	if err != nil || !on {
 		return err
 	}

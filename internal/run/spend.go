@@ -116,8 +116,9 @@ func (l *line) meters(ctx context.Context, agents ...string) (meters map[string]
 // If only the gateway fails, the error comes with what the runs' records say.
 func (l *line) tally(ctx context.Context, cal spend.Calendar, meters map[string]host.Meter) (all []spend.Agent, failure error) {
 	var listed []host.Listed
+	since := cal.Now.AddDate(0, 0, -cal.Days-1)
 	err := l.do(ctx, func(s *host.Session) (err error) {
-		listed, err = s.RunsSince(ctx, cal.Now.AddDate(0, 0, -cal.Days-1))
+		listed, err = s.RunsSince(ctx, since)
 		return err
 	})
 	if err != nil {
@@ -134,11 +135,15 @@ func (l *line) tally(ctx context.Context, cal spend.Calendar, meters map[string]
 			turns[record.Agent] = append(turns[record.Agent], spend.Turn{Subject: record.Subject, Began: record.Began, Ended: c.At, Tokens: spend.Tokens(c.Tokens), Aside: c.Aside})
 		}
 	}
+	codingErr := l.addCoding(ctx, since, listed, turns)
+	failure = cmp.Or(failure, codingErr)
 	for name, m := range meters {
 		sessions, whole, err := l.sessions(ctx, cal, name)
 		a := cal.Tally(name, sessions, turns[name])
 		if failure = cmp.Or(failure, err); err != nil {
 			a.Gap = "its gateway does not answer, so heartbeats and chat are missing"
+		} else if codingErr != nil {
+			a.Gap = "the logs of its coding agent could not be read"
 		} else if !whole {
 			a.Gap = "its gateway is still counting"
 		}

@@ -94,7 +94,7 @@ func (s *server) makeFlows() {
 		CacheDir: filepath.Join(s.DataDir, "cache"), Controller: s.Controller, Log: s.Log, Claim: s.claim, Applied: s.applied,
 	}})
 	s.drift.Config = drift.Config{
-		Client: s.app.ClientFor, Open: s.flows.Gitops.OpenTip, Update: s.store.UpdateWatch,
+		Client: s.app.ClientFor, Open: s.flows.Gitops.OpenTip, OpenRunning: s.flows.View().Open, Update: s.store.UpdateWatch,
 		Getenv: s.Controller.Getenv, Redactor: s.redactor, Backups: s.Backups, Log: s.Log, Wake: s.wake,
 	}
 	if s.drift.Getenv == nil {

@@ -75,6 +75,7 @@ type Turn struct {
 	Began, Ended time.Time // Began is its run's
 	Tokens       Tokens
 	Aside        bool // a throw-away agent took it, so the gateway's count for this agent lacks it
+	Coding       bool // it is no turn, but calls of a coding agent. They are aside, and may have no subject.
 }
 
 // Calendar is the last days up to today, in the owner's time zone.
@@ -120,12 +121,17 @@ func (c Calendar) Tally(name string, sessions map[string]gateway.Usage, turns []
 		} else if sessions == nil || c.Date(t.Began) == date { // the gateway may have put part of any other on the day before
 			recorded[date] = recorded[date].Add(t.Tokens)
 		}
+		if t.Subject == "" {
+			continue
+		}
 		i, known := subjects[strings.ToLower(t.Subject)]
 		if !known {
 			i, a.Subjects = len(a.Subjects), append(a.Subjects, Subject{Subject: t.Subject})
 			subjects[strings.ToLower(t.Subject)] = i
 		}
-		a.Subjects[i].Turns, a.Subjects[i].Tokens = a.Subjects[i].Turns+1, a.Subjects[i].Tokens.Add(t.Tokens)
+		if a.Subjects[i].Tokens = a.Subjects[i].Tokens.Add(t.Tokens); !t.Coding {
+			a.Subjects[i].Turns++
+		}
 	}
 	for _, date := range dates {
 		// The records count where the gateway has less: it may lag, and an agent can delete its own transcripts.

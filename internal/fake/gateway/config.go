@@ -23,7 +23,8 @@ type config struct {
 		Mode string
 		Auth struct{ Token json.RawMessage }
 	}
-	Agents struct {
+	Bindings []binding
+	Agents   struct {
 		Ownership string
 		Defaults  struct{ Heartbeat heartbeat }
 		Entries   map[string]struct {
@@ -188,7 +189,7 @@ func (s *Server) hasHeartbeat(id string) bool {
 func (s *Server) configGet(struct{}) (object, *refusal) {
 	return object{
 		"valid": len(s.file.issues) == 0, "issues": s.file.issues, "hash": hash(s.file.raw),
-		"configRevisionHash": s.file.revision, "appliedConfigHash": s.live.revision,
+		"configRevisionHash": s.file.revision, "appliedConfigHash": s.live.revision, "config": object{"bindings": s.file.config.Bindings},
 	}, nil
 }
 

@@ -47,6 +47,7 @@ type Server struct {
 	turns        []*turn // oldest first
 	commands     []*command
 	usage        usage
+	silenced     []chatAccount
 }
 
 // New returns a stopped gateway. Call Start once its files are in place.
@@ -65,7 +66,7 @@ func (s *Server) Start() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stop()
-	s.file = s.readConfig()
+	s.file, s.silenced = s.readConfig(), nil
 	if len(s.file.issues) > 0 {
 		return fmt.Errorf("invalid config: %v", s.file.issues)
 	}

@@ -161,6 +161,8 @@ func (c *session) dispatch(req request) (payload object, run func(), failure *re
 		payload, failure = limited(c, req, c.cronRemove)
 	case req.Method == "cron.update":
 		payload, failure = limited(c, req, c.cronUpdate)
+	case req.Method == "channels.start" || req.Method == "channels.stop":
+		payload, failure = handle(req, c.switchChat(req.Method == "channels.start"))
 	case req.Method == "usage.cost":
 		payload, failure = handle(req, c.usageCost)
 	case req.Method == "cron.run":

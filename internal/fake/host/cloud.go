@@ -30,7 +30,7 @@ import (
 var standIns []byte
 
 // tools are the only real programs that a script can run.
-const tools = "base64 bash cat chmod cp du env find flock git grep gzip head install ln mkdir mv realpath rm rmdir sed sha256sum sleep sort stat tail tar timeout touch tr true xargs"
+const tools = "awk base64 bash cat chmod cp du env find flock git grep gzip head install ln mkdir mv realpath rm rmdir sed sha256sum sleep sort stat tail tar timeout touch tr true xargs"
 
 // Cloud is a Hetzner stand-in whose servers are stand-in hosts. It is safe for concurrent use.
 type Cloud struct {

@@ -18,6 +18,8 @@ type Config struct {
 	Client func(ctx context.Context, repo string) (*github.Client, error)
 	// Open opens the fleet at the tip of the deployed branch.
 	Open func(ctx context.Context, gh *github.Client) (*controller.Fleet, reconcile.Run, error)
+	// OpenRunning opens the newest fleet that loads, whose agents go on while the tip has errors.
+	OpenRunning func(ctx context.Context, repo string) (*controller.Fleet, error)
 	// Update changes what is remembered of a repo, in one transaction.
 	Update   func(ctx context.Context, repo string, change func(state string) (string, error)) error
 	Getenv   func(string) string // has the chat tokens

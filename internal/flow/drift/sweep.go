@@ -46,6 +46,9 @@ func (f *Flow) Sweep(ctx context.Context, repo string) error {
 		return err
 	}
 	_, invalid := errors.AsType[*controller.InvalidError](err)
+	if invalid {
+		f.warnOfBudgets(ctx, repo, f.Enforce(ctx, repo))
+	}
 	return errors.Join(err, f.update(ctx, repo, func(s *state) {
 		// Of broken files, the apply's alert has said all.
 		if s.FailedSweeps = min(s.FailedSweeps+1, sightings); s.FailedSweeps == sightings && (!invalid || s.Troubles[applies] == "") {
@@ -88,11 +91,15 @@ func (f *Flow) sweep(ctx context.Context, repo string) error {
 	if err := f.update(ctx, repo, func(s *state) { s.swept(status, report, run.Confirmed) }); err != nil {
 		return err
 	}
-	if err := f.enforce(ctx, repo, opened, status, metered); err != nil && ctx.Err() == nil {
-		f.Log.Warn("could not hold every agent to its budget", "repo", repo, "error", err)
-	}
+	f.warnOfBudgets(ctx, repo, f.enforce(ctx, repo, opened, status, metered))
 	f.relay(ctx, repo, opened, status)
 	return nil
+}
+
+func (f *Flow) warnOfBudgets(ctx context.Context, repo string, err error) {
+	if err != nil && ctx.Err() == nil {
+		f.Log.Warn("could not hold every agent to its budget", "repo", repo, "error", err)
+	}
 }
 
 // awake lists the hosts that may be repaired now. It is never nil, which would mean all.
