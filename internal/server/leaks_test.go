@@ -1,16 +1,12 @@
 package server_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"regexp"
@@ -38,9 +34,6 @@ import (
 	"github.com/clawup/clawup/internal/flow/gitops"
 )
 
-// syntax would act in Markdown, HTML, a shell or a workflow's log.
-const syntax = "<img src=x> ![i](//x.invalid/i) </table> | $(echo r''an) ::error::x"
-
 var linkToPage = regexp.MustCompile(fleetPage + `/[\w/-]+`)
 
 // always is a schedule that is due at once.
@@ -61,61 +54,50 @@ func programsIn(trace string) string {
 	}), "\n")
 }
 
-// front stands before a service, and keeps what it is sent. While quoting, it refuses each call and repeats its credential.
-type front struct {
-	url     string
-	sent    logBuffer
-	quoting atomic.Bool
-	quoted  atomic.Int64
-}
-
-func newFront(t *testing.T, service, refusal string) *front {
-	target, err := url.Parse(service)
-	require.NoError(t, err)
-	f, proxy := &front{}, httputil.NewSingleHostReverseProxy(target)
-	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		fmt.Fprintln(&f.sent, r.URL, string(body))
-		if !f.quoting.Load() {
-			proxy.ServeHTTP(w, r)
-			return
-		}
-		f.quoted.Add(1)
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusForbidden)
-		fmt.Fprintf(w, refusal, "refused "+leak.Printed(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))+syntax)
-	}))
-	t.Cleanup(web.Close)
-	f.url = web.URL
-	return f
-}
-
-// assertAllText renders each text that a JSON request holds, as GitHub would.
-func assertAllText(t *testing.T, request gjson.Result) {
+// assertText renders Markdown as GitHub would.
+func assertText(t testing.TB, text string) {
+	var page strings.Builder
 	markdown := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
+	require.NoError(t, markdown.Convert([]byte(text), &page))
+	assert.NotRegexp(t, `<img|href="//x`, page.String(), text)
+	assert.Equal(t, strings.Count(page.String(), "<table"), strings.Count(page.String(), "</table>"), text)
+}
+
+// assertAllText is for each text that a JSON request holds.
+func assertAllText(t testing.TB, request gjson.Result) {
 	request.ForEach(func(key, value gjson.Result) bool {
 		if value.IsObject() || value.IsArray() {
 			assertAllText(t, value)
-		} else if slices.Contains([]string{"body", "summary", "text", "description"}, key.Str) {
-			var page strings.Builder
-			require.NoError(t, markdown.Convert([]byte(value.Str), &page))
-			assert.NotRegexp(t, `<img|href="//x`, page.String(), value.Str)
-			assert.Equal(t, strings.Count(page.String(), "<table"), strings.Count(page.String(), "</table>"), value.Str)
+		} else if slices.Contains([]string{"body", "summary", "text", "description", "desc"}, key.Str) {
+			assertText(t, value.Str)
 		}
 		return true
 	})
 }
 
+func (a *app) assertAllPostedIsText() {
+	for _, call := range a.github.Calls() {
+		if !call.Git {
+			assertAllText(a.t, gjson.Parse(call.Body))
+		}
+	}
+}
+
 func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testing.T) {
 	t.Parallel()
-	w := newWorking(t, "acme/shop")
+	assert.Empty(t, leak.Find(newWorking(t, "acme/shop").runEachFlowLoudly(t)))
+}
+
+// runEachFlowLoudly returns the names of the secrets by value, and the texts to search by place.
+func (w *working) runEachFlowLoudly(t *testing.T) (values, places map[string]string) {
+	plant := leak.NewPlant(t)
+	syntax := plant.Text
 	linear, slack := fakelinear.Start(), chat.Start()
 	t.Cleanup(linear.Close)
 	t.Cleanup(slack.Close)
-	cloud := newFront(t, w.cloud.URL, `{"error": {"code": "forbidden", "message": %q}}`)
-	board := newFront(t, linear.URL, `{"errors": [{"message": %q}]}`)
-	alerts := newFront(t, slack.URL, `{"ok": false, "error": %q}`)
+	cloud := leak.NewFront(t, w.cloud.URL, `{"error": {"code": "forbidden", "message": %q}}`)
+	board := leak.NewFront(t, linear.URL, `{"errors": [{"message": %q}]}`)
+	alerts := leak.NewFront(t, slack.URL, `{"ok": false, "error": %q}`)
 	c := &w.config.Controller
 	token, _ := c.Fallback("ENG_TOKEN")
 	given := map[string]string{
@@ -123,23 +105,26 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	}
 	w.config.MetricsToken = "the token for metrics"
 	env := map[string]string{
-		"LINEAR_API_URL": board.url, "CLAWUP_SLACK_API_URL": alerts.url + "/api", "CLAWUP_SLACK_TOKEN": chat.SlackToken,
+		"LINEAR_API_URL": board.URL, "CLAWUP_SLACK_API_URL": alerts.URL + "/api", "CLAWUP_SLACK_TOKEN": chat.SlackToken,
 		"CLAWUP_WEBHOOK_SECRET": w.github.WebhookSecret, "CLAWUP_CLIENT_SECRET": w.github.ClientSecret, "CLAWUP_METRICS_TOKEN": w.config.MetricsToken,
 	}
-	c.HetznerEndpoint, c.Getenv = cloud.url, func(name string) string { return env[name] }
+	c.HetznerEndpoint, c.Getenv = cloud.URL, func(name string) string { return env[name] }
 	c.Fallback = func(name string) (string, error) { return given[name], nil }
 	fleet := strings.Replace(shop.Fleet("acme/shop")["clawup.yaml"], shop.Check, "sh loud.sh", 1) + toSlack + "tasks: {system: linear, team: ENG, errors: 1, " + seldom + "}\n"
-	w.repo.Commit("main", syntax, file("clawup.yaml", fleet))
+	w.repo.Commit("main", syntax, fake.Files{"clawup.yaml": fake.Text(fleet), "eng/" + plant.Name: fake.Text(syntax)})
 	w.startOpen()
 	require.Equal(t, "success", w.check(w.repo.Commit("main", syntax, file("README.md", "Hello.\n")), gitops.ApplyCheck).Conclusion)
 	host := w.cloud.Host(shop.Host)
+	require.FileExists(t, host.WorkspacePath("agent-eng", plant.Name))
+	_, _ = host.Shell(`echo "` + plant.Name + `"`) // only what it leaves counts
+	require.NoError(t, os.Remove(plant.File), "a plant that ran on the host would show")
 	trace := host.Trace()
 	_, live := host.Gateway.Live()
 	gatewayToken := gjson.GetBytes(live, "gatewayToken").Str
 	require.NotEmpty(t, gatewayToken)
 	loud := syntax + " " + leak.Printed(given["ANTHROPIC_API_KEY"], token, gatewayToken) + "\n```\n" + syntax
 	quoted, _ := json.Marshal(loud)
-	places := map[string]string{}
+	places = map[string]string{}
 	look := func(when string) {
 		b, _ := w.visitor()
 		for todo := []string{strings.TrimPrefix(w.withLink(b).Submit(0).URL, w.url)}; len(todo) > 0; todo = todo[1:] {
@@ -153,6 +138,7 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 
 	// A ticket becomes a pull request that is tested. The agents and the check print what their host has.
 	w.shop.Commit("main", "Add a check", file("loud.sh", "cat <<'END'\n"+loud+"\nEND\n"+shop.Check+"\n"))
+	var tried atomic.Bool
 	host.Gateway.Answer(func(turn fakegateway.Turn) (string, error) {
 		if turn.Agent == "agent-tester" {
 			wrong := len(w.shop.Pulls()) > 1
@@ -163,7 +149,12 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 		if turn.Data(&task) == nil && len(task.Threads) > 0 {
 			return fakegateway.Result(json.RawMessage(fmt.Sprintf(`{"threads": [{"id": %q, "decision": "declined", "reply": %s}]}`, task.Threads[0].ID, quoted))), nil
 		}
+		notes := syntax
+		if !tried.Swap(true) {
+			notes = loud // which is refused, and goes back to the agent
+		}
 		_, err := shop.Build(turn)
+		err = errors.Join(err, turn.Write(plant.Name, notes))
 		return fakegateway.Result(json.RawMessage(fmt.Sprintf(`{"pullRequest": {"title": %s, "description": %[1]s}}`, quoted))), err
 	})
 	linear.Open("ENG", "ada", syntax, "agent:agent-eng")
@@ -172,6 +163,7 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	require.Len(t, w.shop.Pulls(), 1)
 	require.Equal(t, []string{"Passed"}, w.tests(w.shop, w.shop.Pulls()[0].Head()))
 	assert.Contains(t, w.shop.Pulls()[0].Reviews()[0].Body, "redacted")
+	require.Contains(t, w.written()["a push"], plant.Name)
 
 	// A writer's pull request fails the check, whose output is shown, and the engineer answers the review.
 	wrong := w.shop.Propose(shop.Wrong, fake.PullOptions{Head: "wrong", Title: syntax, Author: shop.Writer})
@@ -190,11 +182,27 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	})
 	linear.Open("ENG", "ada", "Again "+syntax, "agent:agent-eng")
 	w.repo.Commit("main", "Have the board listed", file("README.md", "Hey.\n"))
-	pull := w.open("edit", fake.Files{"eng/SOUL.md": fake.Text("Be brief.\n```\n" + syntax), "eng/<img src=x> | $(id).md": fake.Text(syntax)})
+	pull := w.open("edit", fake.Files{
+		"eng/SOUL.md": fake.Text("Be brief.\n```\n" + syntax), "eng/<img src=x> | $(id).md": fake.Text(syntax),
+		"eng/evals.yaml": fake.Text(fmt.Sprintf("evals:\n  - {name: %q, prompt: %q, must: [%[2]q], mustNot: [%[1]q]}\n", leak.Markup, syntax)),
+	})
+	assert.Contains(t, w.ask(pull, "/clawup preview"), "1 eval")
 	assert.Contains(t, w.ask(pull, "/clawup ask agent-eng "+syntax), "redacted")
 	assert.Contains(t, w.ask(pull, "/clawup status"), "Open since")
 	assert.NotEmpty(t, slack.Messages(chat.SlackChannel))
 	w.ask(pull, "/clawup spend")
+
+	// A plan that is too long for its comment has a credential that someone wrote into the manifest.
+	const literal = "w9Zq7LmT2xVb84KdPn3R"
+	withLiteral := strings.Replace(fleet, "envVars: {", "envVars: {SHOP_TOKEN: "+literal+", ", 1)
+	long := w.open("long", fake.Files{"clawup.yaml": fake.Text(withLiteral), "eng/notes.md": fake.Text(strings.Repeat(syntax+" "+literal+"\n", 500))})
+	toWhole := regexp.MustCompile(`See the whole plan\]\(<(.*)>\)`).FindStringSubmatch(w.comment(long, "plan").Body)
+	require.NotNil(t, toWhole)
+	reader, _ := w.signIn(fake.Maintainer)
+	places["a whole plan"] = reader.Open(toWhole[1]).Text
+	assert.Contains(t, places["a whole plan"], "&lt;img src=x")
+	assert.NotContains(t, places["a whole plan"], "<img src=x")
+	long.Close()
 
 	// A gateway logs even what it should never have had, and a release that makes it exit is taken back.
 	host.SetFaults(fakehost.Faults{Journal: loud + "\n" + leak.Printed(given["LINEAR_API_KEY"], hookSecret, w.config.MetricsToken, w.github.ClientSecret)})
@@ -207,12 +215,12 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	assert.Contains(t, places["rolled back: "+fleetPage+"/agents/agent-eng/log"], "&lt;img src=x")
 
 	// Each service refuses, and repeats the credential.
-	board.quoting.Store(true)
-	alerts.quoting.Store(true)
+	board.Quoting.Store(true)
+	alerts.Quoting.Store(true)
 	w.repo.Commit("main", "Have the board listed", file("README.md", "Ho.\n"))
 	w.until("the board has refused", func() bool { return w.logged("Linear answered 403") > 0 })
-	board.quoting.Store(false) // the job would be tried again and again
-	cloud.quoting.Store(true)
+	board.Quoting.Store(false) // the job would be tried again and again
+	cloud.Quoting.Store(true)
 	assert.Contains(t, w.ask(pull, "/clawup status"), "refused")
 	require.Equal(t, "failure", w.check(w.repo.Commit("main", "Mend", file("clawup.yaml", fleet)), gitops.ApplyCheck).Conclusion)
 	for _, command := range []string{"spend", "restart agent-eng", "ask agent-eng Hi"} {
@@ -222,12 +230,12 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	refusal := w.github.Inject(fake.Fault{Path: "/reactions$", Status: http.StatusUnprocessableEntity, Message: "refused " + leak.Printed(calls[len(calls)-1].Token)})
 	w.ask(pull, "/clawup help")
 	w.await(refusal.Hit())
-	for _, f := range []*front{cloud, board, alerts} {
-		assert.NotZero(t, f.quoted.Load())
+	for _, f := range []*leak.Front{cloud, board, alerts} {
+		assert.NotZero(t, f.Quoted.Load())
 	}
 	w.stop()
 	w.config.SweepEvery, w.config.Backups = 300*time.Millisecond, drift.Backups{Schedule: always{}, Dir: t.TempDir(), Keep: 1}
-	alerts.quoting.Store(false)
+	alerts.Quoting.Store(false)
 	w.startOpen().until("a sweep and a backup have failed", func() bool {
 		heard := fmt.Sprint(slack.Messages(chat.SlackChannel))
 		return strings.Contains(heard, "cannot be checked") && strings.Contains(heard, "The backup failed")
@@ -245,25 +253,21 @@ func TestNoSecretShowsAndTextStaysTextThoughAgentsAndServicesRepeatThem(t *testi
 	commands, err := os.ReadFile(trace)
 	require.NoError(t, err)
 	require.Contains(t, programsIn(string(commands)), "git ")
-	require.Contains(t, cloud.sent.String(), "#cloud-config")
+	require.Contains(t, cloud.Sent(), "#cloud-config")
 	maps.Copy(places, w.written())
 	maps.Copy(places, map[string]string{
 		"the metrics": string(metrics), "a command line": programsIn(string(commands)),
-		"user data or labels": cloud.sent.String(), "a ticket": board.sent.String(), "an alert": alerts.sent.String(),
+		"user data or labels": cloud.Sent(), "a ticket": board.Sent(), "an alert": alerts.Sent(),
 	})
-	values := w.secrets()
-	values[gatewayToken] = "the gateway's token"
-	assert.Empty(t, leak.Find(values, places))
-	for _, call := range w.github.Calls() {
-		if !call.Git {
-			assertAllText(t, gjson.Parse(call.Body))
-		}
-	}
+	values = w.secrets()
+	values[gatewayToken], values[literal] = "the gateway's token", "a token in the manifest"
+	w.assertAllPostedIsText()
 	for _, request := range linear.Requests() {
 		variables, _ := json.Marshal(request.Variables)
 		assertAllText(t, gjson.ParseBytes(variables))
 	}
 	assert.NotContains(t, fmt.Sprint(slack.Messages(chat.SlackChannel)), "<img")
+	return values, places
 }
 
 func TestNoAgentIsGivenTheAppsClientSecret(t *testing.T) {

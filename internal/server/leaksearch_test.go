@@ -33,15 +33,16 @@ func (a *app) secrets() map[string]string {
 	return values
 }
 
-// written is what every App leaves behind: its log, its database, and all that it sent to GitHub's API.
+// written is what every App leaves behind: its log, its database, and all that it sent to GitHub.
 func (a *app) written() map[string]string {
-	var sent strings.Builder
+	var sent, pushed strings.Builder
 	for _, call := range a.github.Calls() {
+		pushed.WriteString(call.Pushed())
 		if !call.Git && call.Path != "/login/oauth/access_token" { // that one takes the client secret
 			fmt.Fprintln(&sent, call.Path, call.Query, call.Body)
 		}
 	}
-	places := map[string]string{"the log": a.log.String(), "a call to GitHub": sent.String()}
+	places := map[string]string{"the log": a.log.String(), "a call to GitHub": sent.String(), "a push": pushed.String()}
 	files, _ := filepath.Glob(filepath.Join(a.config.DataDir, "clawup.db*"))
 	for _, name := range files {
 		data, _ := os.ReadFile(name) // a test may have broken it

@@ -79,6 +79,23 @@ func readPush(body io.Reader) (updates []refUpdate, received *memory.Storage, er
 	return updates, received, cmp.Or(lines.Err(), err)
 }
 
+// Pushed is the text of the refs and objects that a call has pushed, whether or not they were taken.
+func (c Call) Pushed() string {
+	if !strings.HasSuffix(c.Path, "/git-receive-pack") {
+		return ""
+	}
+	updates, received, _ := readPush(strings.NewReader(c.Body)) // of a broken push, what can be read
+	var text strings.Builder
+	fmt.Fprintln(&text, updates)
+	if received != nil {
+		for _, o := range received.Objects {
+			content, _ := o.Reader() // from memory
+			_, _ = io.Copy(&text, content)
+		}
+	}
+	return text.String()
+}
+
 // receive moves one ref, unless GitHub would refuse. Whether that takes force is for the client to say.
 func (r *Repo) receive(u refUpdate, received *memory.Storage, t *token) error {
 	var to *object

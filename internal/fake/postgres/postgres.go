@@ -95,6 +95,26 @@ func (s *Server) NewDatabase(t testing.TB) string {
 	return s.url(name)
 }
 
+// Dump returns a database as SQL.
+func (s *Server) Dump(url string) string {
+	postgres, err := filepath.EvalSymlinks(filepath.Join(machine.Cache(), "bin", "postgres"))
+	require.NoError(s.t, err)
+	dump, err := exec.Command(filepath.Join(filepath.Dir(postgres), "pg_dump"), "--inserts", "--no-owner", url).CombinedOutput()
+	require.NoError(s.t, err, "%s", dump)
+	return string(dump)
+}
+
+// Journal returns the write-ahead log, which also has the rows that were changed or deleted since.
+func (s *Server) Journal() (text string) {
+	names, _ := filepath.Glob(filepath.Join(s.dir, "data", "pg_wal", "0*")) // the pattern is valid
+	for _, name := range names {
+		data, err := os.ReadFile(name)
+		require.NoError(s.t, err)
+		text += string(data)
+	}
+	return text
+}
+
 func (s *Server) url(database string) string {
 	return fmt.Sprintf("postgres://clawup:%s@127.0.0.1:%d/%s?sslmode=disable", Password, s.port, database)
 }
