@@ -28,6 +28,7 @@ func newWorld(t *testing.T) world {
 	server, err := fake.Start()
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
+	server.LimitRates(5000, time.Hour)
 	repo := server.NewRepo("acme/fleet", fake.RepoOptions{Private: true})
 	repo.Commit("main", "Start", fake.Files{"README.md": fake.Text("one")})
 	repo.Commit("edit", "Edit", fake.Files{"README.md": fake.Text("two")})

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,34 +36,39 @@ func TestStoredDatabaseOpensWhole(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "clawup.db"), frozen.Read(t, name), 0o600))
 		db, err := store.Open(ctx, dir, slog.Default())
 		require.NoError(t, err)
-
-		require.ErrorIs(t, db.ClaimFleet(ctx, "f1", "acme/copy", []string{"acme/fleet", "acme/copy"}), store.ErrFleetTaken)
-		delivered, err := db.Delivered(ctx, "push-1")
+		checkStoredRows(t, db, name)
+		raw, err := sql.Open("sqlite", filepath.Join(dir, "clawup.db"))
 		require.NoError(t, err)
-		assert.True(t, delivered)
-		for prefix, opens := range map[string]func(testing.TB, []byte){tipKey("Acme/Fleet"): frozen.Opens[tip], bookmarkKey: frozen.Opens[bookmark]} {
-			require.NoError(t, db.UpdateWatch(ctx, prefix, func(state string) (string, error) { opens(t, []byte(state)); return state, nil }))
-		}
-		since, err := (&catcher{server: &server{store: db}}).workedSince(ctx, "acme/shop")
-		require.NoError(t, err)
-		assert.Equal(t, "2027-01-04T12:00:00Z", since.Format(time.RFC3339))
-		record, err := db.Get(ctx, store.Shelf{Name: "kept", Life: 1 << 62}, "one")
-		if name == "clawup.db" {
-			assert.Equal(t, []any{"the head", "the body", nil}, []any{record.Head, record.Body, err})
-		} else {
-			require.ErrorIs(t, err, store.ErrNoRecord, "an upgrade adds the table")
-		}
-		require.NoError(t, db.Close())
-		assert.Equal(t, jobs, checkStoredJobs(t, filepath.Join(dir, "clawup.db")), name)
+		assert.Equal(t, jobs, checkStoredJobs(t, raw, "json(args)"), name)
 	}
 }
 
-// checkStoredJobs counts the jobs that wait. Each must have today's queue and key, or it would not take turns with new ones.
-func checkStoredJobs(t *testing.T, file string) (jobs int) {
-	db, err := sql.Open("sqlite", file)
+// checkStoredRows is for all but the jobs, and closes the store.
+func checkStoredRows(t *testing.T, db *store.Store, name string) {
+	ctx := t.Context()
+	require.ErrorIs(t, db.ClaimFleet(ctx, "f1", "acme/copy", []string{"acme/fleet", "acme/copy"}), store.ErrFleetTaken)
+	delivered, err := db.Delivered(ctx, "push-1")
 	require.NoError(t, err)
+	assert.True(t, delivered)
+	for prefix, opens := range map[string]func(testing.TB, []byte){tipKey("Acme/Fleet"): frozen.Opens[tip], bookmarkKey: frozen.Opens[bookmark]} {
+		require.NoError(t, db.UpdateWatch(ctx, prefix, func(state string) (string, error) { opens(t, []byte(state)); return state, nil }))
+	}
+	since, err := (&catcher{server: &server{store: db}}).workedSince(ctx, "acme/shop")
+	require.NoError(t, err)
+	assert.Equal(t, "2027-01-04T12:00:00Z", since.Format(time.RFC3339))
+	record, err := db.Get(ctx, store.Shelf{Name: "kept", Life: 1 << 62}, "one")
+	if !strings.HasPrefix(name, frozen.Earlier) {
+		assert.Equal(t, []any{"the head", "the body", nil}, []any{record.Head, record.Body, err})
+	} else {
+		require.ErrorIs(t, err, store.ErrNoRecord, "an upgrade adds the table")
+	}
+	require.NoError(t, db.Close())
+}
+
+// checkStoredJobs counts the jobs that wait. Each must have today's queue and key, or it would not take turns with new ones.
+func checkStoredJobs(t *testing.T, db *sql.DB, argsAsText string) (jobs int) {
 	defer db.Close()
-	rows, err := db.QueryContext(t.Context(), "SELECT kind, json(args), queue, coalesce(metadata ->> 'key', '') FROM river_job WHERE state = 'available'")
+	rows, err := db.QueryContext(t.Context(), "SELECT kind, "+argsAsText+", queue, coalesce(metadata ->> 'key', '') FROM river_job WHERE state = 'available'")
 	require.NoError(t, err)
 	defer rows.Close()
 	for ; rows.Next(); jobs++ {

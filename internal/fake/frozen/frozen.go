@@ -54,6 +54,12 @@ func Text(t testing.TB, name string) string {
 	return Decode[string](t, Parts(t, "texts.json")[name])
 }
 
+// Marker returns one of the names by which clawup finds its own again on GitHub or a gateway.
+func Marker(t testing.TB, name string) string {
+	t.Helper()
+	return Decode[string](t, Parts(t, "markers.json")[name])
+}
+
 // Key is the fleet key of all that is sealed.
 func Key(t testing.TB) *secret.Key {
 	t.Helper()

@@ -15,6 +15,9 @@ import (
 	"github.com/clawup/clawup/internal/words"
 )
 
+// issueKind marks the issue that takes the alerts of a fleet with no chat.
+const issueKind = "alerts"
+
 const maxMessage = 3600 // bytes, which leaves room for the heading in what notify sends whole
 
 // Applied takes in the end of an apply. It sends nothing.
@@ -114,7 +117,7 @@ func (f *Flow) send(ctx context.Context, repo string, target fleet.Notify, text 
 		f.Log.Warn("this alert goes to nobody, as the repo is public: set notify in the manifest", "repo", repo, "alert", text)
 		return nil
 	}
-	if err := gh.AddToIssue(ctx, "alerts", "Alerts from clawup", markdown.Fence("text", text)); err != nil {
+	if err := gh.AddToIssue(ctx, issueKind, "Alerts from clawup", markdown.Fence("text", text)); err != nil {
 		return fmt.Errorf("%w: give clawup write access to issues, or set notify in the manifest", err)
 	}
 	return nil

@@ -35,3 +35,7 @@ func TestStoredStateOpensWholeAndANewerIsLeftAlone(t *testing.T) {
 	require.ErrorContains(t, err, "a newer clawup wrote the record of acme/fleet's alerts (version 2")
 	assert.Equal(t, newer, stored)
 }
+
+func TestStoredIssueOfAlertsIsFoundAgain(t *testing.T) {
+	assert.Equal(t, frozen.Marker(t, "alerts issue"), issueKind)
+}
