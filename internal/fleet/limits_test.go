@@ -69,7 +69,7 @@ func TestLimits_TheManualStatesTheConstants(t *testing.T) {
 		"Text before a command in a comment":                         "flow/command/parse reach",
 		"One message from a gateway":                                 "gateway/client maxFrameBytes",
 		"What one step on a host prints":                             "host/link mostOutputBytes",
-		"An agent's answer to a task":                                "run/task mostAnswerBytes",
+		"An agent's answer":                                          "gateway/ask MaxAnswer",
 		"The result of a task":                                       "run/task mostResultBytes",
 	}
 	page, err := os.ReadFile("../../docs/limits.md")

@@ -47,6 +47,9 @@ type Reply struct {
 	Failure string // why there is no answer
 }
 
+// MaxAnswer is more than a model writes in one go, in bytes. To search a longer text for secrets would take seconds.
+const MaxAnswer = 1 << 20
+
 // ErrInFlight means that the turn is under way already, and that its reply goes to whoever sent it first.
 var ErrInFlight = errors.New("the turn is under way")
 
@@ -98,6 +101,9 @@ func (c *Client) Send(ctx context.Context, t Turn, accepted func()) (Reply, erro
 	reply := Reply{Text: strings.Join(answer, "\n\n"), Usage: run.Result.Meta.AgentMeta.Usage}
 	if run.Status != "ok" || len(answer) == 0 && len(failures) > 0 {
 		reply.Failure = strings.Join(append([]string{"the run gave no answer (status " + run.Status + ")"}, failures...), ": ")
+	}
+	if max(len(reply.Text), len(reply.Failure)) > MaxAnswer {
+		reply.Text, reply.Failure = "", fmt.Sprintf("the answer is longer than %d MiB", MaxAnswer>>20)
 	}
 	return reply, nil
 }

@@ -5,11 +5,13 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/assert"
 
+	fake "github.com/clawup/clawup/internal/fake/gateway"
 	"github.com/clawup/clawup/internal/fake/heap"
 	"github.com/clawup/clawup/internal/gateway"
 )
@@ -33,4 +35,11 @@ func TestEndlessMessageIsRefusedAtTheLimit(t *testing.T) {
 	var err error
 	assert.Less(t, heap.MiB(func() { _, err = gateway.Connect(t.Context(), dial, token) }), 100)
 	assert.ErrorContains(t, err, "a message of over 25 MiB")
+}
+
+func TestOversizedAnswerIsAFailure(t *testing.T) {
+	r, standIn := startStandIn(t)
+	standIn.Answer(func(fake.Turn) (string, error) { return strings.Repeat("x", gateway.MaxAnswer+1), nil })
+	_, err := r.connect(t).Ask(t.Context(), "pm", "main", "Go on.")
+	assert.ErrorContains(t, err, "longer than 1 MiB")
 }

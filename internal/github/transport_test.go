@@ -21,9 +21,7 @@ func assertLimited(t *testing.T, err error) {
 func TestLastCallOfTheHourStopsEveryClientOfTheInstallation(t *testing.T) {
 	w := newWorld(t)
 	w.NewRepo("acme/identities", fake.RepoOptions{Private: true})
-	w.Inject(fake.Fault{Path: "/fleet$", Header: http.Header{
-		"X-RateLimit-Remaining": {"0"}, "X-RateLimit-Reset": {fmt.Sprint(time.Now().Add(time.Hour).Unix())},
-	}})
+	w.LimitRates(1, time.Hour)
 	_, err := w.client.Settings(t.Context())
 	require.NoError(t, err)
 	w.ResetCalls()

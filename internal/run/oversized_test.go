@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/clawup/clawup/internal/fake/heap"
+	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/secret"
 )
 
@@ -31,7 +32,7 @@ func TestResultIn_AnAnswerThatFillsAMessageCostsLittle(t *testing.T) {
 }
 
 func BenchmarkResultIn(b *testing.B) {
-	answer := strings.Repeat("{\n", mostAnswerBytes/2)
+	answer := strings.Repeat("{\n", gateway.MaxAnswer/2)
 	for b.Loop() {
 		_, err := resultIn(answer, strings.TrimSpace)
 		require.Error(b, err)

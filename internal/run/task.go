@@ -8,11 +8,12 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/clawup/clawup/internal/gateway"
 )
 
 const (
 	mostResultBytes = 256 << 10
-	mostAnswerBytes = 1 << 20 // more than a model writes in one go
 	// OpenClaw kills a command after this long, unless the agent asks for more.
 	usualCommand = 30 * time.Minute
 )
@@ -112,8 +113,8 @@ var objectStart = regexp.MustCompile("(?m)(?:^|(?i:```json)\\s*)\\{")
 
 // resultIn returns the last JSON object that starts a line or a code block, with clean applied to each of its strings.
 func resultIn(answer string, clean func(string) string) (json.RawMessage, error) {
-	if len(answer) > mostAnswerBytes {
-		return nil, fmt.Errorf("the answer is longer than %d MiB", mostAnswerBytes>>20)
+	if len(answer) > gateway.MaxAnswer {
+		return nil, fmt.Errorf("the answer is longer than %d MiB", gateway.MaxAnswer>>20)
 	}
 	var object any
 	err, end := errors.New("the answer holds no JSON object"), 0
