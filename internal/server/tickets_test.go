@@ -143,7 +143,7 @@ func TestEngineersPullRequestIsTestedAndItsMergeCompletesTheTicketOnceAWriterHas
 	require.Len(t, issues.List(), 2)
 	assert.Regexp(t, `(?s)^Alerts from clawup.*agent-eng.*resume`, fmt.Sprint(issues.List()[1].Title, issues.List()[1].Texts))
 	assert.Regexp(t, "`agent-eng` .* Open since", w.ask(w.open("edit", file("README.md", "Hi.\n")), "/clawup status"))
-	assert.Regexp(t, `(?s)circuit breaker is open.*Latest runs.*Cancelled.*Queue <small>1 ticket.*Queued`, w.agentPage("agent-eng"))
+	assert.Regexp(t, `(?s)circuit breaker is open.*Latest runs.*Failed.*Queue <small>1 ticket.*Queued`, w.agentPage("agent-eng"))
 
 	w.gateway.Answer(shop.Build)
 	talk := w.shop.Propose(shop.Right, fake.PullOptions{Head: "talk", Author: shop.Writer, Draft: true})
