@@ -111,8 +111,13 @@ func TestYAMLExamples_LoadWithNoErrorOrWarning(t *testing.T) {
 func TestMakeTargets_Exist(t *testing.T) {
 	makefile, err := fs.ReadFile(repo, "Makefile")
 	require.NoError(t, err)
+	call := regexp.MustCompile(`(?m)^make ([\w-]+)`)
 	for _, page := range manual.Pages(t, repo) {
-		for _, match := range regexp.MustCompile("(?m)(?:^|`)make ([\\w-]+)").FindAllStringSubmatch(page.Text, -1) {
+		code := strings.Join(page.Spans, "\n") + "\n"
+		for _, block := range page.Blocks {
+			code += block.Text
+		}
+		for _, match := range call.FindAllStringSubmatch(code, -1) {
 			assert.True(t, strings.Contains(string(makefile), "\n"+match[1]+":"), "%s names the target %s", page.Path, match[1])
 		}
 	}
