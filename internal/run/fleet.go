@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/clawup/clawup/internal/fan"
+	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/reconcile"
@@ -57,22 +57,15 @@ func (r *Runner) visit(ctx context.Context, agents []string, do func(l *line, ag
 
 // eachHost calls do with those of the agents that the manifest puts on each host, side by side.
 func (r *Runner) eachHost(ctx context.Context, agents []string, do func(agents []string) error) error {
-	var group errgroup.Group
-	group.SetLimit(hostsAtOnce)
-	failures := make([]error, len(r.Fleet.Hosts))
-	for i, h := range r.Fleet.Hosts {
+	failures := fan.Out(r.Fleet.Hosts, hostsAtOnce, func(h *fleet.Host) error {
 		var here []string
 		for _, a := range h.Agents {
 			if len(agents) == 0 || slices.Contains(agents, a.Name) {
 				here = append(here, a.Name)
 			}
 		}
-		group.Go(func() error {
-			failures[i] = do(here)
-			return nil
-		})
-	}
-	_ = group.Wait()
+		return do(here)
+	})
 	return cmp.Or(ctx.Err(), errors.Join(failures...))
 }
 
@@ -218,4 +211,19 @@ func (r *Runner) Forget(ctx context.Context, subject string, agents ...string) e
 		}
 		return err
 	})
+}
+
+// whereServed is for the agents of one host, which may be on several until an apply has moved them.
+// visit goes to the host of the first agent that it is given, and returns an entry for each that is served there.
+func whereServed[T any](left []string, visit func(agents []string) (map[string]T, error)) (failures error) {
+	for len(left) > 0 {
+		served, err := visit(left)
+		if errors.Is(err, host.ErrElsewhere) {
+			failures = errors.Join(failures, err)
+		} else if err != nil && !errors.Is(err, reconcile.ErrNotDeployed) {
+			return errors.Join(failures, err)
+		}
+		left = slices.DeleteFunc(left[1:], func(agent string) bool { _, done := served[agent]; return done })
+	}
+	return failures
 }

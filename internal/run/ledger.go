@@ -2,14 +2,11 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
 
 	"github.com/clawup/clawup/internal/host"
-	"github.com/clawup/clawup/internal/reconcile"
 )
 
 // MostLedgerBytes is the limit for a ledger, and for its mirror.
@@ -42,21 +39,14 @@ func (r *Runner) readLedgers(ctx context.Context, agents []string) (ledgers map[
 func (r *Runner) Ledgers(ctx context.Context, agents ...string) (map[string][]byte, error) {
 	var mu sync.Mutex
 	all := map[string][]byte{}
-	err := r.eachHost(ctx, agents, func(left []string) (failures error) {
-		// Until an apply has moved them, the agents of one host may be on several.
-		for len(left) > 0 {
+	err := r.eachHost(ctx, agents, func(here []string) error {
+		return whereServed(here, func(left []string) (map[string][]byte, error) {
 			found, err := r.readLedgers(ctx, left)
 			mu.Lock()
+			defer mu.Unlock()
 			maps.Copy(all, found)
-			mu.Unlock()
-			if errors.Is(err, host.ErrElsewhere) {
-				failures = errors.Join(failures, err)
-			} else if err != nil && !errors.Is(err, reconcile.ErrNotDeployed) {
-				return errors.Join(failures, err)
-			}
-			left = slices.DeleteFunc(left[1:], func(agent string) bool { _, read := found[agent]; return read })
-		}
-		return failures
+			return found, err
+		})
 	})
 	return all, err
 }

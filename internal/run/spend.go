@@ -11,7 +11,6 @@ import (
 
 	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
-	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/spend"
 )
 
@@ -76,24 +75,20 @@ func (r *Runner) Spend(ctx context.Context, days int, agents ...string) (spend.R
 
 // eachMetered calls do for each host that serves some of the agents, side by side, with their meters.
 func (r *Runner) eachMetered(ctx context.Context, agents []string, do func(context.Context, *line, map[string]host.Meter) error) error {
-	return r.eachHost(ctx, agents, func(left []string) (failures error) {
+	return r.eachHost(ctx, agents, func(here []string) error {
 		ctx, cancel := context.WithTimeout(ctx, spendLimit)
 		defer cancel()
-		// Until an apply has moved them, the agents of one host may be on several.
-		for len(left) > 0 {
+		var failures error
+		unread := whereServed(here, func(left []string) (map[string]host.Meter, error) {
 			l := &line{runner: r, agent: left[0]}
+			defer l.close()
 			meters, err := l.meters(ctx, left...)
 			if err == nil {
 				failures = errors.Join(failures, do(ctx, l, meters))
 			}
-			if l.close(); errors.Is(err, host.ErrElsewhere) {
-				failures = errors.Join(failures, err)
-			} else if err != nil && !errors.Is(err, reconcile.ErrNotDeployed) {
-				return errors.Join(failures, err)
-			}
-			left = slices.DeleteFunc(left[1:], func(agent string) bool { _, read := meters[agent]; return read })
-		}
-		return failures
+			return meters, err
+		})
+		return errors.Join(failures, unread)
 	})
 }
 
