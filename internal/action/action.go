@@ -106,8 +106,12 @@ func (r *run) handle(ctx context.Context) error {
 
 func (r *run) connect(cache string) {
 	r.gh, r.controller.Log = github.NewClient(r.github, r.repo, r.token, r.login), r.log
-	r.drift = &drift.Flow{}
-	r.flows = dispatch.New(dispatch.Config{Tip: r.tip, Reach: r.reach, Tell: r.drift.Tell, Stay: r.stay, Config: gitops.Config{
+	r.memory = &memory{run: r}
+	watching := drift.Config{
+		Client: func(context.Context, string) (*github.Client, error) { return r.gh, nil },
+		Update: r.memory.update, Getenv: r.env.get, Wake: r.wake,
+	}
+	r.flows = dispatch.New(dispatch.Config{Tip: r.tip, Reach: r.reach, Drift: watching, Stay: r.stay, Config: gitops.Config{
 		CacheDir: cache, Controller: r.controller, Log: r.log, InWorkflow: true,
 		Planned: r.hearPlan, Applied: r.hearApply,
 		// A workflow serves one repo. But the fleet that was just opened may be a later commit's, with other secrets.
@@ -115,12 +119,7 @@ func (r *run) connect(cache string) {
 			return true, r.retry(ctx, func() error { return r.maskSecrets(ctx) })
 		},
 	}})
-	r.memory = &memory{run: r}
-	r.drift.Config = drift.Config{
-		Client: func(context.Context, string) (*github.Client, error) { return r.gh, nil },
-		Open:   r.flows.Gitops.OpenTip, OpenRunning: r.flows.View().Open, Update: r.memory.update,
-		Getenv: r.env.get, Log: r.log, Wake: r.wake,
-	}
+	r.drift = r.flows.Drift
 }
 
 // prepare asks GitHub and not the event, which a re-run brings back from when the repo may have been private.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/clawup/clawup/internal/controller"
-	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/flow/command"
+	"github.com/clawup/clawup/internal/flow/drift"
 	"github.com/clawup/clawup/internal/flow/gitops"
 	"github.com/clawup/clawup/internal/flow/preview"
 	"github.com/clawup/clawup/internal/flow/review"
@@ -25,8 +25,8 @@ type Config struct {
 	Tip func(ctx context.Context, fleetRepo string) (Tip, error)
 	// Reach returns the client of a work repo, or of another repo that holds the tickets, if the fleet may work there.
 	Reach func(ctx context.Context, fleetRepo, repo string) (*github.Client, error)
-	// Tell sends an alert.
-	Tell func(ctx context.Context, fleetRepo string, to fleet.Notify, text string) error
+	// Drift gets its ways to open a fleet, and its Log, from New.
+	Drift drift.Config
 	// Stay is how long a ticket's job waits for an agent's run.
 	Stay time.Duration
 }
@@ -34,6 +34,7 @@ type Config struct {
 // Flows does the jobs. Keep one: it caches.
 type Flows struct {
 	Gitops   *gitops.Flow
+	Drift    *drift.Flow
 	commands *command.Flow
 	previews *preview.Flow
 	reviews  *review.Flow
@@ -44,6 +45,8 @@ type Flows struct {
 // New returns the flows.
 func New(config Config) *Flows {
 	f := &Flows{Gitops: gitops.New(config.Config), tip: config.Tip}
+	config.Drift.Open, config.Drift.OpenRunning, config.Drift.Log = f.Gitops.OpenTip, f.open, config.Log
+	f.Drift = &drift.Flow{Config: config.Drift}
 	f.tickets = f.newTickets(config)
 	f.Gitops.Applied = func(ctx context.Context, repo string, applied controller.Applied) {
 		if f.tickets.Applied(repo); config.Applied != nil {

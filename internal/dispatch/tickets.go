@@ -29,7 +29,7 @@ func (f *Flows) newTickets(config Config) *ticket.Flow {
 			}})
 		},
 		Alert: func(ctx context.Context, fleetRepo string, opened *controller.Fleet, text string) error {
-			return config.Tell(ctx, fleetRepo, opened.Files.Notify, text)
+			return f.Drift.Tell(ctx, fleetRepo, opened.Files.Notify, text)
 		},
 	}}
 }

@@ -89,14 +89,14 @@ func Run(ctx context.Context, config Config) (err error) {
 }
 
 func (s *server) makeFlows() {
-	s.drift = &drift.Flow{}
-	s.flows = dispatch.New(dispatch.Config{Tip: s.currentTip, Reach: s.reach, Tell: s.drift.Tell, Stay: stay, Config: gitops.Config{
+	watching := drift.Config{
+		Client: s.app.ClientFor, Update: s.store.UpdateWatch,
+		Getenv: s.Controller.Getenv, Redactor: s.redactor, Backups: s.Backups, Wake: s.wake,
+	}
+	s.flows = dispatch.New(dispatch.Config{Tip: s.currentTip, Reach: s.reach, Drift: watching, Stay: stay, Config: gitops.Config{
 		CacheDir: filepath.Join(s.DataDir, "cache"), Controller: s.Controller, Log: s.Log, Claim: s.claim, Applied: s.applied,
 	}})
-	s.drift.Config = drift.Config{
-		Client: s.app.ClientFor, Open: s.flows.Gitops.OpenTip, OpenRunning: s.flows.View().Open, Update: s.store.UpdateWatch,
-		Getenv: s.Controller.Getenv, Redactor: s.redactor, Backups: s.Backups, Log: s.Log, Wake: s.wake,
-	}
+	s.drift = s.flows.Drift
 	if s.drift.Getenv == nil {
 		s.drift.Getenv = func(string) string { return "" }
 	}
