@@ -37,7 +37,7 @@ func (r *region) grow(ctx context.Context, volume types.Volume, sizeGB int, g *g
 	case state == types.VolumeModificationStateOptimizing:
 		return fmt.Errorf("%s cannot grow until its last change is complete (now %d%%), which can take hours: apply again later", id, sdk.ToInt64(last.Progress))
 	}
-	if err := checkSize(sizeGB); err != nil {
+	if err := volumeSizes.Check(sizeGB); err != nil {
 		return err
 	}
 	out, err := r.api.ModifyVolume(ctx, &ec2.ModifyVolumeInput{VolumeId: &id, Size: new(int32(sizeGB))})

@@ -16,7 +16,7 @@ import (
 	"github.com/clawup/clawup/internal/cloud/settle"
 )
 
-const minVolumeGB, maxVolumeGB = 1, 16384
+var volumeSizes = cloud.Sizes{MinGB: 1, MaxGB: 16384}
 
 // volumes lists those that are not being deleted, oldest first.
 func (r *region) volumes(ctx context.Context, filters ...types.Filter) ([]types.Volume, error) {
@@ -91,7 +91,7 @@ func (p *Provider) CreateVolume(ctx context.Context, spec cloud.VolumeSpec) (clo
 
 func (r *region) createVolume(ctx context.Context, spec cloud.VolumeSpec, series *tokens) error {
 	tags, err := agentTags(spec.Agents)
-	if err := errors.Join(err, checkSize(spec.SizeGB)); err != nil {
+	if err := errors.Join(err, volumeSizes.Check(spec.SizeGB)); err != nil {
 		return err
 	}
 	if err := series.await(); err != nil {
@@ -124,13 +124,6 @@ func (r *region) yield(ctx context.Context, found []types.Volume, made string) e
 	return fmt.Errorf("%s and %s both have this host's tags: %w", text(found[0].VolumeId), text(found[1].VolumeId), errTwoVolumes)
 }
 
-func checkSize(gb int) error {
-	if gb < minVolumeGB || gb > maxVolumeGB {
-		return fmt.Errorf("a volume cannot have %d GB: set volumeSize between %d and %d", gb, minVolumeGB, maxVolumeGB)
-	}
-	return nil
-}
-
 // UpdateVolume grows the volume and records its agents.
 func (p *Provider) UpdateVolume(ctx context.Context, v cloud.Volume) (cloud.Volume, error) {
 	var growing growth
@@ -146,7 +139,7 @@ func (p *Provider) UpdateVolume(ctx context.Context, v cloud.Volume) (cloud.Volu
 // shapeVolume makes the next change that the volume needs, or returns it if there is none.
 func (r *region) shapeVolume(ctx context.Context, volume types.Volume, want cloud.Volume, growing *growth) (cloud.Volume, error) {
 	if want.SizeGB < sizeOf(volume) {
-		return cloud.Volume{}, fmt.Errorf("a volume cannot shrink from %d to %d GB: set volumeSize to %[1]d or more", sizeOf(volume), want.SizeGB)
+		return cloud.Volume{}, cloud.CannotShrink(sizeOf(volume), want.SizeGB)
 	}
 	if err := checkReady(volume); err != nil {
 		return cloud.Volume{}, err

@@ -15,7 +15,7 @@ import (
 
 var errVolumeGone = errors.New("no longer exists")
 
-const minVolumeGB, maxVolumeGB = 10, 10240
+var volumeSizes = cloud.Sizes{MinGB: 10, MaxGB: 10240}
 
 func (p *Provider) listVolumes(ctx context.Context, opts hcloud.ListOpts) ([]*hcloud.Volume, *hcloud.Response, error) {
 	return p.api.Volume.List(ctx, hcloud.VolumeListOpts{ListOpts: opts, Sort: []string{"id"}})
@@ -61,7 +61,7 @@ func (p *Provider) createVolume(ctx context.Context, spec cloud.VolumeSpec, owne
 	if err != nil {
 		return err
 	}
-	if err := checkSize(spec.SizeGB); err != nil {
+	if err := volumeSizes.Check(spec.SizeGB); err != nil {
 		return err
 	}
 	name := resourceName(spec.Name())
@@ -77,13 +77,6 @@ func (p *Provider) createVolume(ctx context.Context, spec cloud.VolumeSpec, owne
 		return err
 	}
 	return p.actions.wait(ctx, append(created.NextActions, created.Action)...)
-}
-
-func checkSize(gb int) error {
-	if gb < minVolumeGB || gb > maxVolumeGB {
-		return fmt.Errorf("a volume cannot have %d GB: set volumeSize between %d and %d", gb, minVolumeGB, maxVolumeGB)
-	}
-	return nil
 }
 
 // UpdateVolume grows the volume and records its agents.
@@ -120,13 +113,13 @@ func (p *Provider) shapeVolume(ctx context.Context, volume *hcloud.Volume, sizeG
 	switch {
 	case err != nil:
 	case sizeGB < volume.Size:
-		err = fmt.Errorf("a volume cannot shrink from %d to %d GB: set volumeSize to %[1]d or more", volume.Size, sizeGB)
+		err = cloud.CannotShrink(volume.Size, sizeGB)
 	case volume.Status != hcloud.VolumeStatusAvailable:
 		err = settle.Pending("volume " + volume.Name + " is " + string(volume.Status))
 	case !volume.Protection.Delete:
 		err = settle.Changed(p.protect(ctx, volume))
 	case sizeGB > volume.Size:
-		if err = checkSize(sizeGB); err == nil {
+		if err = volumeSizes.Check(sizeGB); err == nil {
 			err = settle.Changed(p.actions.await(ctx)(p.api.Volume.Resize(ctx, volume, sizeGB)))
 		}
 	case !maps.Equal(labels, volume.Labels):
