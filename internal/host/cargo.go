@@ -239,6 +239,9 @@ func (s State) Agents() (names []string) {
 	return names
 }
 
+// Serves reports whether the agent is in the release that is installed.
+func (s State) Serves(agent string) bool { return s.Installed() && slices.Contains(s.Agents(), agent) }
+
 // Departed reports whether the agent has left the host, and its memory has stayed.
 func (s State) Departed(agent string) bool {
 	return s.Record != nil && slices.ContainsFunc(s.Record.Departed, func(a release.Agent) bool { return a.Name == agent })

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/clawup/clawup/internal/host"
@@ -81,7 +80,7 @@ func (h *hostApply) restart(ctx context.Context, agent string, since time.Time) 
 		}
 		h.view = now
 	}
-	if !h.state.Installed() || !slices.Contains(h.state.Agents(), agent) || !h.view.holdsNewest(h.site, h.state.Agents()) {
+	if !h.state.Serves(agent) || !h.view.holdsNewest(h.site, h.state.Agents()) {
 		return &failure{what: "an apply or a move of memory is unfinished on its host", next: nextRetry}
 	}
 	h.report.Agents = h.state.Agents()

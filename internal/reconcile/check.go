@@ -51,7 +51,7 @@ func (h *hostApply) checkNotElsewhere(ctx context.Context, agent release.Agent) 
 	}
 	runs := false
 	err := h.look(ctx, from, func(_ *host.Session, state host.State) error {
-		runs = state.Pending || state.Installed() && slices.Contains(state.Agents(), name)
+		runs = state.Pending || state.Serves(name)
 		return nil
 	})
 	switch {
@@ -112,7 +112,7 @@ func (h *hostApply) checkOwnership(ctx context.Context) error {
 	}
 	if h.want != nil {
 		for _, agent := range agentNames(h.want) {
-			runs := h.state.Installed() && slices.Contains(h.state.Agents(), agent)
+			runs := h.state.Serves(agent)
 			if h.waited || !runs && h.view.owner(agent).site != nil {
 				agents = append(agents, agent)
 			}

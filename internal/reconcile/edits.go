@@ -26,7 +26,7 @@ func (r *Reconciler) Edits(ctx context.Context, set *release.Set, agent string, 
 	}
 	err = r.look(ctx, s, func(session *host.Session, state host.State) (err error) {
 		switch {
-		case !state.Installed() || !slices.Contains(state.Agents(), agent):
+		case !state.Serves(agent):
 			return notLive(agent)
 		case state.Pending:
 			return errors.New("a release is being switched in or taken back: try again once that is over")

@@ -3,7 +3,6 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/clawup/clawup/internal/cloud"
 	"github.com/clawup/clawup/internal/host"
@@ -45,7 +44,7 @@ func (r *Reconciler) Disown(ctx context.Context, set *release.Set, agent string)
 			switch {
 			case state.Pending:
 				return errors.New("a release is being switched in or taken back")
-			case state.Installed() && slices.Contains(state.Agents(), agent):
+			case state.Serves(agent):
 				return ErrAgentRuns
 			}
 			return nil
