@@ -38,6 +38,10 @@ type apply struct {
 	tipMoved   bool
 }
 
+func (r *Reconciler) newApply(secrets resolved, run Run) *apply {
+	return &apply{Reconciler: r, resolved: secrets, run: run, patience: r.Patience.withDefaults(), log: r.logger()}
+}
+
 // hostApply is the work on one host.
 type hostApply struct {
 	*apply
@@ -78,7 +82,8 @@ func (r *Reconciler) Apply(ctx context.Context, set *release.Set, run Run) (repo
 	}
 	var again cutOff
 	for round := 1; ; round++ {
-		a := &apply{Reconciler: r, resolved: secrets, run: run, only: again, patience: r.Patience.withDefaults(), log: r.logger()}
+		a := r.newApply(secrets, run)
+		a.only = again
 		hosts, err := a.round(ctx)
 		report = report.FollowedBy(hosts)
 		switch {

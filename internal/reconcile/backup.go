@@ -46,7 +46,7 @@ func (r *Reconciler) visit(ctx context.Context, set *release.Set, run Run) (*app
 	if err != nil {
 		return nil, err
 	}
-	a := &apply{Reconciler: r, resolved: secrets, run: run, patience: r.Patience.withDefaults(), log: r.logger()}
+	a := r.newApply(secrets, run)
 	a.view, err = r.observe(ctx, secrets.set)
 	return a, err
 }

@@ -15,7 +15,8 @@ import (
 // It waits for no run: it is how a bill is stopped.
 func (r *Reconciler) Destroy(ctx context.Context, set *release.Set, run Run) (Report, error) {
 	// No secret is read, so that a damaged one does not keep a bill running.
-	a := &apply{Reconciler: r, work: "clawup destroy", resolved: resolved{set: set}, run: run, patience: r.Patience.withDefaults(), log: r.logger()}
+	a := r.newApply(resolved{set: set}, run)
+	a.work = "clawup destroy"
 	var err error
 	if a.view, err = r.observe(ctx, set); err != nil {
 		return Report{}, err
