@@ -22,10 +22,10 @@ func (o *office) learnPauses(ctx context.Context, posts []*post) {
 }
 
 // reopen ends the agent's pause and closes its circuit breaker, and reports whether there was either.
-func (p *post) reopen(ctx context.Context) (held bool, err error) {
+func (p *post) reopen(ctx context.Context, load func(context.Context, *post) error) (held bool, err error) {
 	unpaused, pauseErr := p.runs.Resume(ctx, p.agent.Name)
 	if p.tasks.System != "" {
-		if err = p.load(ctx); err == nil {
+		if err = load(ctx, p); err == nil {
 			err = p.update(ctx, func(l *queue.Ledger) error {
 				held = l.Resume()
 				return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/clawup/clawup/internal/queue"
@@ -23,15 +24,60 @@ func up(posts []*post) []*post {
 	return slices.DeleteFunc(slices.Clone(posts), func(p *post) bool { return p.seat.down.Load() })
 }
 
+func squadsOf(posts []*post) map[string][]*post {
+	squads := map[string][]*post{}
+	for _, p := range posts {
+		squads[p.host()] = append(squads[p.host()], p)
+	}
+	return squads
+}
+
+func (p *post) host() string { return p.team.hosts[p.agent.Name] }
+
+// loader loads each of these agents for byHost, with one call for a whole squad. It leaves any other agent as it is.
+func loader(posts []*post) func(context.Context, *post) error {
+	squads := squadsOf(posts)
+	var loaded sync.Map // by post
+	return func(ctx context.Context, p *post) error {
+		squad := squads[p.host()]
+		if !slices.Contains(squad, p) {
+			return nil
+		} else if len(squad) > 1 && p == squad[0] {
+			for _, mate := range loadSquad(ctx, squad) {
+				loaded.Store(mate, true)
+			}
+		}
+		if _, done := loaded.Load(p); done {
+			return nil
+		}
+		return p.load(ctx)
+	}
+}
+
+// loadSquad returns those that it could load. A load of their own tells what is wrong with the others.
+// Turns are always taken in the team's order, so two of these cannot wait for each other.
+func loadSquad(ctx context.Context, squad []*post) (loaded []*post) {
+	var names []string
+	for _, p := range squad {
+		if p.seat.turn.Acquire(ctx, 1) != nil {
+			return nil
+		}
+		defer p.seat.turn.Release(1)
+		names = append(names, p.agent.Name)
+	}
+	stored, _ := squad[0].runs.Ledgers(ctx, names...)
+	for _, p := range squad {
+		if data, read := stored[p.agent.Name]; read && p.keep(data) == nil {
+			loaded = append(loaded, p)
+		}
+	}
+	return loaded
+}
+
 // byHost takes the hosts side by side, and each one's agents in turn, since sshd refuses many logins at once.
 // Once one of them has used up its patience, the others on that host get none.
 func byHost(ctx context.Context, posts []*post, patience time.Duration, do func(context.Context, *post) error) error {
-	squads := map[string][]*post{}
-	for _, p := range posts {
-		host := p.team.hosts[p.agent.Name]
-		squads[host] = append(squads[host], p)
-	}
-	return each(slices.Collect(maps.Values(squads)), hostsAtOnce, func(squad []*post) (failures error) {
+	return each(slices.Collect(maps.Values(squadsOf(posts))), hostsAtOnce, func(squad []*post) (failures error) {
 		left := patience
 		for _, p := range squad {
 			short, cancel := context.WithTimeout(ctx, left)
@@ -62,11 +108,14 @@ func (o *office) attend(ctx context.Context, poll bool) []*post {
 	if poll {
 		o.probe(ctx, posts)
 	}
-	visit(ctx, up(posts), func(ctx context.Context, p *post) error {
-		if k := p.seat.kept.Load(); k == nil || k.ledger.Board != o.boardID || poll && time.Since(k.loaded) > reloadEvery {
-			if err := p.load(ctx); err != nil {
-				return err
-			}
+	reached := up(posts)
+	load := loader(slices.DeleteFunc(slices.Clone(reached), func(p *post) bool {
+		k := p.seat.kept.Load()
+		return k != nil && k.ledger.Board == o.boardID && (!poll || time.Since(k.loaded) <= reloadEvery)
+	}))
+	visit(ctx, reached, func(ctx context.Context, p *post) error {
+		if err := load(ctx, p); err != nil {
+			return err
 		}
 		return p.changeBoard(ctx)
 	})

@@ -42,10 +42,11 @@ type seat struct {
 
 // kept is a ledger as the host last had it. Nothing in it is ever changed.
 type kept struct {
-	data   []byte
-	ledger *queue.Ledger
-	loaded time.Time
-	epoch  int // counts the reads that found what this process had not written
+	data    []byte
+	ledger  *queue.Ledger
+	loaded  time.Time
+	epoch   int  // counts the reads that found what this process had not written
+	written bool // by this process, so that data is what ledger encodes to
 }
 
 func (o *office) post(agent *fleet.Agent) *post {
@@ -89,9 +90,14 @@ func (p *post) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return p.keep(data)
+}
+
+// keep takes in what the host has. The caller has had the turn since before that was read.
+func (p *post) keep(data []byte) (err error) {
 	next := kept{data: data, ledger: queue.New(p.boardID, time.Now()), loaded: time.Now(), epoch: 1}
 	if last := p.seat.kept.Load(); last != nil && bytes.Equal(last.data, data) {
-		next.ledger, next.epoch = last.ledger, last.epoch
+		next.ledger, next.epoch, next.written = last.ledger, last.epoch, last.written
 	} else {
 		if last != nil {
 			next.epoch += last.epoch
@@ -115,7 +121,10 @@ func (p *post) update(ctx context.Context, change func(*queue.Ledger) error) err
 	defer p.seat.turn.Release(1)
 	for fetched := false; ; fetched = true {
 		k := *p.seat.kept.Load()
-		before := k.ledger.Encode()
+		before := k.data
+		if !k.written {
+			before = k.ledger.Encode()
+		}
 		l, err := queue.Parse(before)
 		if err != nil {
 			return err
@@ -127,7 +136,7 @@ func (p *post) update(ctx context.Context, change func(*queue.Ledger) error) err
 			l.Revision = k.ledger.Revision + 1
 			next := l.Encode()
 			if err = p.runs.SwapLedger(ctx, p.agent.Name, k.data, next, l.Mirror()); err == nil {
-				k.data, k.ledger = next, l
+				k.data, k.ledger, k.written = next, l, true
 				p.seat.kept.Store(&k)
 			}
 		}

@@ -49,8 +49,9 @@ func (o *office) closeBreakers(ctx context.Context, name string) (string, error)
 	}
 	var mu sync.Mutex
 	var resumed, unreached []string
+	load := loader(posts)
 	err := byHost(ctx, posts, hostPatience, func(short context.Context, p *post) error {
-		open, err := p.reopen(short)
+		open, err := p.reopen(short, load)
 		mu.Lock()
 		defer mu.Unlock()
 		if errors.Is(err, reconcile.ErrNotDeployed) {
@@ -84,7 +85,7 @@ func (o *office) closeBreakers(ctx context.Context, name string) (string, error)
 func (o *office) conclude(ctx context.Context, job flow.Conclude) (jobs []flow.Job, _ error) {
 	builders := up(slices.DeleteFunc(o.posts(), func(p *post) bool { return !p.rules.Builds }))
 	// For a host that is down, a poll finds the merge later.
-	visit(ctx, builders, func(ctx context.Context, p *post) error { return p.load(ctx) })
+	visit(ctx, builders, loader(builders))
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
