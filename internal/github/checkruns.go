@@ -47,5 +47,6 @@ func checkOf(run *gh.CheckRun) Check {
 	return Check{
 		ID: run.GetID(), Name: run.GetName(), Commit: run.GetHeadSHA(), ExternalID: run.GetExternalID(),
 		Conclusion: Conclusion(run.GetConclusion()), Title: run.GetOutput().GetTitle(), Summary: run.GetOutput().GetSummary(),
+		ended: run.GetCompletedAt().Time,
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"time"
 
 	gh "github.com/google/go-github/v62/github"
 
@@ -39,7 +40,12 @@ type Check struct {
 	Summary    string // Markdown, at most MaxText bytes
 	// Annotations are on files of the repo. GitHub adds them to those that the check run has.
 	Annotations problem.List
+
+	ended time.Time // as it was read
 }
+
+// EndedBefore reports whether a check run that was read had its conclusion before a time on GitHub's clock.
+func (c Check) EndedBefore(at time.Time) bool { return !c.ended.IsZero() && c.ended.Before(at) }
 
 // LatestCheck returns the newest check run of this name that clawup put on a commit. Its ID is zero if there is none.
 func (c *Client) LatestCheck(ctx context.Context, name, commit string) (Check, error) {

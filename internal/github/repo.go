@@ -3,7 +3,6 @@ package github
 import (
 	"context"
 	"errors"
-	"time"
 
 	gh "github.com/google/go-github/v62/github"
 )
@@ -83,12 +82,3 @@ func (c *Client) LoginOf(ctx context.Context, token string) (string, error) {
 
 // IsRefusal reports whether GitHub has said no, so that asking again would change nothing.
 func IsRefusal(err error) bool { return status(err)/100 == 4 || errors.Is(err, ErrNotInstalled) }
-
-// EndedBefore reports whether a check run had its conclusion before a time on GitHub's clock.
-func (c *Client) EndedBefore(ctx context.Context, check Check, at time.Time) (bool, error) {
-	run, _, err := c.sdk.Checks.GetCheckRun(ctx, c.owner, c.name, check.ID)
-	if err != nil {
-		return false, doing("reading the check run "+check.Name, err)
-	}
-	return run.CompletedAt != nil && run.CompletedAt.Before(at), nil
-}

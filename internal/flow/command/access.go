@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -28,6 +27,7 @@ const commandsPerMinute = 60
 // scene is what must be known before a command may run.
 type scene struct {
 	pull              github.Pull
+	tip               string // of a fleet repo
 	thread            github.Thread
 	byWriter, byAgent bool
 	accessErr         error // GitHub refused to tell the commenter's access
@@ -55,10 +55,13 @@ func (f *Flow) look(ctx context.Context, gh *github.Client, job flow.Command) (s
 	var logins flow.Logins
 	var err error
 	if job.OnFleetRepo() {
-		logins, err = f.ownLogins(ctx, gh, job, func() (github.Settings, error) {
+		_, s.tip, err = flow.DefaultTip(ctx, gh, job.DefaultBranch, func() (github.Settings, error) {
 			err := group.Wait()
 			return s.pull.Repo, err
 		})
+		if err == nil {
+			logins, err = f.Repos.Logins(ctx, gh, s.pull.Repo, s.tip)
+		}
 	} else {
 		logins, err = f.Logins(ctx, job.Fleet)
 	}
@@ -70,19 +73,6 @@ func (f *Flow) look(ctx context.Context, gh *github.Client, job flow.Command) (s
 	}
 	s.byAgent, s.gap = logins.Has(job.By), logins.Gap()
 	return s, err
-}
-
-// ownLogins is for a fleet repo. It reads the tip before it waits for the settings, which seldom name another branch than the event.
-func (f *Flow) ownLogins(ctx context.Context, gh *github.Client, job flow.Command, await func() (github.Settings, error)) (flow.Logins, error) {
-	tip, tipErr := gh.Tip(ctx, job.DefaultBranch)
-	settings, err := await()
-	if err == nil && settings.DefaultBranch != job.DefaultBranch {
-		tip, tipErr = gh.Tip(ctx, settings.DefaultBranch)
-	}
-	if err := cmp.Or(err, tipErr); err != nil {
-		return flow.Logins{}, err
-	}
-	return f.Repos.Logins(ctx, gh, settings, tip)
 }
 
 func (f *Flow) hasRoomForGuest(gh *github.Client, thread github.Thread) bool {

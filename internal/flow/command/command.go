@@ -57,6 +57,7 @@ type call struct {
 	gh      *github.Client
 	job     flow.Command
 	pull    github.Pull
+	tip     string // of a fleet repo, as the command began
 	arg     string
 	resumed bool // an earlier attempt got as far as posting doing
 }

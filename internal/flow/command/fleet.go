@@ -22,15 +22,12 @@ type atTip struct {
 // withFleet opens the fleet for a command, and answers an agent's name that it lacks.
 func withFleet(run func(context.Context, *call, atTip) (reply, error)) func(context.Context, *call) (reply, error) {
 	return func(ctx context.Context, c *call) (reply, error) {
-		opened, tip, err := c.Repos.OpenTip(ctx, c.gh)
-		if err != nil && tip.Commit == "" { // it did not get as far as the files
-			err = later(err)
-		}
+		opened, err := c.Repos.OpenAt(ctx, c.gh, c.pull.Repo, c.tip)
 		if err != nil {
 			return reply{}, err
 		}
 		defer opened.Close()
-		r, err := run(ctx, c, atTip{opened, tip.Commit})
+		r, err := run(ctx, c, atTip{opened, c.tip})
 		unknown, ok := errors.AsType[*controller.UnknownAgentError](err)
 		if !ok {
 			return r, err

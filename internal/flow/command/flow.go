@@ -14,13 +14,12 @@ import (
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/queue"
-	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/source"
 )
 
 // Repos reaches a fleet repo as plans and applies do.
 type Repos interface {
-	OpenTip(ctx context.Context, gh *github.Client) (*controller.Fleet, reconcile.Run, error)
+	OpenAt(ctx context.Context, gh *github.Client, settings github.Settings, commit string) (*controller.Fleet, error)
 	Clone(gh *github.Client) (*source.Repo, error)
 	Files(ctx context.Context, gh *github.Client, settings github.Settings, commit string) (fleet.Tree, error)
 	Logins(ctx context.Context, gh *github.Client, settings github.Settings, tip string) (flow.Logins, error)
@@ -89,7 +88,7 @@ func (f *Flow) do(ctx context.Context, gh *github.Client, job flow.Command, log 
 		}
 	})
 
-	c := &call{Flow: f, gh: gh, job: job, pull: s.pull, resumed: answer.Begun()}
+	c := &call{Flow: f, gh: gh, job: job, pull: s.pull, tip: s.tip, resumed: answer.Begun()}
 	r, err := c.carryOut(ctx, s, answer)
 	if err != nil || r.next != nil {
 		return r.next, err

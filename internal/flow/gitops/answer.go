@@ -18,10 +18,7 @@ func (f *Flow) WaitingSince(ctx context.Context, gh *github.Client, branch strin
 		return "", err
 	}
 	check, err := gh.LatestCheck(ctx, ApplyCheck, tip)
-	if err != nil || !waits(check) {
-		return "", err
-	}
-	if seen, err := gh.EndedBefore(ctx, check, at); !seen {
+	if err != nil || !waits(check) || !check.EndedBefore(at) {
 		return "", err
 	}
 	return tip, nil
@@ -36,17 +33,14 @@ func (b *board) showAnswer(ctx context.Context, o *outcome) error {
 
 // allowedNow reports whether this job brings a writer's leave for the head's remote sources.
 // A comment names no commit, so it counts only for a head whose plan was there to be read.
-func (p *pullPlan) allowedNow(ctx context.Context) (bool, error) {
+func (p *pullPlan) allowedNow() bool {
 	asked := p.job.AskedFor == p.pull.Head
 	if !asked || p.answer == nil {
-		return asked, nil
+		return asked
 	}
 	// An author can go back to an earlier head, whose check run is old. So the comment must have shown that plan too.
 	shown := p.comment.Text == strings.TrimSpace(p.previous.Summary) && p.comment.Written.Before(p.job.Answers.At)
-	if p.previous.ID == 0 || p.comment.Exists() && !shown {
-		return false, nil
-	}
-	return p.gh.EndedBefore(ctx, p.previous, p.job.Answers.At)
+	return (shown || !p.comment.Exists()) && p.previous.EndedBefore(p.job.Answers.At)
 }
 
 // showAnswer points to the plan's comment, which later pushes keep up to date. err is why the job will run again.

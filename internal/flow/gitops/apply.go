@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/clawup/clawup/internal/cloud/settle"
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
@@ -39,7 +41,7 @@ func (f *Flow) apply(ctx context.Context, gh *github.Client, job flow.Apply) err
 }
 
 func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, answer *flow.Answer) error {
-	settings, err := gh.Settings(ctx)
+	settings, commit, err := flow.DefaultTip(ctx, gh, job.DefaultBranch, func() (github.Settings, error) { return gh.Settings(ctx) })
 	if err != nil {
 		return err
 	}
@@ -47,11 +49,6 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, 
 	if err != nil {
 		return err
 	}
-	commit, err := gh.Tip(ctx, settings.DefaultBranch)
-	if err != nil {
-		return err
-	}
-	tree, fetchErr := fetchTree(ctx, clone, commit)
 	b := &board{gh: gh, clone: clone, branch: settings.DefaultBranch, commit: commit, request: job.Request(), answer: answer, note: job.Note}
 	o := newOutcome(commit, f.audience(settings))
 
@@ -63,7 +60,10 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, 
 		}
 		o.follow(earlier.outcome)
 	}
-	if err := b.read(ctx); err != nil {
+	var reading errgroup.Group
+	reading.Go(func() error { return b.read(ctx) })
+	tree, fetchErr := fetchTree(ctx, clone, commit)
+	if err := reading.Wait(); err != nil {
 		f.Log.Warn("applying without the last apply's result", "repo", gh.Repo(), "error", err)
 	} else if b.leftToAPerson() && b.request == 0 {
 		return nil

@@ -187,14 +187,11 @@ func (b *board) findComments(ctx context.Context, acted bool) error {
 	slices.Sort(numbers)
 	var all, concerned []*github.Comment
 	for _, number := range slices.Compact(numbers) {
-		comment, err := b.gh.Comment(ctx, number, applyComment)
+		thread, err := b.gh.Thread(ctx, number)
 		if err != nil {
 			return err
 		}
-		planned, err := b.gh.Comment(ctx, number, planComment)
-		if err != nil {
-			return err
-		}
+		comment, planned := thread.Comment(applyComment), thread.Comment(planComment)
 		if all = append(all, comment); comment.Exists() || planned.Exists() {
 			concerned = append(concerned, comment)
 		}

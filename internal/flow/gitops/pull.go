@@ -45,14 +45,10 @@ func (f *Flow) planPull(jobCtx context.Context, gh *github.Client, job flow.Plan
 	// What a writer allowed is on record only once their plan is posted, so that one is never cut short.
 	ctx, end := f.turns.take(jobCtx, pullKey{repoKey(gh), job.Number}, job.AskedFor == "")
 	defer end()
-	answer, err := flow.FindAnswer(ctx, gh, job.Answers)
-	if err != nil || answer.Given() {
-		return err
-	}
-	err = errMoved
+	err := errMoved
 	for try := 0; errors.Is(err, errMoved) && try < maxRestarts; try++ {
 		// A write that was cancelled could still land after the next plan's, so only the job's own end stops one.
-		err = (&pullPlan{Flow: f, gh: gh, job: job, answer: answer}).run(ctx, jobCtx)
+		err = (&pullPlan{Flow: f, gh: gh, job: job}).run(ctx, jobCtx)
 	}
 	if errors.Is(context.Cause(ctx), errOvertaken) {
 		return nil
@@ -62,17 +58,13 @@ func (f *Flow) planPull(jobCtx context.Context, gh *github.Client, job flow.Plan
 
 func (p *pullPlan) run(ctx, writeCtx context.Context) error {
 	began := time.Now()
-	if err := p.read(ctx); err != nil {
+	if err := p.read(ctx); err != nil || p.answer.Given() {
 		return err
 	} else if !p.pull.Open {
 		return p.answer.Give(writeCtx, "This pull request is closed, so there is nothing to plan.")
 	}
-	allowedNow, err := p.allowedNow(ctx)
-	if err != nil {
-		return err
-	}
 	tag, last := tag{pull: p.job.Number}, parseTag(p.previous.ExternalID)
-	tag.allowed = allowedNow || (last.pull == tag.pull && last.allowed)
+	tag.allowed = p.allowedNow() || (last.pull == tag.pull && last.allowed)
 
 	var v verdict
 	var planErr error
@@ -111,7 +103,7 @@ func (p *pullPlan) run(ctx, writeCtx context.Context) error {
 		return errors.Join(planErr, commentErr)
 	}
 	// An update would add to the old annotations, so each result is a new check run.
-	err = errors.Join(planErr, commentErr, p.gh.PostCheck(writeCtx, &check))
+	err := errors.Join(planErr, commentErr, p.gh.PostCheck(writeCtx, &check))
 	return errors.Join(err, p.showAnswer(writeCtx, v, err))
 }
 
@@ -133,8 +125,11 @@ func (p *pullPlan) fetch(ctx context.Context, base string) {
 
 func (p *pullPlan) readAPI(ctx context.Context) error {
 	var group errgroup.Group
-	group.Go(func() (err error) {
-		p.comment, err = p.gh.Comment(ctx, p.job.Number, planComment)
+	group.Go(func() error {
+		thread, err := p.gh.Thread(ctx, p.job.Number)
+		if p.comment = thread.Comment(planComment); p.job.Answers.Comment != 0 {
+			p.answer = flow.AnswerIn(thread, p.gh, p.job.Answers)
+		}
 		return err
 	})
 	group.Go(func() (err error) {

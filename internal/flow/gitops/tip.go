@@ -26,6 +26,15 @@ func (f *Flow) OpenTip(ctx context.Context, gh *github.Client) (*controller.Flee
 	return opened, run, err
 }
 
+// OpenAt opens the fleet of a commit. Close the fleet after use.
+func (f *Flow) OpenAt(ctx context.Context, gh *github.Client, settings github.Settings, commit string) (*controller.Fleet, error) {
+	files, err := f.Files(ctx, gh, settings, commit)
+	if err != nil {
+		return nil, err
+	}
+	return f.open(ctx, f.Controller, gh, files, commit)
+}
+
 // TipTree returns the default branch's files, and the run that would apply them. It needs no credential but GitHub's.
 func (f *Flow) TipTree(ctx context.Context, gh *github.Client) (files fleet.Tree, run reconcile.Run, _ error) {
 	settings, err := gh.Settings(ctx)

@@ -102,9 +102,10 @@ func (t *try) read(ctx context.Context) error {
 		return err
 	})
 	group.Go(func() (err error) {
-		if t.pull, err = t.gh.Pull(ctx, t.job.Number); err == nil {
-			t.tip, err = t.gh.Tip(ctx, t.pull.Repo.DefaultBranch)
-		}
+		_, t.tip, err = flow.DefaultTip(ctx, t.gh, t.job.DefaultBranch, func() (_ github.Settings, err error) {
+			t.pull, err = t.gh.Pull(ctx, t.job.Number)
+			return t.pull.Repo, err
+		})
 		return err
 	})
 	group.Go(func() error {
