@@ -58,8 +58,15 @@ e2e:
 	.ci/e2e-setup
 	PATH="$(E2E_CACHE)/bin:$$PATH" .ci/e2e -tags e2e,$(TAGS)
 
+TOFU = $(E2E_CACHE)/opentofu-1.11.5
+BENCH = go test -vet off -run '^$$' -p 1 -timeout 30m
+
+# Without micromamba, the rows of OpenTofu are left out.
 bench:
-	go test -run '^$$' -bench 'WebhookToComment|PlanBase|CommandToAnswer|ActionToComment|EventToAgent|TicketToAgent|Route|Page' -benchtime 10x -p 1 -timeout 20m ./internal/server ./internal/flow/ticket ./internal/dashboard ./cmd/clawup
+	test -x "$(TOFU)/bin/tofu" || ! command -v micromamba || micromamba create -qy -p "$(TOFU)" --override-channels -c conda-forge opentofu=1.11.5
+	$(BENCH) -bench 'WebhookToComment|LinearTicketToAgent' -benchtime 5x ./internal/server
+	PATH="$(TOFU)/bin:$$PATH" $(BENCH) -bench PlanBase -benchtime 3x ./cmd/clawup
+	$(BENCH) -bench '^Benchmark(Route|Fleet)$$' -benchtime 1x ./internal/flow/ticket ./cmd/clawup
 
 ANSIBLE = $(E2E_CACHE)/ansible-2.20.3
 

@@ -34,22 +34,30 @@ func BenchmarkPlanBase(b *testing.B) {
 				require.NoError(b, os.WriteFile(filepath.Join(dir, soul), fmt.Appendf(nil, "%sRule %d.\n", files[soul], i), 0o644))
 			}
 			b.Run(fmt.Sprintf("agents=%d/edited=%d", agents, edited), func(b *testing.B) {
-				var peak int64
-				var cpu time.Duration
-				resetPeak(b)
-				for b.Loop() {
-					cmd := exec.Command(binary, "-C", dir, "plan", "--base", "HEAD")
-					out, err := cmd.CombinedOutput()
-					require.NoError(b, err, string(out))
-					require.Regexp(b, fmt.Sprintf(`^%d agents? to update`, edited), string(out[:40]))
-					peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-					cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-				}
-				b.ReportMetric(1000*cpu.Seconds()/float64(b.N), "cpu-ms/op")
-				b.ReportMetric(float64(peak)/1024, "peak-MB")
+				timeProgram(b, fmt.Sprintf(`^%d agents? to update`, edited), func() *exec.Cmd { return exec.Command(binary, "-C", dir, "plan", "--base", "HEAD") })
 			})
+			if edited == 1 {
+				b.Run(fmt.Sprintf("agents=%d/tofu", agents), func(b *testing.B) { benchTofu(b, files, agents) })
+			}
 		}
 	}
+}
+
+// timeProgram times a command whose output must match want.
+func timeProgram(b *testing.B, want string, command func() *exec.Cmd) {
+	var peak int64
+	var cpu time.Duration
+	resetPeak(b)
+	for b.Loop() {
+		cmd := command()
+		out, err := cmd.CombinedOutput()
+		require.NoError(b, err, string(out))
+		require.Regexp(b, want, string(out))
+		peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+		cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	}
+	b.ReportMetric(1000*cpu.Seconds()/float64(b.N), "cpu-ms/op")
+	b.ReportMetric(float64(peak)/1024, "peak-MB")
 }
 
 // resetPeak shrinks this process and forgets its peak memory, which Linux counts as that of each child too.

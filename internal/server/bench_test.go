@@ -3,14 +3,13 @@
 package server_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +19,7 @@ import (
 	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
 	fake "github.com/clawup/clawup/internal/fake/github"
 	"github.com/clawup/clawup/internal/fake/served"
+	"github.com/clawup/clawup/internal/source"
 )
 
 var rest = flag.Duration("rest", 0, "leave the server idle this long after the plans, and then report its memory and one more plan")
@@ -49,6 +49,7 @@ func benchPlans(b *testing.B, binary string, agents int, latency time.Duration) 
 	}
 	a := newApp(b, private, files)
 	a.github.AgeDeliveries(30 * 24 * time.Hour) // or the App would recover the first push, and apply beside the first plan
+	a.packOnce()
 	process := a.spawn(binary)
 	megabytes := func(field string) float64 { return a.megabytes(process, field) }
 	a.github.Hold()
@@ -63,7 +64,7 @@ func benchPlans(b *testing.B, binary string, agents int, latency time.Duration) 
 		pulls++
 		total += a.timePlan(files, agents, pulls)
 		calls += len(a.github.Calls())
-		inARow = max(inARow, callsInARow(a.github.Calls(), a.commentCall()))
+		inARow = max(inARow, fake.InARow(a.github.Calls(), a.commentCall().End))
 	}
 	b.ReportMetric(float64(total)/float64(pulls), "ns/op") // without the making of the pull request
 	b.ReportMetric(1000*(a.cpuSeconds()-cpuBefore)/float64(pulls), "cpu-ms/op")
@@ -93,28 +94,22 @@ func (a *app) spawn(binary string) *served.App {
 func (a *app) megabytes(process *served.App, field string) float64 {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID()))
 	require.NoError(a.t, err)
-	return a.number(string(text), field+":") / 1024
-}
-
-func (a *app) cpuSeconds() float64 { return a.number(a.get("/metrics"), "process_cpu_seconds_total") }
-
-// number finds the number after a name that starts a line.
-func (a *app) number(text, name string) float64 {
-	match := regexp.MustCompile(`(?m)^` + name + `\s+(\S+)`).FindStringSubmatch(text)
-	require.NotNil(a.t, match, name)
-	value, err := strconv.ParseFloat(match[1], 64)
+	_, rest, _ := strings.Cut(string(text), field+":")
+	var kilobytes float64
+	_, err = fmt.Sscan(rest, &kilobytes)
 	require.NoError(a.t, err)
-	return value
+	return kilobytes / 1024
 }
 
-// callsInARow is the length of the longest chain of calls that ends with last.
-func callsInARow(calls []fake.Call, last fake.Call) (longest int) {
-	for _, call := range calls {
-		if call.End.Before(last.Start) {
-			longest = max(longest, callsInARow(calls, call))
-		}
-	}
-	return longest + 1
+func (a *app) cpuSeconds() float64 { return served.Metric(a.t, a.url, "process_cpu_seconds_total") }
+
+// packOnce has the stand-in compress the repo, which GitHub would have done long before.
+func (a *app) packOnce() {
+	token := a.repo.PersonalToken("reader", fake.Read)
+	clone, err := source.NewCache(a.t.TempDir(), source.CacheOptions{}).Repo(a.repo.CloneURL, func(context.Context) (string, error) { return token, nil })
+	require.NoError(a.t, err)
+	_, err = clone.Fetch(a.t.Context(), source.BranchRef("main"))
+	require.NoError(a.t, err)
 }
 
 func (a *app) timePlan(files fake.Files, agents, n int) time.Duration {

@@ -120,6 +120,12 @@ func (p *Pull) mergeOnto(base *object) (*object, error) {
 	return p.repo.mergeCommit(base, p.head, message)
 }
 
+// IsOpen reports whether it is neither closed nor merged.
+func (p *Pull) IsOpen() bool {
+	defer p.repo.server.read()()
+	return p.closed.IsZero()
+}
+
 // Close closes the pull request without a merge.
 func (p *Pull) Close() {
 	defer p.repo.server.write()()
