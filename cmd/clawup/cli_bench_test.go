@@ -73,7 +73,7 @@ var commandRows = []commandRow{
 	{line: "spend"},
 	{line: "doctor", want: "0 faults"},
 	{line: "trigger agent-eng"},
-	{line: "notify @agent-eng", want: "agent-eng"},
+	{line: "notify @agent-eng", name: "notify", want: "agent-eng"},
 	{line: "logs agent-eng"},
 	{line: "resume"},
 	{line: "ssh agent-eng cat SOUL.md", want: "You work for"},

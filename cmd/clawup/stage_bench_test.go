@@ -181,8 +181,8 @@ type sample map[string]float64
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-// A row has up to three warm rounds, and begins no further one once they have taken a second.
-const mostRounds, roundsFor = 3, time.Second
+// A row has up to three warm rounds, and begins no further one once they have taken half a second.
+const mostRounds, roundsFor = 3, 500 * time.Millisecond
 
 // row reports a cold round, and the median one of the warm rounds that follow. A nil sample says that there is no warm round.
 func (s *stage) row(name string, round func(cold bool) sample) {
