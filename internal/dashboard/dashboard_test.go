@@ -235,7 +235,7 @@ func TestLocalAnswersOnlyAtLoopbackAndToItsLink(t *testing.T) {
 // BenchmarkPage has the App's database behind it. "first" is a replica's first page of a sight, which it has to decode.
 func BenchmarkPage(b *testing.B) {
 	for _, agents := range []int{3, 100, 1000} {
-		db, err := store.Open(b.Context(), b.TempDir(), slog.New(slog.DiscardHandler))
+		db, err := store.Open(b.Context(), b.TempDir(), "", slog.New(slog.DiscardHandler))
 		require.NoError(b, err)
 		r := newRig(b, db)
 		deployment := r.fill(agents)

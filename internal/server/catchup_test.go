@@ -169,7 +169,7 @@ func TestMissedRequestIsCarriedOutOnlyIfFreshAndNewerThanTheDatabase(t *testing.
 			a.stop()
 			a.repo.Rerequest(check.ID)
 			a.github.AgeDeliveries(c.age)
-			db, err := store.Open(t.Context(), a.config.DataDir, slog.Default())
+			db, err := store.Open(t.Context(), a.config.DataDir, "", slog.Default())
 			require.NoError(t, err)
 			require.NoError(t, db.UpdateWatch(t.Context(), "deliveries", func(string) (string, error) {
 				return fmt.Sprintf(`{"began": %q}`, time.Now().Add(-c.database).Format(time.RFC3339)), nil

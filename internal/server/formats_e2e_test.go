@@ -30,7 +30,7 @@ func TestStoredPostgresDatabaseOpensWhole(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, loader.Close())
 
-		db, err := store.OpenURL(t.Context(), t.TempDir(), url, slog.Default())
+		db, err := store.Open(t.Context(), t.TempDir(), url, slog.Default())
 		require.NoError(t, err)
 		checkStoredRows(t, db, name)
 		assert.Equal(t, jobs, checkStoredJobs(t, connect(), "args"), name)

@@ -34,7 +34,7 @@ func TestStoredDatabaseOpensWhole(t *testing.T) {
 	for name, jobs := range map[string]int{"clawup.db": 21, frozen.Earlier + "clawup.db": 16} {
 		ctx, dir := t.Context(), t.TempDir()
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "clawup.db"), frozen.Read(t, name), 0o600))
-		db, err := store.Open(ctx, dir, slog.Default())
+		db, err := store.Open(ctx, dir, "", slog.Default())
 		require.NoError(t, err)
 		checkStoredRows(t, db, name)
 		raw, err := sql.Open("sqlite", filepath.Join(dir, "clawup.db"))

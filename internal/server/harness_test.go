@@ -123,7 +123,7 @@ var emptyDatabase = sync.OnceValues(func() ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	db, err := store.Open(context.Background(), dir, slog.Default())
+	db, err := store.Open(context.Background(), dir, "", slog.Default())
 	if err == nil {
 		err = db.Close()
 	}

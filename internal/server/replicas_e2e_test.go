@@ -81,7 +81,7 @@ func TestReplicas(t *testing.T) {
 		a := shared(t).withCloud()
 		a.config.SweepEvery = time.Hour
 		a.start().settle()
-		other, err := store.OpenURL(t.Context(), t.TempDir(), a.config.DatabaseURL, a.config.Log)
+		other, err := store.Open(t.Context(), t.TempDir(), a.config.DatabaseURL, a.config.Log)
 		require.NoError(t, err)
 		defer other.Close()
 		a.until("it has read the facts once", func() bool {

@@ -65,7 +65,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return fmt.Errorf("the App's private key: %w", err)
 	}
 	defer controller.StayOnTailnets()()
-	if s.store, err = store.OpenURL(ctx, s.DataDir, s.DatabaseURL, s.Log); err != nil {
+	if s.store, err = store.Open(ctx, s.DataDir, s.DatabaseURL, s.Log); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.store.Close()) }()

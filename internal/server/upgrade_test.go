@@ -22,7 +22,7 @@ func TestJobsOfAnEarlierReleaseHaveTodaysKeys(t *testing.T) {
 	old, err := os.ReadFile("../store/testdata/user-version-2.db")
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "clawup.db"), old, 0o600))
-	db, err := store.Open(t.Context(), dir, slog.Default())
+	db, err := store.Open(t.Context(), dir, "", slog.Default())
 	require.NoError(t, err)
 	defer db.Close()
 

@@ -26,7 +26,7 @@ func (d database) open(t testing.TB) *Store {
 	if d.url != "" {
 		d.dir = t.TempDir()
 	}
-	s, err := OpenURL(t.Context(), d.dir, d.url, slog.New(slog.DiscardHandler))
+	s, err := Open(t.Context(), d.dir, d.url, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s

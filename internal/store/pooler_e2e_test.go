@@ -58,7 +58,7 @@ func testPooler(t *testing.T, d database) {
 	for _, ignores := range []bool{false, true} {
 		address := pooler(t, d.url, ignores)
 		assert.ErrorContains(t, Check(t.Context(), address), "that of a pooler")
-		_, err := OpenURL(t.Context(), d.dir, address, slog.Default())
+		_, err := Open(t.Context(), d.dir, address, slog.Default())
 		assert.ErrorContains(t, err, "that of a pooler")
 	}
 }

@@ -45,7 +45,7 @@ func testRaces(t *testing.T, d database) {
 	opened.Add(len(served))
 	for _, repo := range served {
 		replicas.Go(func() {
-			s, err := OpenURL(t.Context(), t.TempDir(), d.url, slog.Default())
+			s, err := Open(t.Context(), t.TempDir(), d.url, slog.Default())
 			opened.Done()
 			if opened.Wait(); !assert.NoError(t, err) {
 				return
@@ -191,7 +191,7 @@ func testLateEnd(t *testing.T, d database) {
 func testCheck(t *testing.T, d database) {
 	require.NoError(t, Check(t.Context(), d.url))
 	wrong := strings.Replace(d.url, fakepostgres.Password, "hunter2", 1)
-	_, err := OpenURL(t.Context(), d.dir, wrong, slog.Default())
+	_, err := Open(t.Context(), d.dir, wrong, slog.Default())
 	for _, err := range []error{err, Check(t.Context(), wrong)} {
 		require.ErrorContains(t, err, "password authentication failed")
 		assert.NotContains(t, err.Error(), "hunter2")

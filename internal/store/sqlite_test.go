@@ -48,7 +48,7 @@ func TestSecondProcessIsRefused(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a folder?#%41")
 	database{dir: dir}.open(t)
 	assert.FileExists(t, filepath.Join(dir, "clawup.db"))
-	_, err := OpenURL(t.Context(), dir, "", slog.Default())
+	_, err := Open(t.Context(), dir, "", slog.Default())
 	assert.ErrorContains(t, err, "another clawup process is using "+dir)
 }
 

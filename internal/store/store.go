@@ -57,13 +57,8 @@ type Store struct {
 	stop    func() // set by Start
 }
 
-// Open creates or upgrades the SQLite database in dir.
-func Open(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
-	return OpenURL(ctx, dir, "", log)
-}
-
-// OpenURL is Open with the PostgreSQL database at url in its place, unless url is empty.
-func OpenURL(ctx context.Context, dir, url string, log *slog.Logger) (*Store, error) {
+// Open creates or upgrades the PostgreSQL database at url or, if that is empty, the SQLite database in dir.
+func Open(ctx context.Context, dir, url string, log *slog.Logger) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the data folder: %w", err)
 	}

@@ -200,7 +200,7 @@ func testNewerSchema(t *testing.T, d database) {
 	s := d.open(t)
 	s.exec(t, "INSERT INTO clawup_schema VALUES (999)")
 	require.NoError(t, s.Close())
-	_, err := OpenURL(t.Context(), d.dir, d.url, slog.Default())
+	_, err := Open(t.Context(), d.dir, d.url, slog.Default())
 	assert.ErrorContains(t, err, "a newer clawup wrote it (version 999")
 }
 
