@@ -41,7 +41,7 @@ func (f *Flow) Applied(ctx context.Context, repo string, a controller.Applied) e
 			mark = waiting
 		}
 		lines := []string{fmt.Sprintf("%sCommit %.7s: %s. %s", mark, a.Commit, a.Title, a.Link)}
-		if _, invalid := errors.AsType[*controller.InvalidError](a.Err); invalid {
+		if controller.IsInvalid(a.Err) {
 			lines = append(lines, "No drift is repaired until the files are mended.")
 		}
 		if a.Err != nil {

@@ -45,7 +45,7 @@ func (f *Flow) Sweep(ctx context.Context, repo string) error {
 	if err == nil || errors.Is(ctx.Err(), context.Canceled) {
 		return err
 	}
-	_, invalid := errors.AsType[*controller.InvalidError](err)
+	invalid := controller.IsInvalid(err)
 	if invalid {
 		f.warnOfBudgets(ctx, repo, f.Enforce(ctx, repo))
 	}

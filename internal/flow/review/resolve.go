@@ -214,7 +214,7 @@ func (d *desk) setbackOf(err error) (setback, bool) {
 
 // reportDelay tells of an error after which the job is run again. The error's own text may hold addresses.
 func (d *desk) reportDelay(ctx context.Context, asked flow.Request, answer *flow.Answer, cause error) error {
-	if _, limited := errors.AsType[*github.RateLimitError](cause); limited || ctx.Err() != nil {
+	if github.IsRateLimit(cause) || ctx.Err() != nil {
 		return nil //nolint:nilerr // the caller returns the cause
 	}
 	reason := "clawup met an error, which is in its log"

@@ -44,7 +44,7 @@ func (f *Flow) test(ctx context.Context, gh *github.Client, job flow.Test) ([]fl
 	}
 	for ; ; pauses = pauses[1:] {
 		next, err := f.tryTest(ctx, gh, job)
-		if _, limited := errors.AsType[*github.RateLimitError](err); err == nil || limited || ctx.Err() != nil {
+		if err == nil || github.IsRateLimit(err) || ctx.Err() != nil {
 			return next, err
 		}
 		if end, ok := errors.AsType[*testEnd](err); ok {
