@@ -81,6 +81,24 @@ func TestVisible_HidesWhatAReaderCannotSee(t *testing.T) {
 	assert.NotContains(t, markdown.Visible(strings.Repeat("<div>", 1000)+"<!-- HIDDEN -->"), "HIDDEN")
 }
 
+func TestVisibleQuotes_HidesOnlyWhatIsQuoted(t *testing.T) {
+	own := []string{"See [the spec](https://a.invalid/x) for List<T>.", "```sh\n> echo <b>\n```", "| a |\n| - |\n| <!-- mine --> |"}
+	check(t, func(t *rapid.T) {
+		var blocks, kept []string
+		for _, place := range rapid.SliceOfN(rapid.SampledFrom(hidingPlaces), 1, 4).Draw(t, "places") {
+			in := rapid.SampledFrom([][2]string{{"> ", "> "}, {"1. > ", "   > "}}).Draw(t, "container")
+			kept = append(kept, rapid.SampledFrom(own).Draw(t, "own"))
+			blocks = append(blocks, in[0]+strings.ReplaceAll(place, "\n", "\n"+in[1]), kept[len(kept)-1])
+		}
+		got := markdown.VisibleQuotes(strings.Join(blocks, "\n\n"))
+		assert.NotContains(t, strings.ToUpper(got), "HIDDEN")
+		assert.Equal(t, len(kept), strings.Count(got, "seen"), got)
+		for _, text := range kept {
+			assert.Contains(t, got, text)
+		}
+	})
+}
+
 func TestSafe_ShowsWhatItDisarms(t *testing.T) {
 	for written, want := range map[string]string{
 		"Ask @ada about #1":                          "Ask @_ada about \\#_1",

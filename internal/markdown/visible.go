@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	rendering "github.com/yuin/goldmark/renderer/html"
@@ -30,22 +31,71 @@ func Visible(s string) string {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// parse goes by way of HTML, since only that shows where a comment or a tag that starts in one block ends.
-func parse(dialect goldmark.Markdown, s string) (*html.Node, error) {
+// VisibleQuotes passes each block that holds a quote through Visible, and leaves the rest as it is written.
+// A quoted reply copies what another person hid, and whoever quotes it cannot see that on the page.
+func VisibleQuotes(s string) string {
+	if !strings.Contains(s, ">") {
+		return s
+	}
+	document, source, err := blocksOf(asGitHub, s)
+	if err != nil {
+		return Visible(s)
+	}
+	var out strings.Builder
+	done, quoting := 0, false
+	copyUpTo := func(end int) {
+		if part := string(source[done:end]); quoting {
+			out.WriteString(Visible(part) + "\n\n")
+		} else {
+			out.WriteString(part)
+		}
+		done = end
+	}
+	for block := document.FirstChild(); block != nil; block = block.NextSibling() {
+		if block.Pos() > done {
+			copyUpTo(max(done, bytes.LastIndexByte(source[:block.Pos()], '\n')+1))
+			quoting = false
+		}
+		quoting = quoting || quotes(block)
+	}
+	copyUpTo(len(source))
+	return out.String()
+}
+
+func quotes(n ast.Node) bool {
+	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
+		if child.Type() == ast.TypeBlock && quotes(child) {
+			return true
+		}
+	}
+	return n.Kind() == ast.KindBlockquote
+}
+
+// blocksOf returns the syntax tree of s, and the text that its positions are in.
+func blocksOf(dialect goldmark.Markdown, s string) (ast.Node, []byte, error) {
 	source := lineEnds.Replace(strings.TrimPrefix(strings.ToValidUTF8(s, "\ufffd"), "\ufeff"))
 	if padsTables(source) || opensTooMuch.MatchString(source) {
-		return nil, errIntricate
+		return nil, nil, errIntricate
 	}
 	counted, state, data := &marks{}, parser.NewContext(), []byte(source)
 	state.Set(marksKey, counted)
 	document := dialect.Parser().Parse(text.NewReader(data), parser.WithContext(state))
 	if counted.lostLinks || repeatsLinks(document, len(data)) {
-		return nil, errIntricate
+		return nil, nil, errIntricate
+	}
+	return document, data, nil
+}
+
+// parse goes by way of HTML, since only that shows where a comment or a tag that starts in one block ends.
+func parse(dialect goldmark.Markdown, s string) (*html.Node, error) {
+	document, data, err := blocksOf(dialect, s)
+	if err != nil {
+		return nil, err
 	}
 	var page bytes.Buffer
 	if err := dialect.Renderer().Render(&page, data, document); err != nil {
 		return nil, err
-	} else if reopensTags(source, page.String()) {
+	} else if reopensTags(string(data), page.String()) {
 		return nil, errIntricate
 	}
 	root, err := html.Parse(&page)

@@ -137,16 +137,13 @@ func (b *building) describe(pull *pullText, report run.Report, tester string) st
 		parts = append(parts, b.summarise(report)...)
 	}
 	parts = append(parts, closingNothing(markdown.Safe(pull.Description, mostPullText)))
-	switch ticket := b.thread.Ticket; {
+	switch ticket := asSeen(b.thread.Ticket); { // Safe would show the tester what was hidden
 	case b.closesTicket():
 		parts = append(parts, "Closes "+ticket.Key)
 	case b.showsTicket():
 		name := markdown.Text(b.key() + ": " + closingNothing(markdown.Cut(b.job.Clean(ticket.Title), 200)))
 		if strings.HasPrefix(ticket.URL, "http") && !strings.ContainsAny(ticket.URL, "<> \n") {
 			name = fmt.Sprintf("[%s](<%s>)", name, ticket.URL)
-		}
-		if isOutside(ticket) { // Safe would show the tester what the writer who vouched for it could not see
-			ticket.Description = markdown.Visible(ticket.Description)
 		}
 		parts = append(parts, "## The ticket", name, closingNothing(markdown.Safe(b.job.Clean(ticket.Description), mostPullText)))
 	default:

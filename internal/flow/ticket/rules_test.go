@@ -245,3 +245,16 @@ func TestCheck_NamesWhatIsWrong(t *testing.T) {
 		assert.ErrorContains(t, p.task(&queue.Item{}, threadBy(eve, pm), &result{}).Validate(json.RawMessage(raw)), want)
 	}
 }
+
+func TestBrief_HoldsNothingThatAnOutsiderHid(t *testing.T) {
+	const quoted = "> Raise it. <!-- hidden --> ![hidden](x.png)\n\nDo that, as in [the spec](https://a.invalid)."
+	inside, outside := threadBy(ada, eng, said(ada, quoted)), threadBy(eve, eng, said(ada, quoted))
+	inside.Description = quoted
+	outside.Title, outside.Description = "Raise\U000E0068 it", "Raise it. <!-- hidden -->"
+	for _, thread := range []tracker.Thread{inside, outside} {
+		b := postOf(t, eng).brief(&queue.Item{}, thread)
+		assert.NotRegexp(t, "hidden|\U000E0068", fmt.Sprint(b))
+		assert.Contains(t, b.Ticket.Description, "Raise it.")
+		assert.Contains(t, b.Comments[0].Text, "[the spec](https://a.invalid)")
+	}
+}

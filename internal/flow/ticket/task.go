@@ -107,21 +107,29 @@ func (p *post) task(it *queue.Item, thread tracker.Thread, r *result) run.Task {
 	return t
 }
 
+// asSeen drops the words that an outsider may have hidden from the writer who vouched for them or quoted them.
+func asSeen(t tracker.Ticket) tracker.Ticket {
+	if t.Description = markdown.Cut(t.Description, mostDescription); isOutside(t) {
+		t.Title, t.Description = markdown.Visible(t.Title), markdown.Visible(t.Description)
+	} else {
+		t.Description = markdown.VisibleQuotes(t.Description)
+	}
+	return t
+}
+
 // brief leaves out outsiders' comments, which anyone can add after a writer has started the agent.
 func (p *post) brief(it *queue.Item, thread tracker.Thread) brief {
 	t := p.talkOf(thread)
+	thread.Ticket = asSeen(thread.Ticket)
 	b := brief{You: p.agent.Name, Owner: p.team.owner, Comments: []briefComment{}, HandOffs: max(0, p.tasks.HandOffs-t.handOffs), Withheld: len(thread.Comments) - len(t.remarks)}
 	b.Ticket = briefTicket{
-		Key: thread.Key, URL: thread.URL, Title: thread.Title, Description: markdown.Cut(thread.Description, mostDescription),
+		Key: thread.Key, URL: thread.URL, Title: thread.Title, Description: thread.Description,
 		State: thread.State.Name, Priority: thread.Priority.String(), Labels: thread.Labels, Assignee: cmp.Or(thread.Assignee.Agent, thread.Assignee.Person),
 		Author: cmp.Or(thread.Author.Agent, thread.Author.Name), Outside: isOutside(thread.Ticket), SubTicket: thread.Parent != "",
 	}
-	if b.Ticket.Outside {
-		b.Ticket.Description = markdown.Visible(b.Ticket.Description) // all that the writer who vouched for it could see
-	}
 	room := mostComments
 	for i, r := range slices.Backward(t.remarks) {
-		text := markdown.Cut(r.Text, tracker.MaxText)
+		text := markdown.VisibleQuotes(markdown.Cut(r.Text, tracker.MaxText))
 		if room -= len(text); room < 0 {
 			b.Earlier = i + 1
 			break
@@ -135,7 +143,7 @@ func (p *post) brief(it *queue.Item, thread tracker.Thread) brief {
 	for _, child := range thread.Children {
 		shown := briefChild{Key: child.Key, State: child.State.Name}
 		if child.Author.CanWrite {
-			shown.Title, shown.Description = child.Title, markdown.Cut(child.Description, mostChild)
+			shown.Title, shown.Description = child.Title, markdown.VisibleQuotes(markdown.Cut(child.Description, mostChild))
 		}
 		b.Children = append(b.Children, shown)
 	}
