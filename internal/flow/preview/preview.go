@@ -25,7 +25,7 @@ const Check = "clawup/preview"
 // Repos reaches a fleet repo as plans do.
 type Repos interface {
 	OpenRunning(ctx context.Context, gh *github.Client, settings github.Settings, tip string) (*controller.Fleet, error)
-	Logins(ctx context.Context, gh *github.Client, settings github.Settings, tip string) (flow.Logins, error)
+	LoginsAtTip(ctx context.Context, gh *github.Client) (flow.Logins, error)
 	Merged(ctx context.Context, gh *github.Client, number int, pull github.Pull, base, head string) (_ preview.Fleet, whyNot string, _ error)
 }
 

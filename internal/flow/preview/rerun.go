@@ -50,15 +50,7 @@ func (f *Flow) isWritingPerson(ctx context.Context, gh *github.Client, login str
 	if writer, err := gh.CanWrite(ctx, login); err != nil || !writer {
 		return false, err
 	}
-	settings, err := gh.Settings(ctx)
-	if err != nil {
-		return false, err
-	}
-	tip, err := gh.Tip(ctx, settings.DefaultBranch)
-	if err != nil {
-		return false, err
-	}
-	agents, err := f.Repos.Logins(ctx, gh, settings, tip)
+	agents, err := f.Repos.LoginsAtTip(ctx, gh)
 	if err != nil && !controller.IsInvalid(err) {
 		return false, err
 	} else if err = cmp.Or(err, agents.Gap()); err != nil {
