@@ -1,4 +1,4 @@
-.PHONY: build install dist demo test race lint e2e bench bench-hosts
+.PHONY: build install dist demo test race lint e2e soak bench bench-hosts
 
 export CGO_ENABLED = 0
 # Without this tag, Tailscale's library asks the metadata service which cloud it runs on.
@@ -57,6 +57,12 @@ E2E_CACHE = $(or $(CLAWUP_TEST_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cla
 e2e:
 	.ci/e2e-setup
 	PATH="$(E2E_CACHE)/bin:$$PATH" .ci/e2e -tags e2e,$(TAGS)
+
+SEED = 1
+
+soak:
+	.ci/e2e-setup
+	go test -vet off -tags e2e,$(TAGS) -v -timeout 2h ./internal/soak -agents 200 -hosts 20 -pulls 1000 -kills 100 -seed $(SEED)
 
 TOFU = $(E2E_CACHE)/opentofu-1.11.5
 BENCH = go test -vet off -run '^$$' -p 1 -timeout 30m

@@ -56,7 +56,7 @@ func acceptsPush(ctx context.Context, cloneURL, token string) (bool, error) {
 	req.SetBasicAuth("x-access-token", token)
 	resp, err := (&http.Client{Transport: network, Timeout: requestTimeout, CheckRedirect: sameHost}).Do(req)
 	if err != nil {
-		return true, err
+		return true, unanswered{err}
 	}
 	defer resp.Body.Close()
 	if until, limited := limitedUntil(resp); limited {
@@ -68,7 +68,10 @@ func acceptsPush(ctx context.Context, cloneURL, token string) (bool, error) {
 	case http.StatusForbidden, http.StatusNotFound:
 		return false, nil
 	}
-	return true, fmt.Errorf("the Git server answered %s", resp.Status)
+	if err = fmt.Errorf("the Git server answered %s", resp.Status); resp.StatusCode >= http.StatusInternalServerError {
+		return true, unanswered{err}
+	}
+	return true, err
 }
 
 // needsApproval reads the rules by hand, since go-github v62 fails on the rule types that came after it.

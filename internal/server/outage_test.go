@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -85,4 +86,31 @@ func TestCommentOfAnApplyThatOnlyWaitedIsEnded(t *testing.T) {
 	require.NoError(t, lock.Unlock())
 
 	assert.Contains(t, a.comment(pull, "apply").Body, "The fleet is up to date")
+}
+
+func TestOutageAtARemoteIdentityIsNotBlamedOnTheManifest(t *testing.T) {
+	a := deployed(t, private, "eng")
+	scout := withScout(a.identityRepo("acme/identities", fake.RepoOptions{}))
+	scout["clawup.yaml"] = fake.Text(strings.Split(scout["clawup.yaml"].Data, "    identityVersion")[0]) // so that no cache serves it
+	outage := a.github.Inject(fake.Fault{Path: "^/acme/identities", Status: http.StatusBadGateway})
+	pull := a.open("scout", scout)
+	a.waitCheck(pull.Head(), gitops.PlanCheck)
+	outage.Clear()
+	assert.Equal(t, "success", a.check(pull.Head(), gitops.PlanCheck).Conclusion)
+
+	outage = a.github.Inject(fake.Fault{Path: "^/acme/identities", Drop: true})
+	commit := a.merge(pull)
+	assert.Equal(t, "Deploy paused", a.waitCheck(commit, gitops.ApplyCheck).Title)
+	outage.Clear()
+	assert.Equal(t, "Deployed: 1 agent created", a.check(commit, gitops.ApplyCheck).Title)
+}
+
+func TestOutageWhileAnAgentsTokenIsVettedOnlyDelaysTheApply(t *testing.T) {
+	a := deployed(t, private, "eng")
+	token := a.repo.PersonalToken("eng-account", fake.Read)
+	outage := a.github.Inject(fake.Fault{Status: http.StatusBadGateway, Match: func(c fake.Call) bool { return c.Token == token && c.Git }})
+	commit := a.repo.Commit("main", "Add a token", file("clawup.yaml", manifest("eng")+"    envVars: {GITHUB_TOKEN: "+token+"}\n"))
+	assert.Equal(t, "Deploy paused", a.waitCheck(commit, gitops.ApplyCheck).Title)
+	outage.Clear()
+	assert.Equal(t, "success", a.check(commit, gitops.ApplyCheck).Conclusion)
 }

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/transport"
@@ -59,6 +61,9 @@ func (g guard) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	response, err := g.Transport.RoundTrip(r)
 	if err != nil {
+		if lost, ok := errors.AsType[net.Error](err); ok && lost.Timeout() || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+			*g.refusal = unavailable{err}
+		}
 		return nil, err
 	}
 	response.Body = &reply{response.Body, limit, limit, g.refusal}
@@ -98,6 +103,13 @@ func statusError(status int) error {
 	err := fmt.Errorf("the server answered %d %s", status, http.StatusText(status))
 	if status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound {
 		return fmt.Errorf("%w (%w)", ErrDenied, err)
+	} else if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
+		return unavailable{err}
 	}
 	return err
 }
+
+// unavailable matches ErrUnavailable, and keeps the words of its cause.
+type unavailable struct{ error }
+
+func (u unavailable) Unwrap() []error { return []error{ErrUnavailable, u.error} }

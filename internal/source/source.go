@@ -19,6 +19,8 @@ var (
 	ErrTooLarge = errors.New("too large")
 	// ErrDenied means that a remote repo is missing or closed to these credentials. Servers do not say which.
 	ErrDenied = errors.New("the repo does not exist, or these credentials cannot read it")
+	// ErrUnavailable means that a remote repo's server has a fault that may pass.
+	ErrUnavailable = errors.New("the server is unavailable")
 	// ErrDamaged means that stored objects are missing or corrupt. A cached repo is rebuilt by its next fetch.
 	ErrDamaged = errors.New("damaged Git data")
 )

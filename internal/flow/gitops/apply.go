@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/clawup/clawup/internal/cloud/settle"
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/flow"
@@ -82,12 +82,15 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, 
 	run := runOf(gh, settings, commit)
 	run.Progress, run.Confirmed = live.hear, job.Confirms == commit
 	endLive := f.showLive(gh.Repo(), &run)
-	files := fleet.Tree{FS: tree, Remotes: f.remotes(gh, settings)}
+	remotes := f.remotes(gh, settings)
+	files := fleet.Tree{FS: tree, Remotes: remotes}
 	var report reconcile.Report
 	opened, err := f.open(ctx, f.Controller, gh, files, commit)
 	if err == nil {
 		report, err = deploy(ctx, opened, run)
 		opened.Close()
+	} else {
+		err = cmp.Or(remotes.cutOff(), err)
 	}
 	endLive(controller.Applied{Commit: commit, Report: report, Err: err})
 	live.stop()
@@ -103,9 +106,9 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, 
 			why = "The job was cancelled. Re-run it, and the deploy goes on."
 		}
 		return f.postpone(ctx, b, o, why, ctx.Err())
-	case settle.IsOutage(err), errors.As(err, new(unclaimed)): // the commit is not at fault
+	case mayPass(err):
 		o.err = err
-		return f.postpone(ctx, b, o, "clawup could not look at the fleet"+o.retrying(), err)
+		return f.postpone(ctx, b, o, "A service that the deploy needs did not answer. clawup has stopped"+o.retrying(), err)
 	}
 	o.end(err)
 	f.Log.Info("applied", "repo", gh.Repo(), "commit", commit, "result", o.title(), "error", err)

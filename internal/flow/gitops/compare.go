@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"slices"
@@ -38,7 +39,7 @@ func (c comparison) with(ctx context.Context, result *source.Tree, contested []s
 		}),
 	}
 	p := c.planner.Trees(ctx, base, fleet.Tree{FS: result, Remotes: gate})
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), c.remotes.cutOff()); err != nil {
 		return verdict{}, nil, err
 	}
 	if unsettled = slices.DeleteFunc(slices.Clone(contested), func(path string) bool { return !p.Reads(path) }); len(unsettled) > 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/clawup/clawup/internal/github"
@@ -24,6 +25,7 @@ type remotes struct {
 	settings  github.Settings
 	anonymous *source.Resolver
 	withToken sync.Map // by repo: a *source.Resolver whose token reads that repo alone
+	outage    atomic.Pointer[error]
 }
 
 func (f *Flow) remotes(gh *github.Client, settings github.Settings) *remotes {
@@ -35,6 +37,22 @@ func (f *Flow) resolver(gh *github.Client, token source.Token) *source.Resolver 
 }
 
 func (r *remotes) Resolve(ctx context.Context, url, version string) (fs.FS, string, error) {
+	files, commit, err := r.resolve(ctx, url, version)
+	if mayPass(err) {
+		r.outage.Store(&err)
+	}
+	return files, commit, err
+}
+
+// cutOff returns an outage that has kept an identity from being fetched. A fleet's problems would blame the manifest for it.
+func (r *remotes) cutOff() error {
+	if err := r.outage.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (r *remotes) resolve(ctx context.Context, url, version string) (fs.FS, string, error) {
 	files, commit, denied := r.anonymous.Resolve(ctx, url, version)
 	repo, here := r.gh.RepoAt(url)
 	if !errors.Is(denied, source.ErrDenied) || !here {
