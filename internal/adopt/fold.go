@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"github.com/clawup/clawup/internal/identity"
+	"github.com/clawup/clawup/internal/release"
 )
 
 // A release copies TOOLS.md to the end of AGENTS.md, below this line.
 const (
 	agentsFile, toolsFile = "AGENTS.md", "TOOLS.md"
-	marker                = "<!-- From TOOLS.md -->"
+	marker                = release.ToolsMarker
 )
 
 func fold(agents, tools string) string {

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawup/clawup/internal/controller"
-	"github.com/clawup/clawup/internal/plan"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/registry"
 	"github.com/clawup/clawup/internal/words"
@@ -86,7 +85,7 @@ func (d destruction) write(w io.Writer) {
 	}
 	var costs []string
 	for _, currency := range slices.Sorted(maps.Keys(d.Monthly)) {
-		costs = append(costs, plan.Money(d.Monthly[currency], currency))
+		costs = append(costs, words.Money(d.Monthly[currency], currency))
 	}
 	if len(d.Kept) > 0 {
 		cost := "at no cost"

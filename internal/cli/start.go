@@ -101,7 +101,7 @@ func deploy(cmd *cobra.Command, dir string) error {
 	if len(f.Files.Testers()) > 0 && len(f.Files.Work.Repos) > 0 {
 		tell(cmd, "Testers get tickets here. To have them review pull requests too, set up the App or the Action: GitHub takes check runs only from those.")
 	}
-	if t := f.Files.Tasks; daemon.InFolder(t) {
+	if t := f.Files.Tasks; t.InFolder() {
 		folder := filepath.Join(r.top(), t.Folder)
 		if tickets, _ := os.ReadDir(folder); len(tickets) == 0 { // it need not exist
 			tell(cmd, "To give them work, write a file such as %s:\n  ---\n  title: What you want\n  assignee: %s\n  ---",

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 
-	"github.com/clawup/clawup/internal/daemon"
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/tracker/file"
@@ -11,7 +10,7 @@ import (
 
 // unreadTickets has the faults of tickets that are files of the working tree. They are warnings, since they stop no deploy.
 func unreadTickets(ctx context.Context, top string, tasks fleet.Tasks) (warnings problem.List) {
-	if !daemon.InFolder(tasks) {
+	if !tasks.InFolder() {
 		return nil
 	}
 	board, err := file.InFolder(top, tasks.Folder)

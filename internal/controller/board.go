@@ -69,7 +69,7 @@ func (f *Fleet) Board(ctx context.Context, access BoardAccess) (tracker.Tracker,
 			Key: keys.shared[registry.TrelloKey], Token: keys.shared[registry.TrelloToken], Agents: keys.agents,
 		})
 	}
-	if t.System == fleet.Files && access.Dir != "" && t.Repo == "" && t.Branch == "" {
+	if t.InFolder() && access.Dir != "" {
 		return file.InFolder(access.Dir, t.Folder, agents...)
 	}
 	repo := cmp.Or(t.Repo, f.repo)

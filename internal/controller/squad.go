@@ -68,7 +68,7 @@ func (c Config) MissingToRun(files *fleet.Fleet) []string {
 	}
 	t := files.Tasks
 	builds := t.System != "" && slices.ContainsFunc(files.AllAgents(), func(a *fleet.Agent) bool { return a.Enabled && a.Queue.Builds })
-	need(t.System == fleet.GitHub || t.System == fleet.Files && t.Repo+t.Branch != "" || builds && len(files.Work.Repos) > 0, githubTokens...)
+	need(t.System == fleet.GitHub || t.System == fleet.Files && !t.InFolder() || builds && len(files.Work.Repos) > 0, githubTokens...)
 	need(files.Notify.Slack != "", notify.SlackTokenVariable)
 	need(files.Notify.Slack == "" && files.Notify.Telegram != "", notify.TelegramTokenVariable)
 	slices.Sort(names)

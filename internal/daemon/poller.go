@@ -50,7 +50,7 @@ func (p *Poller) Run(ctx context.Context) error {
 		do: func(ctx context.Context, job flow.Job) ([]flow.Job, error) {
 			if site := p.site(); site.Files.Tasks.System == "" {
 				return nil, nil
-			} else if InFolder(site.Files.Tasks) { // another branch may hold tickets that were done long ago
+			} else if site.Files.Tasks.InFolder() { // another branch may hold tickets that were done long ago
 				if err := site.strayed(); err != nil {
 					return nil, err
 				}

@@ -55,15 +55,12 @@ func alert(ctx context.Context, f *controller.Fleet, text string, log *slog.Logg
 	return err
 }
 
-// InFolder reports whether the tickets are files of the working tree.
-func InFolder(t fleet.Tasks) bool { return t.System == fleet.Files && t.Repo+t.Branch == "" }
-
 // pollEvery is short for a folder of files, which costs next to nothing to look at.
 func pollEvery(t fleet.Tasks) time.Duration {
 	switch {
 	case t.System == "":
 		return time.Hour // an edit wakes the poll
-	case InFolder(t):
+	case t.InFolder():
 		return min(t.Poll, folderPoll)
 	}
 	return t.Poll

@@ -7,6 +7,7 @@ import (
 
 	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/run"
+	"github.com/clawup/clawup/internal/words"
 )
 
 // What is kept of each agent.
@@ -160,7 +161,7 @@ func (s *sight) Totals() (t totals) {
 	}
 	t.Other, t.Today = len(s.Agents)-t.Healthy-t.Down, t.Days[daysKept-1]
 	for _, currency := range slices.Sorted(maps.Keys(s.Bills)) {
-		t.Bills = append(t.Bills, money(s.Bills[currency], currency))
+		t.Bills = append(t.Bills, words.Money(s.Bills[currency], currency))
 	}
 	return t
 }

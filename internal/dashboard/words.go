@@ -15,16 +15,11 @@ import (
 func functions() template.FuncMap {
 	return template.FuncMap{
 		"count": words.Count, "join": strings.Join, "percent": percent, "min": func(a, b int) int { return min(a, b) }, "spark": spark, "asset": assetName,
-		"money": money, "tokens": words.Tokens, "exact": words.Exact, "ago": ago, "lasting": lasting, "capital": words.Capital, "phase": phase, "runState": runState,
+		"money": words.Money, "tokens": words.Tokens, "exact": words.Exact, "ago": ago, "lasting": words.Lasting, "capital": words.Capital, "phase": phase, "runState": runState,
 		"instant": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"pieces":  func(text string) []string { return strings.Split(text, "`") },
 		"odd":     func(i int) bool { return i%2 == 1 },
 	}
-}
-
-func money(amount float64, currency string) string {
-	cents := int(amount*100 + .5)
-	return fmt.Sprintf("%s%s.%02d", cmp.Or(map[string]string{"EUR": "€", "USD": "$"}[currency], currency+" "), words.Exact(cents/100), cents%100)
 }
 
 func ago(t time.Time) string {
@@ -40,16 +35,6 @@ func ago(t time.Time) string {
 	default:
 		return fmt.Sprintf("%d days ago", age/day)
 	}
-}
-
-func lasting(d time.Duration) string {
-	switch {
-	case d < 10*time.Second:
-		return fmt.Sprintf("%.1f s", d.Seconds())
-	case d < time.Minute:
-		return fmt.Sprintf("%d s", d/time.Second)
-	}
-	return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
 }
 
 type badge struct{ Tone, Text string }

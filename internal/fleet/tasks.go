@@ -33,6 +33,9 @@ type Tasks struct {
 	HandOffs    int           // between agents on one ticket, with no word from a person
 }
 
+// InFolder reports whether the tickets are files beside the fleet's own, and not of another repo or branch.
+func (t Tasks) InFolder() bool { return t.System == Files && t.Repo+t.Branch == "" }
+
 // Queue says which tickets an agent takes, and what it does with them.
 type Queue struct {
 	// StateActions has add, remove or ignore by the name or type of a state, all in lower case. The type is spelt cancelled.

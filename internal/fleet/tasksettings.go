@@ -162,7 +162,7 @@ func (l *loading) settleBoard(agents []*Agent) {
 	if t.System == Linear && t.Team == "" {
 		t.Team = strings.TrimSpace(l.TemplateVars[teamVariable])
 	}
-	if t.Folder != "" && t.Repo == "" && t.Branch == "" && l.Reads(t.Folder) {
+	if t.Folder != "" && t.InFolder() && l.Reads(t.Folder) {
 		l.errorf(at.In("folder"), "%s overlaps an identity or another file of the fleet, so each ticket would be deployed; give the tickets another folder", t.Folder)
 	}
 	if t.System != "" {

@@ -61,7 +61,7 @@ func (c *comparison) checkMachineBudget(before, after *release.Set) {
 	slices.Sort(b.Exceeded)
 	for _, bill := range c.plan.Cost.Bills {
 		limit, set := limits[bill.Currency]
-		cost, against := Money(bill.After, bill.Currency), "the budget of "+Money(limit, bill.Currency)
+		cost, against := words.Money(bill.After, bill.Currency), "the budget of "+words.Money(limit, bill.Currency)
 		if !set {
 			against = "the budget, which has no amount in " + bill.Currency
 		}
@@ -84,7 +84,7 @@ func (b *Budget) compareLimits(was, is map[string]float64) {
 	describe := func(limits map[string]float64) string {
 		var amounts []string
 		for _, currency := range slices.Sorted(maps.Keys(limits)) {
-			amounts = append(amounts, Money(limits[currency], currency))
+			amounts = append(amounts, words.Money(limits[currency], currency))
 		}
 		return strings.Join(amounts, " and ")
 	}

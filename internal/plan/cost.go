@@ -9,6 +9,7 @@ import (
 
 	"github.com/clawup/clawup/internal/registry"
 	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/words"
 )
 
 // Cost is what the fleet's machines, addresses and volumes cost a month, at list prices. Models are not in it.
@@ -67,11 +68,11 @@ func (c Cost) String() string {
 	}
 	var changes, totals []string
 	for _, b := range c.Bills {
-		totals = append(totals, Money(b.After, b.Currency))
+		totals = append(totals, words.Money(b.After, b.Currency))
 		if change := b.After - b.Before; change > 0 {
-			changes = append(changes, "+"+Money(change, b.Currency))
+			changes = append(changes, "+"+words.Money(change, b.Currency))
 		} else if change < 0 {
-			changes = append(changes, "−"+Money(-change, b.Currency))
+			changes = append(changes, "−"+words.Money(-change, b.Currency))
 		}
 	}
 	text := "still " + strings.Join(totals, " and ") + " a month"
@@ -82,11 +83,4 @@ func (c Cost) String() string {
 		text += ", without the " + strings.Join(c.Unpriced, " and ") + " machines, whose price is unknown"
 	}
 	return text
-}
-
-var symbols = map[string]string{"EUR": "€", "USD": "$"}
-
-// Money writes an amount as a plan does.
-func Money(amount float64, currency string) string {
-	return fmt.Sprintf("%s%.2f", symbols[currency], amount)
 }

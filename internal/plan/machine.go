@@ -7,6 +7,7 @@ import (
 
 	"github.com/clawup/clawup/internal/registry"
 	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/words"
 )
 
 const waits = "The apply will wait for a confirmation, because "
@@ -111,7 +112,7 @@ func newMachine(m release.Machine) string {
 	text := fmt.Sprintf("a new %s machine in %s with a %d GB volume", m.Type, m.Region, m.VolumeGB)
 	provider := registry.Providers[m.Provider]
 	if price, known := provider.MachinePrice(m.Region, m.Type); known {
-		text += ", " + Money(price+volumePrice(m), provider.Currency) + " a month"
+		text += ", " + words.Money(price+volumePrice(m), provider.Currency) + " a month"
 	}
 	return text
 }
@@ -122,5 +123,5 @@ func leftMachine(m release.Machine, holds string) string {
 		return fmt.Sprintf("the gateway on %s stops, and its folder stays with %s", where(m), holds)
 	}
 	return fmt.Sprintf("the %s machine is deleted; the %d GB volume stays with %s, at %s a month",
-		m.Type, m.VolumeGB, holds, Money(volumePrice(m), registry.Providers[m.Provider].Currency))
+		m.Type, m.VolumeGB, holds, words.Money(volumePrice(m), registry.Providers[m.Provider].Currency))
 }

@@ -22,6 +22,9 @@ const (
 	limitStep = 10_000
 )
 
+// ToolsMarker is the line in AGENTS.md below which TOOLS.md is copied.
+const ToolsMarker = "<!-- From TOOLS.md -->"
+
 var promptFiles = []string{"AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md", "MEMORY.md"}
 
 // workspace is an agent's rendered files, and the limits that let all of them reach the model.
@@ -70,7 +73,7 @@ func (b *builder) workspace(a *fleet.Agent, squad *squadPart) *workspace {
 	}
 	// OpenClaw no longer reads TOOLS.md. The file itself stays, since skills refer to it.
 	if tools := w.text("TOOLS.md"); strings.TrimSpace(tools) != "" {
-		w.extend("AGENTS.md", "<!-- From TOOLS.md -->\n\n"+tools, w.origins["TOOLS.md"])
+		w.extend("AGENTS.md", ToolsMarker+"\n\n"+tools, w.origins["TOOLS.md"])
 	}
 	if a.Personality != "" {
 		w.extend("SOUL.md", a.Personality, a.At.Position().File)

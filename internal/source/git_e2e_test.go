@@ -179,9 +179,6 @@ func TestLocal_ReadsWhatGitMakes(t *testing.T) {
 			require.NoError(t, err, name)
 			assert.Equal(t, runGit(t, top, "rev-parse", rev+"^{commit}"), commit, name)
 		}
-		base, err := l.MergeBase("v1")
-		require.NoError(t, err, name)
-		assert.Equal(t, runGit(t, top, "merge-base", "HEAD", "v1"), base, name)
 		dirty, err := l.Dirty(".")
 		require.NoError(t, err, name)
 		assert.False(t, dirty, name)

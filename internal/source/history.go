@@ -47,16 +47,14 @@ func (s *objects) tree(id plumbing.Hash) (*Tree, error) {
 
 func (s *objects) treeOf(c *commit) *Tree { return &Tree{objects: s, root: node{filemode.Dir, c.tree}} }
 
-// mergeBases returns the best common ancestors, newest first. go-git's MergeBase fails on a shallow clone, and walks
-// the whole history: 200 ms at 10,000 commits, which is more than a plan has to spare.
+// mergeBases returns the best common ancestors, newest first. go-git's MergeBase walks the whole history:
+// 200 ms at 10,000 commits, which is more than a plan has to spare.
 func (s *objects) mergeBases(a, b plumbing.Hash) ([]plumbing.Hash, error) {
 	candidates, err := s.commonAncestors(a, b)
 	if err != nil {
 		return nil, err
 	}
-	if len(candidates) == 0 && len(s.shallow) > 0 {
-		return nil, fmt.Errorf("%w between %s and %s in this shallow clone: run git fetch --unshallow", ErrUnrelated, a, b)
-	} else if len(candidates) == 0 {
+	if len(candidates) == 0 {
 		return nil, fmt.Errorf("%w between %s and %s", ErrUnrelated, a, b)
 	}
 	// Where clocks were wrong, one candidate can be an ancestor of another.

@@ -185,17 +185,3 @@ func (l *Local) Tree(rev string) (*Tree, error) {
 	}
 	return l.objects.tree(id)
 }
-
-// MergeBase returns the newest commit that both a revision and HEAD hold.
-func (l *Local) MergeBase(rev string) (string, error) {
-	id, err := l.resolve(rev)
-	head, headErr := l.resolve("HEAD")
-	if err := cmp.Or(err, headErr); err != nil {
-		return "", err
-	}
-	bases, err := l.objects.mergeBases(id, head)
-	if err != nil {
-		return "", err
-	}
-	return bases[0].String(), nil
-}

@@ -225,22 +225,6 @@ func TestLocal_ReadsChainsOfDeltas(t *testing.T) {
 	}
 }
 
-func TestLocal_MergeBase(t *testing.T) {
-	d := newDisk(t)
-	fork := d.commit(text("a", "1"))
-	base := d.commit(text("a", "2"))
-	head := d.commit(text("a", "3"), fork)
-
-	got, err := d.open().MergeBase(base.String())
-	require.NoError(t, err)
-	assert.Equal(t, fork.String(), got)
-
-	writeFiles(t, d.dir, text(".git/shallow", base.String()+"\n"+head.String()+"\n"))
-	_, err = d.open().MergeBase(base.String())
-	assert.ErrorIs(t, err, ErrUnrelated)
-	assert.ErrorContains(t, err, "git fetch --unshallow")
-}
-
 func TestLocal_Dirty(t *testing.T) {
 	committed := text("fleet/a", "1", "fleet/dir/b", "2", "other", "3", ".gitignore", ".env\n/fleet/out/\n")
 	committed["fleet/link"] = fake.Symlink("a")

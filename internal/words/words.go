@@ -2,10 +2,12 @@
 package words
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -60,4 +62,23 @@ func Tokens(n int) string {
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(size, 'g', 3, 64), 64) // it was a number just now
 	return strconv.FormatFloat(rounded, 'f', -1, 64) + units[0]
+}
+
+var symbols = map[string]string{"EUR": "€", "USD": "$"}
+
+// Money is "€1,234.50", for an amount that is not negative.
+func Money(amount float64, currency string) string {
+	cents := int(math.Round(amount * 100))
+	return fmt.Sprintf("%s%s.%02d", cmp.Or(symbols[currency], currency+" "), Exact(cents/100), cents%100)
+}
+
+// Lasting is "0.4 s", "42 s" or "3 min 5 s".
+func Lasting(d time.Duration) string {
+	switch {
+	case d < 10*time.Second:
+		return fmt.Sprintf("%.1f s", max(d.Seconds(), 0.1))
+	case d < time.Minute:
+		return fmt.Sprintf("%d s", d/time.Second)
+	}
+	return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
 }

@@ -274,11 +274,8 @@ func agentsOf(hosts ...reconcile.HostReport) []string {
 }
 
 func duration(d time.Duration) string {
-	switch {
-	case d == 0:
+	if d == 0 {
 		return ""
-	case d < time.Minute:
-		return fmt.Sprintf("%.1f s", max(d.Seconds(), 0.1))
 	}
-	return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+	return words.Lasting(d)
 }
