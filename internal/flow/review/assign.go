@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -97,83 +96,4 @@ func (a assignment) refusal() string {
 		return markdown.Code(markdown.Cut(named, 100)) + " cannot test this pull request. It takes an enabled agent with the role `tester` that did not write it."
 	}
 	return ""
-}
-
-// needsTest decides, from the pull request's newest check run on its head, whether to start another.
-func needsTest(last github.Check, asked flow.Request) bool {
-	switch {
-	case last.ID == 0:
-		return true
-	case asked.ID() != 0:
-		return asked.ID() != flow.ParseTestTag(last.ExternalID).Request
-	case asked.Commit != "":
-		return last.Conclusion != github.InProgress
-	}
-	return slices.ContainsFunc([]*testEnd{testSuperseded, testSetAside, testNeedsWriter, testNeedsTester}, func(e *testEnd) bool { return e.ended(last) })
-}
-
-// settleTest makes GitHub and the hosts agree with the head. It returns the test that is to run, or else the zero one.
-func (f *Flow) settleTest(ctx context.Context, a assignment) (test flow.Test, err error) {
-	last := testCheckOf(a.checks, a.job.Number)
-	test = flow.Test{Pull: a.job.Pull, Commit: a.facts.Head}
-	var waits *testEnd
-	starts, void := false, outdated(last, a.facts)
-	switch {
-	case !a.ready():
-	case !void && !needsTest(last, a.job.Asked):
-		if testUnderWay(last) { // the job that made it may have died before it could hand the test on
-			test.Check, test.Agent = last.ID, flow.ParseTestTag(last.ExternalID).Agent
-		}
-	case len(a.fleet.Testers()) == 0:
-	case len(a.testers()) == 0:
-		waits = testNeedsTester
-	case !a.admits(a.job.Asked):
-		waits = testNeedsWriter
-	default:
-		starts = true
-		if test.Agent = a.job.Agent; test.Agent == "" {
-			test.Agent = a.pickTester(ctx)
-		}
-	}
-
-	var group errgroup.Group
-	group.Go(func() error {
-		return f.withdraw(ctx, a.scene, a.reviews, fmt.Sprintf("This approval was given before the current test of %.7s.", a.facts.Head),
-			func(r github.Review) bool {
-				return r.State == github.StateApproved && (starts || void || r.Commit != a.facts.Head)
-			})
-	})
-	if !starts && !void && last.Conclusion == github.Success { // the branch was set back to a commit that has passed
-		group.Go(func() error { return f.withdrawObjections(ctx, a.scene, a.reviews) })
-	}
-	if had, keep := a.formerTesters(), test.Check; len(had) > 0 {
-		group.Go(func() error {
-			short, cancel := context.WithTimeout(ctx, cancelPatience)
-			defer cancel()
-			if err := a.cancelTests(short, func(check int64) bool { return check == keep }, had...); err != nil {
-				f.Log.Warn("an earlier test could not be cancelled yet", "pull", a.subject(), "error", err)
-			}
-			return nil
-		})
-	}
-	tag := flow.TestTag{Pull: a.job.Number, Request: a.job.Asked.ID(), Agent: test.Agent}
-	if starts {
-		tag.Basis = basisOf(a.facts)
-	}
-	check := github.Check{Name: flow.TestCheck, Commit: a.facts.Head, ExternalID: tag.String()}
-	if starts {
-		group.Go(func() error { return f.labelTester(ctx, a.scene, test.Agent) })
-		if testUnderWay(last) {
-			err = testSuperseded.post(ctx, a.gh, last)
-		}
-		if err == nil {
-			check.Title, check.Summary = test.Agent+" is testing", "The repo's checks run first. Then the agent judges the change against its acceptance criteria."
-			err = a.gh.PostCheck(ctx, &check)
-			test.Check = check.ID
-		}
-	} else if waits != nil && !waits.ended(last) && (len(a.checks) == 0 || a.checks[0].ID == last.ID) {
-		// GitHub counts a commit's newest check run, so a guest could otherwise hide another pull request's verdict.
-		err = waits.post(ctx, a.gh, check)
-	}
-	return test, errors.Join(err, group.Wait())
 }

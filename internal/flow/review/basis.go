@@ -25,3 +25,20 @@ func outdated(check github.Check, facts github.PullFacts) bool {
 	basis := flow.ParseTestTag(check.ExternalID).Basis
 	return basis != "" && basis != basisOf(facts) && (check.Conclusion == github.Success || testUnderWay(check))
 }
+
+// A bot that rewrites the description after each check run would otherwise have one commit tested for ever.
+const mostTestsUnasked = 5
+
+// testsUnasked counts a pull request's tests since a writer last asked for one, among a commit's check runs.
+func testsUnasked(checks []github.Check, pull int) (count int) {
+	for _, check := range checks {
+		switch tag := flow.ParseTestTag(check.ExternalID); {
+		case tag.Pull != pull:
+		case tag.Request != 0:
+			return count
+		case tag.Agent != "":
+			count++
+		}
+	}
+	return count
+}

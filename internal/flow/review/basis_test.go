@@ -1,9 +1,12 @@
 package review
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	fakegithub "github.com/clawup/clawup/internal/fake/github"
 	"github.com/clawup/clawup/internal/flow"
@@ -41,4 +44,36 @@ func TestAssign_AGuestsEditVoidsAPassAndReachesNoAgent(t *testing.T) {
 	p.Describe("It also makes coffee.")
 	assert.Empty(t, w.do(flow.Assign{Pull: w.where(p)}))
 	assert.Equal(t, []string{"success: Passed", "action_required: " + testNeedsWriter.title}, w.testChecks(p.Head()))
+}
+
+func TestAssign_ADescriptionThatKeepsChangingWaitsForAWriter(t *testing.T) {
+	w := newWorld(t)
+	p, pull := w.open(writer)
+	startsAfterEdits := func() (started int) {
+		for i := range 2 * mostTestsUnasked {
+			p.Describe(fmt.Sprint("A bot was here at ", i))
+			started += len(w.do(flow.Assign{Pull: pull}))
+		}
+		return started
+	}
+
+	assert.Equal(t, mostTestsUnasked, startsAfterEdits())
+	want := append(slices.Repeat([]string{"cancelled: Superseded"}, mostTestsUnasked), "action_required: "+testsUsedUp.title)
+	assert.Equal(t, want, w.testChecks(p.Head()))
+
+	w.assigned(flow.Assign{Pull: pull, Asked: w.command(p, "test")})
+	assert.Equal(t, mostTestsUnasked, startsAfterEdits(), "a request begins the count again")
+}
+
+func TestAssign_AnEditAfterTheMergeLeavesTheApproval(t *testing.T) {
+	w := newWorld(t, "approve: true")
+	w.testerSays(passingResult())
+	p, pull := w.open(writer)
+	w.follow(flow.Assign{Pull: pull})
+	_, err := p.Merge()
+	require.NoError(t, err)
+
+	p.Describe("This was released on Monday.")
+	assert.Empty(t, w.do(flow.Assign{Pull: pull}))
+	assert.Equal(t, []string{"APPROVED"}, reviewStates(p))
 }

@@ -32,6 +32,8 @@ var (
 			"If you have write access, read the change and then comment `/clawup test`. That allows this commit only."}
 	testNeedsTester = &testEnd{github.ActionRequired, "No tester but its author",
 		"An agent does not test its own pull request, and the fleet has no other enabled agent with the role `tester`."}
+	testsUsedUp = &testEnd{github.ActionRequired, "Tested too often",
+		"The pull request keeps changing while its commit does not, so no further test starts by itself. " + testAgain}
 )
 
 func brokenTest(title, why string) *testEnd {
