@@ -8,9 +8,9 @@ import (
 	"github.com/clawup/clawup/internal/flow"
 )
 
-// knowAgents fails if this job lacks a GitHub token that the deploy job gave an agent.
+// knowAgents returns their logins. It fails if this job lacks a GitHub token that the deploy job gave an agent.
 // The agent's login would pass for a person's: it could command, and have its own work approved.
-func (r *run) knowAgents(ctx context.Context) error {
+func (r *run) knowAgents(ctx context.Context) (flow.Logins, error) {
 	var logins flow.Logins
 	err := r.retry(ctx, func() error {
 		tip, err := r.tip(ctx, r.repo)
@@ -24,7 +24,18 @@ func (r *run) knowAgents(ctx context.Context) error {
 		return err
 	})
 	if gap := logins.Gap(); gap != nil {
-		return fmt.Errorf("nothing was run, because %w", gap)
+		return logins, fmt.Errorf("nothing was run, because %w", gap)
 	}
-	return r.discreet(err)
+	return logins, r.discreet(err)
+}
+
+// requirePerson fails if an agent may have started this run, or this attempt of it.
+func (r *run) requirePerson(ctx context.Context) error {
+	agents, err := r.knowAgents(ctx)
+	for _, login := range []string{r.env["GITHUB_ACTOR"], r.env["GITHUB_TRIGGERING_ACTOR"]} {
+		if login != "" && agents.Has(login) {
+			return fmt.Errorf("nothing was run for %s, because an agent holds a token of this login: give the agent an account of its own", login)
+		}
+	}
+	return err
 }

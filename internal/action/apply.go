@@ -35,9 +35,12 @@ func (r *run) standing(ctx context.Context, commit string) (s gitops.Standing, e
 	return s, err
 }
 
-// applyByHand takes a confirmation only for an apply that has said what it waits for.
+// applyByHand takes a confirmation only from a person, and for an apply that has said what it waits for.
 func (r *run) applyByHand(ctx context.Context) error {
 	if r.confirm != "" {
+		if err := r.requirePerson(ctx); err != nil {
+			return err
+		}
 		switch tip, err := r.standing(ctx, ""); {
 		case err != nil:
 			return err

@@ -150,3 +150,15 @@ func TestScheduleCatchesUpRepairsAndAlertsOnceWithoutTellingThePublic(t *testing
 	r := w.fail("schedule", "this log is public", "INPUT_HCLOUD_TOKEN=a wrong token")
 	assert.NotContains(t, r.String(), "127.0.0.1")
 }
+
+func TestADispatchFromAnAgentsLoginConfirmsNothing(t *testing.T) {
+	w := newWorld(t, true, "eng").withCloud()
+	token := "CLAWUP_SECRET_ENG_TOKEN=" + w.repo.PersonalToken("eng-account", fake.Write)
+	tip := w.repo.Commit("main", "Give a token", file("clawup.yaml", strings.Replace(manifest("eng"), "}", `, envVars: {GH_TOKEN: "${env:ENG_TOKEN}"}}`, 1)))
+	confirm := "INPUT_CONFIRM=" + tip
+
+	w.fail("workflow_dispatch", "an agent holds a token of this login", confirm, token, "GITHUB_ACTOR=Eng-Account")
+	w.fail("workflow_dispatch", "an agent holds a token of this login", confirm, token, "GITHUB_ACTOR=ada", "GITHUB_TRIGGERING_ACTOR=eng-account", again)
+	w.fail("workflow_dispatch", "cannot tell an agent from a person", confirm, "GITHUB_ACTOR=ada")
+	w.fail("workflow_dispatch", "waits for no confirmation", confirm, token, "GITHUB_ACTOR=ada")
+}

@@ -62,7 +62,7 @@ func (r *run) takeForward(ctx context.Context) error {
 	if err := r.admitRepo(ctx, m.repo); err != nil {
 		return err
 	}
-	if err := r.knowAgents(ctx); err != nil {
+	if _, err := r.knowAgents(ctx); err != nil {
 		return err
 	}
 	f := &forwarded{run: r, pull: flow.Pull{Origin: github.Origin{Repo: m.repo}, Number: int(m.number), Fleet: r.repo}}

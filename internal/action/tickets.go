@@ -61,7 +61,7 @@ func (r *run) workTickets(ctx context.Context) error {
 		r.console.say("notice", "The fleet has no task system: add tasks to the manifest, or take this workflow away.")
 		return nil
 	}
-	if err := r.knowAgents(ctx); err != nil {
+	if _, err := r.knowAgents(ctx); err != nil {
 		return err
 	}
 	p := &pass{run: r, ends: time.Now().Add(r.stay), ended: make(chan outcome), busy: map[flow.Work]bool{}, began: map[flow.Work]time.Time{}}
