@@ -148,7 +148,7 @@ func (r *roster) change() (title string, files fakegithub.Files) {
 		a.squad.region = pick(r.random, "fsn1", "hel1", "nbg1")
 		title = "Move " + a.squad.name + " to " + a.squad.region
 	case luck < 47:
-		a.squad.machine = pick(r.random, "cpx22", "cpx32", "cax21")
+		a.squad.machine = pick(r.random, "cpx22", "cx33", "cax21") // of one disk size, since Hetzner shrinks none
 		title = "Put " + a.squad.name + " on a " + a.squad.machine
 	case luck < 49:
 		title, a.squad.volumeGB = "Grow the volume of "+a.squad.name, a.squad.volumeGB+10
