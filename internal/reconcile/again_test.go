@@ -2,7 +2,9 @@ package reconcile_test
 
 import (
 	"context"
+	"errors"
 	"net"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -77,4 +79,32 @@ func TestBrokenConnectionBesideABadReleaseBringsNoSecondTry(t *testing.T) {
 	require.NotNil(t, hosts[0].Failure)
 	assert.Equal(t, reconcile.RolledBack, hosts[1].Outcome)
 	assert.Len(t, f.host("pm").Launches(), 3, "the first, the bad one and the rollback")
+}
+
+func TestReleaseThatCutsItsFirstHostOffGoesToNoOther(t *testing.T) {
+	f := newFleet(t)
+	f.apply(lone("eng", files{"SOUL.md": "old"}), lone("pm", files{"SOUL.md": "old"}))
+	left := f.breakMidSwitch(100, "eng", "pm")
+	var hung sync.Map // by address
+	dial := f.Dial
+	f.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if _, found := hung.Load(address); found {
+			return nil, errors.New("no answer")
+		}
+		conn, err := dial(ctx, network, address)
+		if c, ok := conn.(fragile); ok {
+			conn = fragile{c.Conn, func() bool {
+				breaks := c.breaks()
+				if breaks {
+					hung.Store(address, true)
+				}
+				return breaks
+			}}
+		}
+		return conn, err
+	}
+
+	hosts := f.try(lone("eng", files{"SOUL.md": "new"}), lone("pm", files{"SOUL.md": "new"}))
+	assert.ElementsMatch(t, []reconcile.Outcome{reconcile.Failed, reconcile.HeldBack}, []reconcile.Outcome{hosts[0].Outcome, hosts[1].Outcome})
+	assert.EqualValues(t, 99, left.Load(), "only one host has had it")
 }

@@ -127,7 +127,7 @@ func (a *apply) round(ctx context.Context) (reports []HostReport, err error) {
 		return nil, err
 	}
 	a.markOldCopies(ctx)
-	each(groups, func(g group) bool { return g.apply(ctx) })
+	a.only.apply(ctx, groups)
 	a.noticeOthers(ctx, hosts)
 	a.left = findCutOff(hosts)
 	for _, h := range hosts {
@@ -142,7 +142,7 @@ func (a *apply) newHost(s *site) *hostApply {
 	h := &hostApply{apply: a, site: new(*s), running: runsAsBefore}
 	h.report = HostReport{Host: s.name, Agents: s.agents(), Outcome: Unchanged}
 	if before, found := a.only[s.at]; found {
-		h.report.Outcome, h.report.Edits, h.report.Restarted = before.Outcome, before.Edits, before.Restarted
+		h.report.Outcome, h.report.Edits, h.report.Restarted = before.soFar.Outcome, before.soFar.Edits, before.soFar.Restarted
 	}
 	if s.want == nil && a.view.wanted[s.name] {
 		h.report.Host = s.at.String() // the plain name is its successor's

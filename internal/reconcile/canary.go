@@ -39,7 +39,7 @@ func (c *canaries) await(ctx context.Context, mine *trial, changes []string) err
 		case <-t.done:
 		}
 		if t.failed {
-			return heldBack{&failure{
+			return heldBack{canary: t.host, failure: &failure{
 				what: fmt.Sprintf("a change to %s went to %s first, and did not succeed there", change, t.host),
 				next: fmt.Sprintf("Fix what failed on %s or revert the change, and apply again.", t.host),
 			}}
@@ -49,7 +49,10 @@ func (c *canaries) await(ctx context.Context, mine *trial, changes []string) err
 }
 
 // heldBack is the failure of a host that was not tried.
-type heldBack struct{ *failure }
+type heldBack struct {
+	*failure
+	canary string // the host that it waited for; empty if it is part of a move that failed
+}
 
 func (h heldBack) Unwrap() error { return h.failure }
 

@@ -138,7 +138,7 @@ func (g group) giveUp(ctx context.Context, culprit *hostApply) {
 		case h.want != nil && (h.incoming != nil || h.halted && !resumed) && !slices.ContainsFunc(h.incoming, func(m *move) bool { return !m.owned }):
 			h.do(ctx, h.probe, h.deploy) // the agents that stay here need not wait for the others
 		default:
-			h.err = heldBack{&failure{
+			h.err = heldBack{failure: &failure{
 				what: fmt.Sprintf("a move of memory that involves this host stopped at %s", culprit.report.Host),
 				next: fmt.Sprintf("Fix what failed on %s or revert the change, and apply again. No memory was deleted.", culprit.report.Host),
 			}}
