@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -30,7 +29,8 @@ func (u CodingUse) Workspace() string {
 
 // CodingUses reads the logs that Claude Code and Codex have written to since a time. It may return older uses too.
 func (s *Session) CodingUses(ctx context.Context, since time.Time) (uses []CodingUse, _ error) {
-	told, err := s.run(ctx, step{script: "coding", args: []string{strconv.FormatInt(since.Unix(), 10), asset("scripts/coding.awk")}})
+	input := fmt.Appendf(nil, "%d\n%s", since.Unix(), asset("scripts/coding.awk"))
+	told, err := s.run(ctx, step{script: "as-agent", args: []string{script("coding")}, input: input})
 	for _, line := range told["used"] {
 		var u CodingUse
 		var at string

@@ -56,7 +56,10 @@ func TestSpend_CountsEachCallOfACodingAgentOnce(t *testing.T) {
 	require.NoError(t, log(".codex/sessions/2027/01/04/one.jsonl",
 		`{"type":"session_meta","payload":{"cwd":"`+w.host.WorkspacePath("agent-pm", "")+`"}}`,
 		codexLine(now.AddDate(0, 0, -1), 1), codexLine(now, 2), codexLine(now, 2), `{"payload":{"type":"token_count","info":null}}`))
-	require.NoError(t, log(".claude/projects/b/one.jsonl", claudeLine("/tmp", "msg_3", now.AddDate(0, 0, -1), 0)))
+	for fork := range 400 { // more names than one command line takes
+		name := fmt.Sprintf(".claude/projects/%0200d/%0200d.jsonl", 0, fork)
+		require.NoError(t, log(name, claudeLine("/tmp", "msg_3", now.AddDate(0, 0, -1), 0)))
+	}
 
 	r := w.open(w.spec("one"))
 	_, err := r.Ask(ctx, task("first"))

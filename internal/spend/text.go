@@ -10,7 +10,7 @@ import (
 )
 
 // Unseen ends each report.
-const Unseen = "A token read from a cache counts as a tenth. What a coding agent such as Claude Code uses is not included."
+const Unseen = "A token read from a cache counts as a tenth. Calls of Claude Code and Codex are included, and those of Amp are not."
 
 // Table has a heading in its first row.
 type Table [][]string

@@ -1,4 +1,4 @@
-# Reads lines of compact JSON. Quotes in a text are escaped there, so none passes for a key.
+# Takes the names of logs, whose lines are compact JSON. Quotes in a text are escaped there, so none passes for a key.
 
 function after(text, key,    at) { return (at = index(text, key)) ? substr(text, at + length(key)) : "" }
 
@@ -24,18 +24,28 @@ function note(id, input, output, read, written,    time) {
   used[id, 4] = most(used[id, 4], written)
 }
 
-FNR == 1 { folder = "" }
-folder == "" { folder = substr(up_to(after($0, "\"cwd\":\""), "\""), 1, 1000) }
+function read_line() {
+  if (folder == "") folder = substr(up_to(after($0, "\"cwd\":\""), "\""), 1, 1000)
 
-index($0, "\"role\":\"assistant\"") && (usage = after_last($0, "\"usage\":{")) != "" {
-  note(up_to(after($0, "\"id\":\""), "\""), count(usage, "input_tokens"), count(usage, "output_tokens"),
-    count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens"))
+  if (index($0, "\"role\":\"assistant\"") && (usage = after_last($0, "\"usage\":{")) != "") {
+    note(up_to(after($0, "\"id\":\""), "\""), count(usage, "input_tokens"), count(usage, "output_tokens"),
+      count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens"))
+  }
+
+  # Codex has no id for a call, but a running total. Its input includes what was read from the cache.
+  if (index($0, "\"type\":\"token_count\"") && (usage = after($0, "\"last_token_usage\":{")) != "") {
+    cached = count(usage, "cached_input_tokens")
+    note(folder up_to(after($0, "\"total_token_usage\":{"), "}"), count(usage, "input_tokens") - cached, count(usage, "output_tokens"), cached, 0)
+  }
 }
 
-# Codex has no id for a call, but a running total. Its input includes what was read from the cache.
-index($0, "\"type\":\"token_count\"") && (usage = after($0, "\"last_token_usage\":{")) != "" {
-  cached = count(usage, "cached_input_tokens")
-  note(folder up_to(after($0, "\"total_token_usage\":{"), "}"), count(usage, "input_tokens") - cached, count(usage, "output_tokens"), cached, 0)
+# A log that cannot be opened fails the count, and still leaves the others in it.
+{
+  path = $0
+  folder = ""
+  while ((status = (getline <path)) > 0) read_line()
+  close(path)
+  if (status < 0) unread = 1
 }
 
 END {
@@ -45,4 +55,5 @@ END {
     for (i = 1; i <= 4; i++) sum[group, i] += most(used[id, i], 0)
   }
   for (group in groups) printf "used\t%.0f %.0f %.0f %.0f %s\n", sum[group, 1], sum[group, 2], sum[group, 3], sum[group, 4], group
+  exit unread
 }
