@@ -118,4 +118,12 @@ func TestBudget_PausesRunsAndHeartbeatsUntilItIsRaisedResumedOrTheDayEnds(t *tes
 	require.NoError(t, runner.Admit(ctx, agent))
 	assert.Empty(t, enforce())
 	assert.Equal(t, []bool{true, true, false}, []bool{gw.Beats(agent), ownJob(), idleJob()})
+
+	// Where no sweep follows the end of a pause, a resume does its work.
+	gw.Spend(agent, runner.Now(), 2000, 0)
+	assert.Equal(t, []string{"paused"}, enforce())
+	runner.Now = func() time.Time { return time.Now().AddDate(0, 0, 2) }
+	_, err = runner.Resume(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, []bool{true, true, true}, []bool{gw.Beats(agent), ownJob(), gw.Chats(agent)})
 }

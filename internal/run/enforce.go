@@ -142,6 +142,8 @@ func (r *Runner) Resume(ctx context.Context, agents ...string) (resumed []string
 				mu.Lock()
 				resumed = append(resumed, agent)
 				mu.Unlock()
+			}
+			if err == nil { // also after a pause that has ended by itself, since no sweep may come
 				err = l.holdJobs(ctx, agent, &m)
 			}
 			failures = errors.Join(failures, err)
