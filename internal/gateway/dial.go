@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,6 +49,7 @@ func interruptible(conn net.Conn) net.Conn {
 }
 
 // Ready returns nil if the gateway has finished starting. That does not prove that its config is the newest.
+// A chat that is down, as that of a paused agent is, does not count against it.
 func Ready(ctx context.Context, dial DialFunc) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, baseURL+"/readyz", nil)
 	if err != nil {
@@ -66,6 +68,9 @@ func Ready(ctx context.Context, dial DialFunc) error {
 	}
 	reason := resp.Status
 	if json.NewDecoder(io.LimitReader(resp.Body, 1<<16)).Decode(&state) == nil && len(state.Failing) > 0 {
+		if !slices.ContainsFunc(state.Failing, func(part string) bool { return part != "slack" && part != "telegram" }) {
+			return nil
+		}
 		reason = "waiting for " + strings.Join(state.Failing, ", ")
 	}
 	return &Error{Code: CodeUnavailable, Message: "not ready: " + reason, Retryable: true}

@@ -37,7 +37,7 @@ func (w *watch) restarting() {
 
 // up reports whether the gateway serves, and waits for one that is starting.
 func (w *watch) up(ctx context.Context, willCall bool) bool {
-	// Readiness is the cheapest sign of life. It also fails for a chat channel that is down, so that proves nothing.
+	// Readiness is the cheapest sign of life. It can also fail for a plugin that is down, so that proves nothing.
 	if !willCall {
 		quick, cancel := context.WithTimeout(ctx, w.patience.Reload)
 		defer cancel()
