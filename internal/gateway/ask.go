@@ -50,6 +50,13 @@ type Reply struct {
 // MaxAnswer is more than a model writes in one go, in bytes. To search a longer text for secrets would take seconds.
 const MaxAnswer = 1 << 20
 
+func (r Reply) capped() Reply {
+	if max(len(r.Text), len(r.Failure)) > MaxAnswer {
+		r.Text, r.Failure = "", fmt.Sprintf("the answer is longer than %d MiB", MaxAnswer>>20)
+	}
+	return r
+}
+
 // ErrInFlight means that the turn is under way already, and that its reply goes to whoever sent it first.
 var ErrInFlight = errors.New("the turn is under way")
 
@@ -102,10 +109,7 @@ func (c *Client) Send(ctx context.Context, t Turn, accepted func()) (Reply, erro
 	if run.Status != "ok" || len(answer) == 0 && len(failures) > 0 {
 		reply.Failure = strings.Join(append([]string{"the run gave no answer (status " + run.Status + ")"}, failures...), ": ")
 	}
-	if max(len(reply.Text), len(reply.Failure)) > MaxAnswer {
-		reply.Text, reply.Failure = "", fmt.Sprintf("the answer is longer than %d MiB", MaxAnswer>>20)
-	}
-	return reply, nil
+	return reply.capped(), nil
 }
 
 // Ask gives an agent one turn and returns the whole of its answer. Turns with the same session name share a

@@ -10,6 +10,7 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	fake "github.com/clawup/clawup/internal/fake/gateway"
 	"github.com/clawup/clawup/internal/fake/heap"
@@ -42,4 +43,17 @@ func TestOversizedAnswerIsAFailure(t *testing.T) {
 	standIn.Answer(func(fake.Turn) (string, error) { return strings.Repeat("x", gateway.MaxAnswer+1), nil })
 	_, err := r.connect(t).Ask(t.Context(), "pm", "main", "Go on.")
 	assert.ErrorContains(t, err, "longer than 1 MiB")
+}
+
+func TestRecallPassesNoPartOfAnAnswerForTheWhole(t *testing.T) {
+	r, standIn := startStandIn(t)
+	standIn.Answer(func(fake.Turn) (string, error) { return strings.Repeat("x", 600_000), nil })
+	c, turn := r.connect(t), gateway.Turn{Session: gateway.Session{Agent: "pm", Name: "main"}, Key: "one", Message: "Go on."}
+	_, err := c.Send(t.Context(), turn, func() {})
+	require.NoError(t, err)
+
+	stage, reply, err := c.Recall(t.Context(), turn.Session, turn.Key)
+	require.NoError(t, err)
+	assert.Equal(t, []any{gateway.Ended, 0}, []any{stage, len(reply.Text)})
+	assert.Contains(t, reply.Failure, "too long")
 }

@@ -63,8 +63,10 @@ type historyPage struct {
 	} `json:"sessionInfo"`
 }
 
+// mostChars is the most of a text that the gateway hands out from its history. It cuts off the rest.
+const mostChars = 500_000
+
 func (c *Client) history(ctx context.Context, s Session, limit, offset int) (page historyPage, err error) {
-	const mostChars = 500_000 // that the gateway allows; its default cuts an answer short
 	err = c.call(ctx, "chat.history", struct {
 		SessionKey string `json:"sessionKey"`
 		Limit      int    `json:"limit"`
@@ -104,7 +106,9 @@ func (c *Client) Recall(ctx context.Context, s Session, key string) (Stage, Repl
 	}
 	switch {
 	case last.Role == "assistant" && (last.StopReason == "stop" || last.StopReason == "length"):
-		reply.Text = last.text()
+		if reply.Text = last.text(); len(reply.Text) >= mostChars {
+			reply.Text, reply.Failure = "", "the answer is too long to be read back from the gateway's history"
+		}
 	case newest.Session.Status == "running":
 		return Resuming, reply, nil
 	case newest.Session.Error != "" || last.StopReason == "error":
@@ -112,7 +116,7 @@ func (c *Client) Recall(ctx context.Context, s Session, key string) (Stage, Repl
 	default:
 		return Interrupted, reply, nil
 	}
-	return Ended, reply, nil
+	return Ended, reply.capped(), nil
 }
 
 // recallUndelivered is for a turn that is not in the history, which it is not if it failed before it began.
@@ -125,7 +129,7 @@ func (c *Client) recallUndelivered(ctx context.Context, s Session, key string) (
 	case tasks[i].live():
 		return Busy, Reply{}, nil
 	case tasks[i].Status == "failed":
-		return Ended, Reply{Failure: cmp.Or(tasks[i].Error, "the turn failed")}, nil
+		return Ended, Reply{Failure: cmp.Or(tasks[i].Error, "the turn failed")}.capped(), nil
 	}
 	return Interrupted, Reply{}, nil
 }
