@@ -22,8 +22,7 @@ const lookBack = 50
 type mark struct {
 	cursor string
 	at     time.Time
-	epoch  int  // of the ledger that it goes with
-	stored bool // by this process
+	epoch  int // of the ledger that it goes with
 }
 
 // news is what one Route has learnt from the board.
@@ -51,7 +50,7 @@ func (n *news) add(s *sighting) *sighting {
 
 func (p *post) mark() mark {
 	if k := p.seat.kept.Load(); p.seat.mark.epoch != k.epoch {
-		p.seat.mark = mark{cursor: k.ledger.Cursor, at: k.ledger.Listed, epoch: k.epoch, stored: p.seat.mark.stored}
+		p.seat.mark = mark{cursor: k.ledger.Cursor, at: k.ledger.Listed, epoch: k.epoch}
 	}
 	return p.seat.mark
 }

@@ -129,7 +129,7 @@ func (o *office) deal(n *news, posts []*post, shares map[string]*share) {
 // take stores an agent's share together with the cursor. It reports whether the ledger took in all of it.
 func (p *post) take(ctx context.Context, n *news, mine *share) (current bool, err error) {
 	m, now := mine.mark, time.Now()
-	keep := n.cursor != "" && (n.whole || n.moved && (!m.stored || n.at.Sub(p.ledger().Listed) > keepCursorEvery))
+	keep := n.cursor != "" && (n.whole || n.moved && n.at.Sub(p.ledger().Listed) > keepCursorEvery)
 	if keep || len(mine.tickets)+len(mine.closed) > 0 {
 		err = p.update(ctx, func(l *queue.Ledger) error {
 			if current = l.Board == p.boardID; !current {
@@ -142,7 +142,7 @@ func (p *post) take(ctx context.Context, n *news, mine *share) (current bool, er
 			if l.Unblock(mine.closed); n.cursor == "" || !keep && bytes.Equal(before, l.Encode()) {
 				return nil
 			}
-			if l.Cursor, l.Listed, m.stored = n.cursor, n.at, true; n.whole {
+			if l.Cursor, l.Listed = n.cursor, n.at; n.whole {
 				l.Swept, l.Rules = n.at, p.rulesID()
 				l.Prune(now)
 			}
