@@ -33,18 +33,27 @@ func (f *Fleet) Relay(ctx context.Context, since map[string]time.Time, tell func
 	}
 	agents := slices.SortedFunc(maps.Keys(since), func(a, b string) int { return cmp.Or(since[a].Compare(since[b]), strings.Compare(a, b)) })
 	beats, failures := make([][]Activity, len(agents)), make([]error, len(agents))
+	squads := map[string][]int{}
+	for i, agent := range agents {
+		host := directory.HostOf(agent)
+		squads[host] = append(squads[host], i)
+	}
 	var reading errgroup.Group
 	reading.SetLimit(32)
-	for i, agent := range agents {
+	for _, squad := range squads { // one login each, since sshd refuses many at once
 		reading.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(len(squad))*time.Second)
 			defer cancel()
-			v, err := f.visit(ctx, directory, agent)
-			if err == nil {
-				beats[i], err = v.Heartbeats(ctx, beatsRead)
-				v.Close()
+			v, err := f.visit(ctx, directory, agents[squad[0]])
+			if err != nil {
+				failures[squad[0]] = err
+				return nil
 			}
-			failures[i] = err
+			defer v.Close()
+			for _, i := range squad {
+				v.agent = agents[i]
+				beats[i], failures[i] = v.Heartbeats(ctx, beatsRead)
+			}
 			return nil
 		})
 	}

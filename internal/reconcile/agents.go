@@ -38,6 +38,14 @@ func (d *Directory) Enter(ctx context.Context, agent string) (*host.Session, str
 	return session, s.name, err
 }
 
+// HostOf is the host that Enter would log in to, or empty if it would try none.
+func (d *Directory) HostOf(agent string) string {
+	if s := d.view.owner(agent).site; s != nil && d.view.holds(agent) {
+		return s.name
+	}
+	return ""
+}
+
 // ErrNotDeployed means that an agent has no machine.
 var ErrNotDeployed = errors.New("the agent is not deployed")
 
