@@ -15,6 +15,7 @@ const spendDays, mostSpenders = 7, 200
 var spending = command{
 	name:    "spend",
 	summary: "Shows the tokens that the agents have used.",
+	doing:   "Counting the tokens.",
 	live:    true,
 	run: func(ctx context.Context, c *call) (reply, error) {
 		if c.job.OnFleetRepo() {
