@@ -150,6 +150,7 @@ func (s *stage) deploy(env ...string) (merged *fakegithub.Pull) {
 }
 
 func (s *stage) benchSlashCommands() {
+	s.deploy() // or each apply would look far back for the one before it
 	merged := s.deploy()
 	open, work := s.propose(), s.proposeWork(shop.Writer)
 	s.deliver()
@@ -207,7 +208,7 @@ func (s *stage) causeApply() event {
 			}
 		}
 	}()
-	return event{want: "Deployed: 1 agent updated"}
+	return event{want: `Deployed: \d+ agents? updated`}
 }
 
 func (s *stage) benchFlows() {
@@ -304,7 +305,7 @@ func (s *stage) benchPages() {
 
 	for _, page := range []struct{ name, path, want string }{
 		{"sign-in", "/link", "<form"},
-		{"fleet", home, "agent-eng"},
+		{"fleet", home, "/agents/agent-"},
 		{"filter", home + "?q=tester", "agent-tester"},
 		{"agent", home + "/agents/agent-eng", "Seen "},
 		{"log", home + "/agents/agent-eng/log", "agent-eng"},

@@ -19,7 +19,7 @@ import (
 func BenchmarkLinearTicketToAgent(b *testing.B) {
 	const latency = 100 * time.Millisecond
 	for _, agents := range []int{3, 100} {
-		b.Run(fmt.Sprint("agents=", agents), func(b *testing.B) {
+		b.Run(fmt.Sprint(agents, "-agents"), func(b *testing.B) {
 			d := newDesk(b, agents)
 			d.config.Log = slog.New(slog.DiscardHandler)
 			d.start()
@@ -32,6 +32,7 @@ func BenchmarkLinearTicketToAgent(b *testing.B) {
 			d.github.SetLatency(latency)
 			d.beforeLinear.Store(new(func(*http.Request) { time.Sleep(latency) }))
 			measure := func() time.Duration {
+				time.Sleep(time.Second) // or the writes would be paced
 				began := time.Now()
 				require.Equal(b, http.StatusOK, d.fromLinear(server.LinearPath, hookSecret, d.linear.Open("ENG", "ada", "Count", forPM)))
 				defer d.settle()
