@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	"github.com/golang-jwt/jwt/v4"
@@ -61,15 +63,11 @@ func (a *App) Client(installation int64, repo string) *Client {
 
 // ClientFor is Client for work that no event has led to, and so has to ask for the installation.
 func (a *App) ClientFor(ctx context.Context, repo string) (*Client, error) {
-	owner, name, _ := strings.Cut(repo, "/")
-	installation, _, err := a.sdk().Apps.FindRepositoryInstallation(ctx, owner, name)
-	if IsNotFound(err) {
-		err = ErrNotInstalled
-	}
+	installation, err := a.Installation(ctx, repo)
 	if err != nil {
-		return nil, fmt.Errorf("looking up the App's installation on %s: %w", repo, err)
+		return nil, err
 	}
-	return a.Client(installation.GetID(), repo), nil
+	return a.Client(installation.ID, repo), nil
 }
 
 // Installation is the one that the client acts for, or zero if it has a fixed token.
@@ -85,7 +83,7 @@ func (a *App) client(g grant) *Client {
 		return c.(*Client)
 	}
 	tokens := &installationTokens{app: a, grant: g}
-	tokens.refused()
+	tokens.renew()
 	c := newClient(a.endpoints, g.repo, tokens)
 	c.login = a.login
 	c.with = func(repo string, p *gh.InstallationPermissions) *Client {
@@ -142,9 +140,24 @@ func (t *installationTokens) token(ctx context.Context) (string, error) {
 	return "", err
 }
 
-func (t *installationTokens) refused() {
+func (t *installationTokens) renew() {
 	_, name, _ := strings.Cut(t.grant.repo, "/")
 	fresh := ghinstallation.NewFromAppsTransport(t.app.signer(), t.grant.installation)
 	fresh.InstallationTokenOptions = &gh.InstallationTokenOptions{Repositories: []string{name}, Permissions: t.grant.permissions}
 	t.current.Store(fresh)
 }
+
+// sdk acts as the App itself, and not for an installation.
+func (a *App) sdk() *gh.Client { return newSDK(a.endpoints.API, &transport{tokens: appTokens{a}}) }
+
+type appTokens struct{ *App }
+
+// token is dated back, since the two clocks may differ.
+func (a appTokens) token(context.Context) (string, error) {
+	now := time.Now()
+	return jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
+		Issuer: strconv.FormatInt(a.id, 10), IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)), ExpiresAt: jwt.NewNumericDate(now.Add(5 * time.Minute)),
+	}).SignedString(a.key)
+}
+
+func (appTokens) renew() {}

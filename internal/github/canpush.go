@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
-
-	gh "github.com/google/go-github/v62/github"
 )
 
 // CanPush reports whether a token could push to the default branch of a repo, and so deploy. It changes nothing.
@@ -74,26 +71,13 @@ func acceptsPush(ctx context.Context, cloneURL, token string) (bool, error) {
 	return true, err
 }
 
-// needsApproval reads the rules by hand, since go-github v62 fails on the rule types that came after it.
+// needsApproval reports whether a ruleset that the token cannot bypass demands an approved pull request.
 func (c *Client) needsApproval(ctx context.Context, branch string) (bool, error) {
-	type rule struct {
-		Type       string `json:"type"`
-		Ruleset    int64  `json:"ruleset_id"`
-		Parameters struct {
-			Approvals    int  `json:"required_approving_review_count"`
-			DismissStale bool `json:"dismiss_stale_reviews_on_push"`
-			LastPush     bool `json:"require_last_push_approval"`
-		} `json:"parameters"`
+	rules, err := c.rulesOf(ctx, branch)
+	if err != nil {
+		return false, err
 	}
-	for r, err := range paged(func(page gh.ListOptions) (rules []rule, resp *gh.Response, err error) {
-		resp, err = c.get(ctx, fmt.Sprintf("rules/branches/%s?per_page=%d&page=%d", url.PathEscape(branch), page.PerPage, page.Page), &rules)
-		return rules, resp, err
-	}) {
-		if code := status(err); code == http.StatusNotFound || code == http.StatusForbidden {
-			return false, nil // this server or this account's plan has no rulesets
-		} else if err != nil {
-			return false, err
-		}
+	for _, r := range rules {
 		// An approval that outlives a later push would let the token add commits to someone's approved pull request.
 		if p := r.Parameters; r.Type != "pull_request" || p.Approvals == 0 || (!p.DismissStale && !p.LastPush) {
 			continue
@@ -109,12 +93,4 @@ func (c *Client) needsApproval(ctx context.Context, branch string) (bool, error)
 		}
 	}
 	return false, nil
-}
-
-func (c *Client) get(ctx context.Context, path string, into any) (*gh.Response, error) {
-	req, err := c.sdk.NewRequest(http.MethodGet, "repos/"+c.Repo()+"/"+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	return c.sdk.Do(ctx, req, into)
 }

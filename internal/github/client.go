@@ -2,12 +2,9 @@ package github
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"iter"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -59,7 +56,7 @@ func sameHost(req *http.Request, via []*http.Request) error {
 type fixedToken string
 
 func (t fixedToken) token(context.Context) (string, error) { return string(t), nil }
-func (fixedToken) refused()                                {}
+func (fixedToken) renew()                                  {}
 
 // Repo is the repo's owner/name.
 func (c *Client) Repo() string { return c.owner + "/" + c.name }
@@ -69,45 +66,6 @@ func (c *Client) Token(ctx context.Context) (string, error) { return c.tokens.to
 
 // Reader returns a client that reads another repo of the same owner.
 func (c *Client) Reader(repo string) *Client { return c.with(repo, &readOnly) }
-
-// IsNotFound reports whether err says that a thing does not exist, or is hidden from this client.
-func IsNotFound(err error) bool {
-	return status(err) == http.StatusNotFound || errors.Is(err, ErrNotInstalled)
-}
-
-// IsEmpty reports whether an error of Tip says that the repo has no commit.
-func IsEmpty(err error) bool { return status(err) == http.StatusConflict }
-
-// IsForbidden reports whether err says nothing but that the token lacks a permission.
-func IsForbidden(err error) bool {
-	if several, ok := err.(interface{ Unwrap() []error }); ok {
-		return !slices.ContainsFunc(several.Unwrap(), func(one error) bool { return !IsForbidden(one) })
-	}
-	return status(err) == http.StatusForbidden
-}
-
-// IsRateLimit reports whether err holds a RateLimitError.
-func IsRateLimit(err error) bool { return errors.As(err, new(*RateLimitError)) }
-
-// LacksPermission reports whether GitHub refused for the token's sake, and not for that of, say, a locked conversation.
-func LacksPermission(err error) bool {
-	refusal, ok := errors.AsType[*gh.ErrorResponse](err)
-	return ok && strings.HasPrefix(refusal.Message, "Resource not accessible by")
-}
-
-func status(err error) int {
-	if refusal, ok := errors.AsType[*gh.ErrorResponse](err); ok {
-		return refusal.Response.StatusCode
-	}
-	return 0
-}
-
-func doing(activity string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", activity, err)
-}
 
 // paged yields a list's items, asking for each page only when it is needed. An error is the last thing yielded.
 func paged[T any](list func(gh.ListOptions) ([]T, *gh.Response, error)) iter.Seq2[T, error] {
@@ -127,4 +85,21 @@ func paged[T any](list func(gh.ListOptions) ([]T, *gh.Response, error)) iter.Seq
 			page = resp.NextPage
 		}
 	}
+}
+
+// Login is the name under which this client's comments and pull requests appear.
+func (c *Client) Login(ctx context.Context) (string, error) { return c.login(ctx) }
+
+// call is for what the SDK has no method for, and for answers that its types do not hold in full. body and into may be nil.
+func call(ctx context.Context, sdk *gh.Client, method, path string, body, into any) (*gh.Response, error) {
+	req, err := sdk.NewRequest(method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	return sdk.Do(ctx, req, into)
+}
+
+// get reads a path under the repo.
+func (c *Client) get(ctx context.Context, path string, into any) (*gh.Response, error) {
+	return call(ctx, c.sdk, http.MethodGet, "repos/"+c.Repo()+"/"+path, nil, into)
 }

@@ -129,3 +129,29 @@ func gitMode(mode fs.FileMode) string {
 	}
 	return "100644"
 }
+
+// PushToken returns a token with which Git can push to the repo. An App's is made for this call, since Git cannot renew one.
+func (c *Client) PushToken(ctx context.Context) (string, error) {
+	tokens := c.with(c.Repo(), &writeContents).tokens
+	tokens.renew()
+	token, err := tokens.token(ctx)
+	if IsNotFound(err) {
+		return "", ErrReadOnly
+	}
+	return token, err
+}
+
+// BranchHolds reports whether a commit is a branch's tip or comes before it. A missing branch holds none.
+func (c *Client) BranchHolds(ctx context.Context, branch, commit string) (bool, error) {
+	tip, err := c.Tip(ctx, branch)
+	holds := tip == commit
+	if err == nil && !holds {
+		var comparison struct{ Status string }
+		_, err = c.get(ctx, fmt.Sprintf("compare/%s...%s?per_page=1", commit, tip), &comparison)
+		holds = comparison.Status == "ahead"
+	}
+	if IsNotFound(err) {
+		return false, nil
+	}
+	return holds, doing("looking for a commit on branch "+branch, err)
+}

@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"strconv"
 	"time"
 
-	"github.com/golang-jwt/jwt/v4"
 	gh "github.com/google/go-github/v62/github"
 )
 
@@ -63,18 +61,3 @@ func (a *App) Sent(ctx context.Context, attempt Attempt) (Delivery, error) {
 	}
 	return sent, nil
 }
-
-// sdk acts as the App itself, and not for an installation.
-func (a *App) sdk() *gh.Client { return newSDK(a.endpoints.API, &transport{tokens: appTokens{a}}) }
-
-type appTokens struct{ *App }
-
-// token is dated back, since the two clocks may differ.
-func (a appTokens) token(context.Context) (string, error) {
-	now := time.Now()
-	return jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
-		Issuer: strconv.FormatInt(a.id, 10), IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)), ExpiresAt: jwt.NewNumericDate(now.Add(5 * time.Minute)),
-	}).SignedString(a.key)
-}
-
-func (appTokens) refused() {}

@@ -29,18 +29,15 @@ type variables struct {
 
 // graph takes an answer only if it is whole: with any error, a part of a list may be missing.
 func (c *Client) graph(ctx context.Context, query string, vars variables, into any) error {
-	req, err := c.sdk.NewRequest(http.MethodPost, c.GraphQL(), struct {
+	question := struct {
 		Query     string    `json:"query"`
 		Variables variables `json:"variables"`
-	}{query, vars})
-	if err != nil {
-		return err
-	}
+	}{query, vars}
 	var answer struct {
 		Data   json.RawMessage `json:"data"`
 		Errors []*graphError   `json:"errors"`
 	}
-	resp, err := c.sdk.Do(ctx, req, &answer)
+	resp, err := call(ctx, c.sdk, http.MethodPost, c.GraphQL(), question, &answer)
 	if err != nil {
 		return err
 	}

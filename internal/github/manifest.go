@@ -101,7 +101,7 @@ type Created struct {
 
 // Redeem trades the code with which GitHub sent the browser back for the App's credentials. No error holds the code.
 func (e Endpoints) Redeem(ctx context.Context, code string) (created Created, err error) {
-	resp, err := call(ctx, newSDK(e.API, network), http.MethodPost, "app-manifests/"+url.PathEscape(code)+"/conversions", &created)
+	resp, err := call(ctx, newSDK(e.API, network), http.MethodPost, "app-manifests/"+url.PathEscape(code)+"/conversions", nil, &created)
 	switch {
 	case resp == nil:
 		return created, e.unreachable(err)
@@ -111,13 +111,4 @@ func (e Endpoints) Redeem(ctx context.Context, code string) (created Created, er
 		return created, fmt.Errorf("GitHub answered %s, with no credentials", resp.Status)
 	}
 	return created, nil
-}
-
-// call is for answers that the SDK's types do not hold in full, such as permissions that came after it.
-func call(ctx context.Context, sdk *gh.Client, method, path string, into any) (*gh.Response, error) {
-	req, err := sdk.NewRequest(method, path, nil)
-	if err != nil {
-		return nil, err
-	}
-	return sdk.Do(ctx, req, into)
 }

@@ -30,7 +30,10 @@ type branchRule struct {
 	Type       string
 	Ruleset    int64 `json:"ruleset_id"`
 	Parameters struct {
-		Checks []struct{ Context string } `json:"required_status_checks"`
+		Checks       []struct{ Context string } `json:"required_status_checks"`
+		Approvals    int                        `json:"required_approving_review_count"`
+		DismissStale bool                       `json:"dismiss_stale_reviews_on_push"`
+		LastPush     bool                       `json:"require_last_push_approval"`
 	}
 }
 
@@ -81,6 +84,7 @@ func (c *Client) guardOf(ctx context.Context, branch string) (guard branchGuard,
 	return guard, rules, err
 }
 
+// rulesOf reads them by hand, since go-github v62 fails on the rule types that came after it.
 func (c *Client) rulesOf(ctx context.Context, branch string) (all []branchRule, _ error) {
 	for r, err := range paged(func(page gh.ListOptions) (rules []branchRule, resp *gh.Response, err error) {
 		resp, err = c.get(ctx, fmt.Sprintf("rules/branches/%s?per_page=%d&page=%d", url.PathEscape(branch), page.PerPage, page.Page), &rules)

@@ -139,3 +139,18 @@ func (c *Client) PullCommits(ctx context.Context, pull int) (ids []string, _ err
 	}
 	return ids, nil
 }
+
+// Labeller returns who last put a label on a pull request, or nothing if GitHub does not say.
+func (c *Client) Labeller(ctx context.Context, pull int, label string) (login string, _ error) {
+	for event, err := range paged(func(page gh.ListOptions) ([]*gh.IssueEvent, *gh.Response, error) {
+		return c.sdk.Issues.ListIssueEvents(ctx, c.owner, c.name, pull, &page)
+	}) {
+		if err != nil {
+			return "", fmt.Errorf("reading who labelled #%d: %w", pull, err)
+		}
+		if event.GetEvent() == "labeled" && strings.EqualFold(event.GetLabel().GetName(), label) {
+			login = event.GetActor().GetLogin()
+		}
+	}
+	return login, nil
+}

@@ -26,7 +26,7 @@ func (r Registration) InstallPage() string { return r.Page + "/installations/new
 
 // Registration reads the App, which proves its id and key.
 func (a *App) Registration(ctx context.Context) (r Registration, err error) {
-	resp, err := call(ctx, a.sdk(), http.MethodGet, "app", &r)
+	resp, err := call(ctx, a.sdk(), http.MethodGet, "app", nil, &r)
 	switch {
 	case resp == nil || resp.StatusCode >= http.StatusInternalServerError:
 		return r, a.endpoints.unreachable(err)
@@ -56,7 +56,7 @@ type Installation struct {
 
 // Installation returns the one that reaches a repo, or ErrNotInstalled.
 func (a *App) Installation(ctx context.Context, repo string) (i Installation, err error) {
-	if _, err = call(ctx, a.sdk(), http.MethodGet, "repos/"+repo+"/installation", &i); IsNotFound(err) {
+	if _, err = call(ctx, a.sdk(), http.MethodGet, "repos/"+repo+"/installation", nil, &i); IsNotFound(err) {
 		err = ErrNotInstalled
 	}
 	return i, doing("looking up the App's installation on "+repo, err)
@@ -75,7 +75,7 @@ func (a *App) Hook(ctx context.Context) (Hook, error) {
 		ContentType string `json:"content_type"`
 		Insecure    any    `json:"insecure_ssl"` // a string or a number
 	}
-	if _, err := call(ctx, a.sdk(), http.MethodGet, "app/hook/config", &config); IsNotFound(err) {
+	if _, err := call(ctx, a.sdk(), http.MethodGet, "app/hook/config", nil, &config); IsNotFound(err) {
 		return Hook{}, nil
 	} else if err != nil {
 		return Hook{}, doing("reading the App's webhook", err)

@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"errors"
 
 	gh "github.com/google/go-github/v62/github"
 )
@@ -79,6 +78,3 @@ func (c *Client) LoginOf(ctx context.Context, token string) (string, error) {
 	}
 	return user.GetLogin(), doing("looking up whose a token is", err)
 }
-
-// IsRefusal reports whether GitHub has said no, so that asking again would change nothing.
-func IsRefusal(err error) bool { return status(err)/100 == 4 || errors.Is(err, ErrNotInstalled) }

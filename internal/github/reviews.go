@@ -160,3 +160,11 @@ func (c *Client) DismissReview(ctx context.Context, pull int, r Review, reason s
 	}
 	return doing(fmt.Sprintf("dismissing a review of #%d", pull), err)
 }
+
+// ClaimedKind is that of the remark's marker, whoever wrote it.
+func (r Remark) ClaimedKind() string {
+	if kind, _ := unmarked(r.Text); !r.Own && kind != "" {
+		return kind
+	}
+	return r.Kind
+}

@@ -129,10 +129,7 @@ func (n threadNode) with(comments []commentNode, login string) ReviewThread {
 // After an error, read the thread again before the next try: it may have been posted all the same.
 func (c *Client) Reply(ctx context.Context, pull int, t ReviewThread, kind, text string) error {
 	path := fmt.Sprintf("repos/%s/pulls/%d/comments/%d/replies", c.Repo(), pull, t.Comments[0].ID)
-	req, err := c.sdk.NewRequest(http.MethodPost, path, gh.PullRequestComment{Body: new(marked(kind, text))})
-	if err == nil {
-		_, err = c.sdk.Do(ctx, req, nil)
-	}
+	_, err := call(ctx, c.sdk, http.MethodPost, path, gh.PullRequestComment{Body: new(marked(kind, text))}, nil)
 	if status(err) == http.StatusNotFound {
 		err = ErrGone
 	}

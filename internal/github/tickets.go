@@ -52,12 +52,7 @@ func ticketOf(i *gh.Issue) Ticket {
 
 // onIssues makes a call under the repo's /issues.
 func (c *Client) onIssues(ctx context.Context, method, path string, body, into any) (*gh.Response, error) {
-	c = c.with(c.Repo(), &writeIssues)
-	req, err := c.sdk.NewRequest(method, "repos/"+c.Repo()+"/issues"+path, body)
-	if err != nil {
-		return nil, err
-	}
-	return c.sdk.Do(ctx, req, into)
+	return call(ctx, c.with(c.Repo(), &writeIssues).sdk, method, "repos/"+c.Repo()+"/issues"+path, body, into)
 }
 
 // issueList yields a list whose path ends in ? or &. If now is not nil, it gets the time of the first reply on GitHub's clock.

@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
-
-	"github.com/bradleyfalzon/ghinstallation/v2"
 )
 
 const maxTries = 3
@@ -21,22 +18,6 @@ func isBlank(resp *http.Response) bool {
 	return resp.ContentLength == 0 && (resp.StatusCode == http.StatusOK || resp.StatusCode == http.StatusCreated)
 }
 
-// IsOutage reports whether err says that GitHub's API is down or out of reach.
-func IsOutage(err error) bool {
-	if refusal, ok := errors.AsType[*ghinstallation.HTTPError](err); ok { // met in asking for a token
-		return refusal.Response == nil || refusal.Response.StatusCode >= http.StatusInternalServerError
-	}
-	if request, ok := errors.AsType[*url.Error](err); ok && request.Timeout() { // of this, the HTTP client keeps only the text
-		return true
-	}
-	return status(err) >= http.StatusInternalServerError || errors.As(err, new(unanswered))
-}
-
-// unanswered tells a lost call to GitHub from one to a host or a cloud.
-type unanswered struct{ error }
-
-func (u unanswered) Unwrap() error { return u.error }
-
 // network keeps enough connections open for the calls that a plan makes side by side.
 var network = func() http.RoundTripper {
 	t := http.DefaultTransport.(*http.Transport).Clone()
@@ -46,10 +27,10 @@ var network = func() http.RoundTripper {
 	return discreet{t}
 }()
 
-// tokenSource hands out the token to use now, and is told when GitHub has refused it.
+// tokenSource hands out the token to use now. After renew, that is a new one if it can make any.
 type tokenSource interface {
 	token(ctx context.Context) (string, error)
-	refused()
+	renew()
 }
 
 // transport adds the token, keeps to rate limits, and repeats a request where that cannot do anything twice.
@@ -81,7 +62,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 				return nil, limit
 			}
 		case resp.StatusCode == http.StatusUnauthorized && !renewed:
-			t.tokens.refused()
+			t.tokens.renew()
 			renewed = true
 		case (resp.StatusCode >= 500 || isBlank(resp)) && req.Method == http.MethodGet && try < maxTries:
 			backoff = time.Duration(try) * 100 * time.Millisecond
