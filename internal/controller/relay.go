@@ -50,6 +50,7 @@ func (f *Fleet) Relay(ctx context.Context, since map[string]time.Time, tell func
 				return nil
 			}
 			defer v.Close()
+			v.brief = true
 			for _, i := range squad {
 				v.agent = agents[i]
 				beats[i], failures[i] = v.Heartbeats(ctx, beatsRead)

@@ -28,6 +28,8 @@ type Visit struct {
 	client      *gateway.Client // nil until it is needed
 	runs        *run.Runner
 	redactor    secret.Redactor
+	jobs        []gateway.StoredJob // as last listed
+	brief       bool                // it lists them only once
 }
 
 // Visit enters the host that has an agent's newest memory.
@@ -83,8 +85,10 @@ func (v *Visit) heartbeat(ctx context.Context) (id string, err error) {
 	if err != nil {
 		return "", err
 	}
-	jobs, err := client.Jobs(ctx)
-	for _, job := range jobs {
+	if v.jobs == nil || !v.brief {
+		v.jobs, err = client.Jobs(ctx)
+	}
+	for _, job := range v.jobs {
 		if job.Agent == v.agent && job.Key == schedule.Key {
 			return job.ID, nil
 		}
