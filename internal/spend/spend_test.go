@@ -1,6 +1,7 @@
 package spend_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -54,4 +55,12 @@ func TestTokens_AreShownInThreeDigits(t *testing.T) {
 	for n, want := range map[int]string{0: "0", 999: "999", 1000: "1k", 12_345: "12.3k", 999_600: "1M", 2e6: "2M", 1e12: "1000B"} {
 		assert.Equal(t, want, words.Tokens(n))
 	}
+}
+
+func TestBySubject_JoinsOneRepoInAnyLetterCase(t *testing.T) {
+	report := spend.Report{Agents: []spend.Agent{
+		{Name: "eng", Subjects: []spend.Subject{{Subject: "acme/shop#1", Tokens: spend.Tokens{Input: 100}}}},
+		{Name: "qa", Subjects: []spend.Subject{{Subject: "Acme/Shop#1", Tokens: spend.Tokens{Input: 20}}}},
+	}}
+	assert.Equal(t, spend.Table{{"acme/shop#1", "120", "eng, qa"}}, report.BySubject(5, strings.TrimSpace)[1:])
 }

@@ -62,20 +62,27 @@ func (r Report) ByDay() Table {
 
 // BySubject has at most so many pull requests and tickets, the dearest first, each with all its agents' tokens.
 func (r Report) BySubject(most int, title func(subject string) string) Table {
-	var subjects []Subject
-	at, agents := map[string]int{}, map[string][]string{}
+	type row struct {
+		subject string
+		tokens  Tokens
+		agents  []string
+	}
+	var subjects []*row
+	rows := map[string]*row{}
 	for _, a := range r.Agents {
 		for _, s := range a.Subjects {
-			if agents[s.Subject] = append(agents[s.Subject], a.Name); len(agents[s.Subject]) == 1 {
-				at[s.Subject], subjects = len(subjects), append(subjects, Subject{Subject: s.Subject})
+			key := strings.ToLower(s.Subject)
+			if rows[key] == nil {
+				rows[key] = &row{subject: s.Subject}
+				subjects = append(subjects, rows[key])
 			}
-			subjects[at[s.Subject]].Tokens = subjects[at[s.Subject]].Tokens.Add(s.Tokens)
+			rows[key].tokens, rows[key].agents = rows[key].tokens.Add(s.Tokens), append(rows[key].agents, a.Name)
 		}
 	}
-	slices.SortStableFunc(subjects, func(a, b Subject) int { return byCount(b.Tokens, a.Tokens) })
+	slices.SortStableFunc(subjects, func(a, b *row) int { return byCount(b.tokens, a.tokens) })
 	table := Table{{"Pull request or ticket", "Tokens", "Agents"}}
 	for _, s := range subjects[:min(most, len(subjects))] {
-		table = append(table, []string{markdown.Line(markdown.Cut(title(s.Subject), 70)), words.Tokens(s.Tokens.Counted()), strings.Join(agents[s.Subject], ", ")})
+		table = append(table, []string{markdown.Line(markdown.Cut(title(s.subject), 70)), words.Tokens(s.tokens.Counted()), strings.Join(s.agents, ", ")})
 	}
 	if more := len(subjects) - most; more > 0 {
 		table = append(table, []string{fmt.Sprintf("and %d more", more), "", ""})
