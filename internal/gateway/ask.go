@@ -24,22 +24,6 @@ type Turn struct {
 	Timeout time.Duration // zero for the gateway's own
 }
 
-// Usage counts tokens.
-type Usage struct {
-	Input      int `json:"input"`
-	Output     int `json:"output"`
-	CacheRead  int `json:"cacheRead"`
-	CacheWrite int `json:"cacheWrite"`
-}
-
-// Add returns the sum.
-func (u Usage) Add(v Usage) Usage {
-	return Usage{u.Input + v.Input, u.Output + v.Output, u.CacheRead + v.CacheRead, u.CacheWrite + v.CacheWrite}
-}
-
-// Total is the number of tokens of all kinds.
-func (u Usage) Total() int { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
-
 // Reply is how a turn ended.
 type Reply struct {
 	Text    string
@@ -127,4 +111,19 @@ func (c *Client) Ask(ctx context.Context, agent, session, message string) (strin
 		return "", fmt.Errorf("asking %s: %w", agent, err)
 	}
 	return reply.Text, nil
+}
+
+// Tell gives an agent a message in its main session, and returns once the gateway has taken it. The answer stays there.
+func (c *Client) Tell(ctx context.Context, agent, message string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	taken := false
+	_, err := c.Send(ctx, Turn{Session: Session{agent, "main"}, Key: rand.Text(), Message: message}, func() {
+		taken = true
+		cancel()
+	})
+	if taken {
+		return nil
+	}
+	return err
 }

@@ -196,3 +196,14 @@ func (c *Client) SyncJobs(ctx context.Context, prefix string, want []Job, off ..
 	}
 	return changed, nil
 }
+
+// EnableJob turns a job on or off by its ID.
+func (c *Client) EnableJob(ctx context.Context, id string, on bool) error {
+	type patch struct {
+		Enabled bool `json:"enabled"`
+	}
+	return c.write(ctx, "cron.update", struct {
+		ID    string `json:"id"`
+		Patch patch  `json:"patch"`
+	}{id, patch{on}})
+}

@@ -44,13 +44,18 @@ func (c *Client) Daily(ctx context.Context, agent, zone, from string, patience t
 	}
 }
 
-// EnableJob turns a job on or off by its ID.
-func (c *Client) EnableJob(ctx context.Context, id string, on bool) error {
-	type patch struct {
-		Enabled bool `json:"enabled"`
-	}
-	return c.write(ctx, "cron.update", struct {
-		ID    string `json:"id"`
-		Patch patch  `json:"patch"`
-	}{id, patch{on}})
+// Usage counts tokens.
+type Usage struct {
+	Input      int `json:"input"`
+	Output     int `json:"output"`
+	CacheRead  int `json:"cacheRead"`
+	CacheWrite int `json:"cacheWrite"`
 }
+
+// Add returns the sum.
+func (u Usage) Add(v Usage) Usage {
+	return Usage{u.Input + v.Input, u.Output + v.Output, u.CacheRead + v.CacheRead, u.CacheWrite + v.CacheWrite}
+}
+
+// Total is the number of tokens of all kinds.
+func (u Usage) Total() int { return u.Input + u.Output + u.CacheRead + u.CacheWrite }

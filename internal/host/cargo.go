@@ -3,16 +3,13 @@ package host
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/clawup/clawup/internal/release"
 )
@@ -154,7 +151,7 @@ func (s *Session) Unpack(ctx context.Context, archive io.Reader) (digest string,
 // Place gives agents the memory that was unpacked, and takes what else is in reach.
 // names maps an agent's name here to its name in the cargo. What is displaced goes to saved/.
 func (s *Session) Place(ctx context.Context, state State, cargo Cargo, names map[string]string, reach Reach) error {
-	id := time.Now().UTC().Format("20060102T150405Z-") + rand.Text()[:4] + "-displaced"
+	id := newID() + "-displaced"
 	var calls [][]string
 	for to, from := range names {
 		calls = append(calls, []string{"place-agent", id, cmp.Or(cargo.Workspace, "home/"+release.WorkspaceDir(from)), from, to})
@@ -227,69 +224,4 @@ func (s *Session) Erase(ctx context.Context, state State, agents []string) error
 		return err
 	}
 	return s.writeRecord(ctx, state.without(agents), nil)
-}
-
-// Agents names those of the record's release.
-func (s State) Agents() (names []string) {
-	if s.Record != nil {
-		for _, agent := range s.Record.Release.Agents {
-			names = append(names, agent.Name)
-		}
-	}
-	return names
-}
-
-// Serves reports whether the agent is in the release that is installed.
-func (s State) Serves(agent string) bool { return s.Installed() && slices.Contains(s.Agents(), agent) }
-
-// Departed reports whether the agent has left the host, and its memory has stayed.
-func (s State) Departed(agent string) bool {
-	return s.Record != nil && slices.ContainsFunc(s.Record.Departed, func(a release.Agent) bool { return a.Name == agent })
-}
-
-// without is a copy of the record that knows nothing of these agents.
-func (s State) without(agents []string) *Record {
-	record := *cmp.Or(s.Record, &Record{Version: recordVersion, Release: &release.Release{}})
-	named := func(a release.Agent) bool { return slices.Contains(agents, a.Name) }
-	record.Release = new(*record.Release)
-	record.Release.Agents = slices.DeleteFunc(slices.Clone(record.Release.Agents), named)
-	record.Departed = slices.DeleteFunc(slices.Clone(record.Departed), named)
-	record.Seeded = slices.DeleteFunc(slices.Clone(record.Seeded), func(seed string) bool {
-		agent, _, _ := strings.Cut(seed, "/")
-		return slices.Contains(agents, agent)
-	})
-	return &record
-}
-
-func (s *Session) writeRecord(ctx context.Context, record *Record, stored map[string][]byte) error {
-	var files archive
-	for _, data := range stored {
-		files.add(volumeDir+"/files/"+hash(string(data)), string(data))
-	}
-	files.add(volumeDir+"/record/record.new", string(must(json.Marshal(record)))+"\n")
-	files.add(volumeDir+"/record/record.whole", "")
-	_, err := s.run(ctx, step{script: "record", input: files.bytes(), limit: longStep})
-	return err
-}
-
-// stream runs one script in a shell of its own, for input or output of any size. If ctx ends, so does the link.
-func stream(ctx context.Context, link Link, in io.Reader, out io.Writer, name string, args ...string) error {
-	shell, err := runProgram(ctx, link, name, args...)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrLost, err)
-	}
-	defer context.AfterFunc(ctx, link.Close)()
-	if in != nil {
-		_, err = io.Copy(shell.In, in)
-	}
-	shell.In.Close()
-	if _, outErr := io.Copy(out, shell.Out); outErr != nil {
-		// The script must get to its end, or the session could not be used to start the gateway again.
-		_, _ = io.Copy(io.Discard, shell.Out)
-		err = outErr
-	}
-	if stderr, exit := shell.Wait(); exit != nil {
-		err = errors.Join(ctx.Err(), err, &StepError{Script: name, Output: lastLines(stderr)})
-	}
-	return err
 }

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/clawup/clawup/internal/release"
 )
-
-// Equals reports whether the record is of the payload's release. The config is not compared, as a volume does not keep it.
-func (r *Record) Equals(p *Payload) bool { return sameJSON(r.Release, p.Sealed) }
 
 // UnreadableError says why what an agent has at a path is not read.
 type UnreadableError struct{ Why string }
@@ -41,4 +39,31 @@ func (s *Session) ReadFile(ctx context.Context, agent, path string, limit int) (
 		return "", &UnreadableError{fmt.Sprintf("it has more than %d bytes", limit)}
 	}
 	return string(data), err
+}
+
+// Edits returns which of git's files the agents have changed or deleted, and the last edits that switches have saved.
+func (s *Session) Edits(ctx context.Context, record *Record) (edited, saved []Edit, err error) {
+	var paths strings.Builder
+	var edits []Edit
+	var sums []string
+	for _, agent := range record.Release.Agents {
+		for _, file := range agent.Files {
+			if path := release.WorkspaceDir(agent.Name) + "/" + file.Path; !file.Seeded() {
+				paths.WriteString(path + "\n")
+				edits = append(edits, Edit{Agent: agent.Name, Path: file.Path})
+				sums = append(sums, file.Data+"  "+path)
+			}
+		}
+	}
+	told, err := s.run(ctx, step{script: "as-agent", args: []string{script("inspect")}, input: []byte(paths.String())})
+	if err != nil {
+		return nil, nil, err
+	}
+	found := setOf(told["sum"])
+	for i, sum := range sums {
+		if !found[sum] {
+			edited = append(edited, edits[i])
+		}
+	}
+	return edited, savedEdits(told), nil
 }

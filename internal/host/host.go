@@ -5,11 +5,13 @@ package host
 import (
 	"archive/tar"
 	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"embed"
 	"fmt"
 	"io"
 	"strings"
+	"time"
 )
 
 //go:embed scripts system
@@ -36,6 +38,9 @@ func script(name string) string {
 }
 
 func hash(data string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(data))) }
+
+// newID names a folder of what a switch or a move has put aside. Ids sort by time.
+func newID() string { return time.Now().UTC().Format("20060102T150405Z-") + rand.Text()[:4] }
 
 // archive is a tar file that a script unpacks at the machine's root.
 type archive struct {

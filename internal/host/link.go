@@ -85,3 +85,25 @@ func (b *bounded) Read(p []byte) (int, error) {
 
 // DialGateway connects to the host's gateway. It may be called beside the session's other methods.
 func (s *Session) DialGateway(ctx context.Context) (net.Conn, error) { return s.link.DialGateway(ctx) }
+
+// stream runs one script in a shell of its own, for input or output of any size. If ctx ends, so does the link.
+func stream(ctx context.Context, link Link, in io.Reader, out io.Writer, name string, args ...string) error {
+	shell, err := runProgram(ctx, link, name, args...)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	defer context.AfterFunc(ctx, link.Close)()
+	if in != nil {
+		_, err = io.Copy(shell.In, in)
+	}
+	shell.In.Close()
+	if _, outErr := io.Copy(out, shell.Out); outErr != nil {
+		// The script must get to its end, or the session could not be used to start the gateway again.
+		_, _ = io.Copy(io.Discard, shell.Out)
+		err = outErr
+	}
+	if stderr, exit := shell.Wait(); exit != nil {
+		err = errors.Join(ctx.Err(), err, &StepError{Script: name, Output: lastLines(stderr)})
+	}
+	return err
+}

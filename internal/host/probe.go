@@ -143,37 +143,28 @@ func contents(r, sealed *release.Release) map[string]string {
 	return data
 }
 
-// Edits returns which of git's files the agents have changed or deleted, and the last edits that switches have saved.
-func (s *Session) Edits(ctx context.Context, record *Record) (edited, saved []Edit, err error) {
-	var paths strings.Builder
-	var edits []Edit
-	var sums []string
-	for _, agent := range record.Release.Agents {
-		for _, file := range agent.Files {
-			if path := release.WorkspaceDir(agent.Name) + "/" + file.Path; !file.Seeded() {
-				paths.WriteString(path + "\n")
-				edits = append(edits, Edit{Agent: agent.Name, Path: file.Path})
-				sums = append(sums, file.Data+"  "+path)
-			}
-		}
-	}
-	told, err := s.run(ctx, step{script: "as-agent", args: []string{script("inspect")}, input: []byte(paths.String())})
-	if err != nil {
-		return nil, nil, err
-	}
-	found := setOf(told["sum"])
-	for i, sum := range sums {
-		if !found[sum] {
-			edited = append(edited, edits[i])
-		}
-	}
-	return edited, savedEdits(told), nil
-}
-
 func setOf(values []string) map[string]bool {
 	set := make(map[string]bool, len(values))
 	for _, v := range values {
 		set[v] = true
 	}
 	return set
+}
+
+// Agents names those of the record's release.
+func (s State) Agents() (names []string) {
+	if s.Record != nil {
+		for _, agent := range s.Record.Release.Agents {
+			names = append(names, agent.Name)
+		}
+	}
+	return names
+}
+
+// Serves reports whether the agent is in the release that is installed.
+func (s State) Serves(agent string) bool { return s.Installed() && slices.Contains(s.Agents(), agent) }
+
+// Departed reports whether the agent has left the host, and its memory has stayed.
+func (s State) Departed(agent string) bool {
+	return s.Record != nil && slices.ContainsFunc(s.Record.Departed, func(a release.Agent) bool { return a.Name == agent })
 }

@@ -2,10 +2,13 @@ package host
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/clawup/clawup/internal/release"
 	"github.com/clawup/clawup/internal/secret"
@@ -105,3 +108,31 @@ func (r *Record) next(sealed *release.Release) *Record {
 	next.Seeded = slices.Compact(next.Seeded)
 	return next
 }
+
+// without is a copy of the record that knows nothing of these agents.
+func (s State) without(agents []string) *Record {
+	record := *cmp.Or(s.Record, &Record{Version: recordVersion, Release: &release.Release{}})
+	named := func(a release.Agent) bool { return slices.Contains(agents, a.Name) }
+	record.Release = new(*record.Release)
+	record.Release.Agents = slices.DeleteFunc(slices.Clone(record.Release.Agents), named)
+	record.Departed = slices.DeleteFunc(slices.Clone(record.Departed), named)
+	record.Seeded = slices.DeleteFunc(slices.Clone(record.Seeded), func(seed string) bool {
+		agent, _, _ := strings.Cut(seed, "/")
+		return slices.Contains(agents, agent)
+	})
+	return &record
+}
+
+func (s *Session) writeRecord(ctx context.Context, record *Record, stored map[string][]byte) error {
+	var files archive
+	for _, data := range stored {
+		files.add(volumeDir+"/files/"+hash(string(data)), string(data))
+	}
+	files.add(volumeDir+"/record/record.new", string(must(json.Marshal(record)))+"\n")
+	files.add(volumeDir+"/record/record.whole", "")
+	_, err := s.run(ctx, step{script: "record", input: files.bytes(), limit: longStep})
+	return err
+}
+
+// Equals reports whether the record is of the payload's release. The config is not compared, as a volume does not keep it.
+func (r *Record) Equals(p *Payload) bool { return sameJSON(r.Release, p.Sealed) }

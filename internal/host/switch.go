@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -119,7 +118,7 @@ func (c Change) archive() []byte {
 		{c.Restart, pendingDir + "snapshot.sh", script("snapshot")},
 		{c.Restart, pendingDir + "state.sh", script("state")},
 		{c.Restart || c.Tools, pendingDir + "equip.sh", script("equip")},
-		{true, pendingDir + "id", time.Now().UTC().Format("20060102T150405Z-") + rand.Text()[:4] + "\n"},
+		{true, pendingDir + "id", newID() + "\n"},
 		{true, pendingDir + "first.plan", first},
 		{true, pendingDir + "last.plan", last},
 		{true, pendingDir + "keep", keep.String()},

@@ -10,23 +10,6 @@ import (
 	"github.com/clawup/clawup/internal/release"
 )
 
-func notLive(agent string) error {
-	return fmt.Errorf("%s does not run on any machine that this controller can see", agent)
-}
-
-// visitAgent finds the machine that has an agent's newest memory.
-func (r *Reconciler) visitAgent(ctx context.Context, set *release.Set, agent string) (*apply, *site, error) {
-	a, err := r.visit(ctx, set, Run{})
-	if err != nil {
-		return nil, nil, err
-	}
-	s := a.view.owner(agent).site
-	if s == nil || s.machine == nil {
-		return nil, nil, notLive(agent)
-	}
-	return a, s, nil
-}
-
 // Log is the end of a gateway's output. It may hold secrets, addresses and what an agent wrote.
 type Log struct {
 	Agents []string // all that the gateway runs

@@ -23,15 +23,16 @@ type apply struct {
 	*Reconciler
 	work string // what the hosts are locked for, unless that is an apply
 	resolved
-	view       *view
-	run        Run
-	patience   Patience
-	log        *slog.Logger
-	canaries   canaries
-	formerly   func() (map[string][]string, error)
-	fresh      freshView
-	stale      atomic.Bool
-	only, left cutOff // by the round before, and by this one
+	view     *view
+	run      Run
+	patience Patience
+	log      *slog.Logger
+	canaries canaries
+	formerly func() (map[string][]string, error)
+	fresh    freshView
+	stale    atomic.Bool
+	only     cutOff // what the round before has left to this one; nil for all hosts
+	left     cutOff // what this round leaves to the next
 
 	progressMu sync.Mutex
 	tipMu      sync.Mutex

@@ -40,32 +40,6 @@ func (r *Reconciler) Backup(ctx context.Context, set *release.Set, run Run, keep
 	return report, ctx.Err()
 }
 
-// visit prepares work on hosts that deploys nothing, and so needs no secret.
-func (r *Reconciler) visit(ctx context.Context, set *release.Set, run Run) (*apply, error) {
-	secrets, err := r.resolve(set)
-	if err != nil {
-		return nil, err
-	}
-	a := r.newApply(secrets, run)
-	a.view, err = r.observe(ctx, secrets.set)
-	return a, err
-}
-
-// enterAsItIs locks a host, and starts or sets up nothing.
-func (h *hostApply) enterAsItIs(ctx context.Context) error {
-	if h.unread != nil {
-		return unreachable(h.unread)
-	}
-	notReady := &failure{what: "the host's volume is not on a running machine", next: "Apply, and try again."}
-	if h.machine == nil || !h.machine.Running || h.machine.BootNonce != "" {
-		return notReady
-	}
-	if h.do(ctx, h.enter, h.probe); h.err == nil && (!h.state.Mounted || h.state.Pending) {
-		return notReady
-	}
-	return h.err
-}
-
 func (h *hostApply) backUp(ctx context.Context, keep Keep) error {
 	unit, err := h.session.Unit(ctx)
 	if unit.Running {

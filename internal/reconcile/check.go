@@ -135,18 +135,6 @@ func (h *hostApply) checkOwnership(ctx context.Context) error {
 	return nil
 }
 
-func (c memoryCopy) same(other memoryCopy) bool {
-	if c.site == nil || other.site == nil {
-		return c.site == other.site
-	}
-	return c.at == other.at && c.generation == other.generation
-}
-
-// confirmable is a failure that Run.Confirmed overrides.
-type confirmable struct{ *failure }
-
-func (c confirmable) Unwrap() error { return c.failure }
-
 func (a *apply) overtaken(deed string) error {
 	a.stale.Store(true)
 	return &failure{what: "another controller " + deed + " during this apply", next: nextRetry}

@@ -29,82 +29,82 @@ func (h *hostApply) deploy(ctx context.Context) error {
 	return r.conclude(ctx)
 }
 
-func (h *rollout) close() {
-	if h.gw != nil {
-		h.gw.close()
+func (r *rollout) close() {
+	if r.gw != nil {
+		r.gw.close()
 	}
 }
 
-func (h *rollout) stage(ctx context.Context) error {
-	change := host.Compare(h.state, h.payload)
-	change.Commit, change.WorkingTree = h.run.Commit, h.run.WorkingTree
-	if !h.state.Installed() && !h.retyped {
-		h.report.Outcome = Created
+func (r *rollout) stage(ctx context.Context) error {
+	change := host.Compare(r.state, r.payload)
+	change.Commit, change.WorkingTree = r.run.Commit, r.run.WorkingTree
+	if !r.state.Installed() && !r.retyped {
+		r.report.Outcome = Created
 	}
-	h.gw = &watch{session: h.session, tokens: h.Keys.GatewayTokens(h.name), patience: h.patience}
+	r.gw = r.watchGateway()
 	needsRestart := change.Restart // no run can finish on a gateway that is restarted for not answering
-	if !change.Restart && !h.gw.up(ctx, change.Config || change.Secrets || change.Schedules) {
+	if !change.Restart && !r.gw.up(ctx, change.Config || change.Secrets || change.Schedules) {
 		change.Restart = true
 	}
-	h.change = change
-	if err := h.approveHooks(change); err != nil {
+	r.change = change
+	if err := r.approveHooks(change); err != nil {
 		return err
 	}
-	if err := h.vet(ctx, change); err != nil {
-		return h.reject(ctx, change, err)
+	if err := r.vet(ctx, change); err != nil {
+		return r.reject(ctx, change, err)
 	}
-	if err := h.listAgents(ctx); err != nil {
+	if err := r.listAgents(ctx); err != nil {
 		return err
 	}
 
 	if needsRestart {
-		if err := h.drain(ctx); err != nil {
+		if err := r.drain(ctx); err != nil {
 			return hostFailure("waiting for the agents' runs", err)
 		}
 	}
 
-	holds, err := h.session.Holds(ctx, h.state, h.payload.Sealed, h.want.Config)
+	holds, err := r.session.Holds(ctx, r.state, r.payload.Sealed, r.want.Config)
 	if err != nil {
 		return hostFailure("reading the host", err)
 	}
 	// An equal release needs no write, unless that is to clear the mark of a working tree or of a failure.
-	if change.Restart || !holds || h.state.Record.WorkingTree && !h.run.WorkingTree || h.state.Rejected(h.payload) {
-		h.changed()
-		return h.switchIn(ctx)
+	if change.Restart || !holds || r.state.Record.WorkingTree && !r.run.WorkingTree || r.state.Rejected(r.payload) {
+		r.changed()
+		return r.switchIn(ctx)
 	}
 	return nil
 }
 
 // conclude makes a staged release final.
-func (h *rollout) conclude(ctx context.Context) error {
-	if h.switched {
-		h.switched = false
-		if err := h.session.Commit(ctx); err != nil {
-			return h.abandon(ctx, err)
+func (r *rollout) conclude(ctx context.Context) error {
+	if r.switched {
+		r.switched = false
+		if err := r.session.Commit(ctx); err != nil {
+			return r.abandon(ctx, err)
 		}
-		h.addEdits(h.edits)
+		r.addEdits(r.edits)
 	}
-	if h.change.Schedules || h.change.Restart {
-		h.changed()
-		if err := h.syncSchedules(ctx, h.gw); err != nil {
+	if r.change.Schedules || r.change.Restart {
+		r.changed()
+		if err := r.syncSchedules(ctx, r.gw); err != nil {
 			return err
 		}
 	}
-	if h.change.Untidy() {
-		return h.removeTools(ctx)
+	if r.change.Untidy() {
+		return r.removeTools(ctx)
 	}
 	return nil
 }
 
 // withdraw takes back a staged release that is sound, because another host has failed.
-func (h *rollout) withdraw(ctx context.Context) error {
-	if !h.switched {
+func (r *rollout) withdraw(ctx context.Context) error {
+	if !r.switched {
 		return nil
 	}
-	h.switched = false
-	outcome, cause := h.report.Outcome, &failure{what: "its release was taken back, because a move of memory failed on another host", next: nextRetry}
-	if h.rollBack(context.WithoutCancel(ctx), cause) {
-		h.report.Outcome = outcome
+	r.switched = false
+	outcome, cause := r.report.Outcome, &failure{what: "its release was taken back, because a move of memory failed on another host", next: nextRetry}
+	if r.rollBack(context.WithoutCancel(ctx), cause) {
+		r.report.Outcome = outcome
 		return nil
 	}
 	return cause
@@ -118,7 +118,7 @@ func (h *hostApply) reject(ctx context.Context, change host.Change, cause error)
 		err = h.session.Tidy(ctx)
 	}
 	if err != nil && !errors.Is(err, host.ErrLost) {
-		h.log.Warn("could not clear up after a failed release", "host", h.name, "detail", h.redactor.Redact(err.Error()))
+		h.warn("could not clear up after a failed release", err)
 	}
 	return cause
 }
@@ -145,58 +145,58 @@ func (h *hostApply) vet(ctx context.Context, change host.Change) error {
 	return h.installTools(ctx, change)
 }
 
-func (h *rollout) switchIn(ctx context.Context) (err error) {
-	if h.change.Restart {
-		h.step("starting the gateway")
-		h.report.Restarted = h.report.Restarted || h.state.Installed()
-		h.gw.restarting()
+func (r *rollout) switchIn(ctx context.Context) (err error) {
+	if r.change.Restart {
+		r.step("starting the gateway")
+		r.report.Restarted = r.report.Restarted || r.state.Installed()
+		r.gw.restarting()
 	} else {
-		h.step("switching the release in")
+		r.step("switching the release in")
 	}
-	if h.edits, err = h.session.Switch(ctx, h.change); err == nil {
-		err = h.gw.prove(ctx, h.change, h.want)
+	if r.edits, err = r.session.Switch(ctx, r.change); err == nil {
+		err = r.gw.prove(ctx, r.change, r.want)
 	}
 	if err != nil {
-		return h.abandon(ctx, err)
+		return r.abandon(ctx, err)
 	}
-	h.switched = true
+	r.switched = true
 	return nil
 }
 
 // abandon takes back a release that has failed.
-func (h *rollout) abandon(ctx context.Context, err error) error {
+func (r *rollout) abandon(ctx context.Context, err error) error {
 	cause := hostFailure("switching the release in", err)
-	h.rollBack(ctx, cause)
-	return h.reject(ctx, h.change, cause)
+	r.rollBack(ctx, cause)
+	return r.reject(ctx, r.change, cause)
 }
 
 // rollBack takes the switch back, and reports whether the host is as it was. If not, it adds why to cause.
-func (h *rollout) rollBack(ctx context.Context, cause *failure) bool {
-	h.step("rolling back")
-	edits, err := h.session.Undo(ctx, h.edits)
+func (r *rollout) rollBack(ctx context.Context, cause *failure) bool {
+	r.step("rolling back")
+	edits, err := r.session.Undo(ctx, r.edits)
 	if errors.Is(err, host.ErrLost) {
-		h.running = runsUnsettled
+		r.running = runsUnsettled
 		return false
 	}
-	h.addEdits(edits)
+	r.addEdits(edits)
 	switch {
 	case err != nil:
-		h.running = "Unknown: the release could not be taken back in full. The host tries again twice a minute."
+		r.running = "Unknown: the release could not be taken back in full. The host tries again twice a minute."
 		cause.cause = errors.Join(cause.cause, err)
 		return false
-	case !h.state.Installed():
+	case !r.state.Installed():
 		return true
 	}
 
-	restarted := h.change.Restart || h.change.Secrets
-	h.report.Restarted = h.report.Restarted || restarted
-	if err = h.gw.proveBack(ctx, restarted); err == nil {
-		h.report.Outcome = RolledBack
-		h.running = h.previous() + ", put back and answering. Memory is as the agents left it."
+	restarted := r.change.Restart || r.change.Secrets
+	r.report.Restarted = r.report.Restarted || restarted
+	if err = r.gw.proveBack(ctx, restarted); err == nil {
+		r.report.Outcome = RolledBack
+		r.running = r.previous() + ", put back and answering. Memory is as the agents left it."
 		return true
 	}
 	cause.cause = errors.Join(cause.cause, fmt.Errorf("after the rollback: %w", errors.Join(err, errors.Unwrap(err))))
-	h.running = h.previous() + " was put back, but its gateway does not answer from it. Memory is on the volume."
+	r.running = r.previous() + " was put back, but its gateway does not answer from it. Memory is on the volume."
 	return false
 }
 

@@ -43,18 +43,3 @@ func (r *Reconciler) Destroy(ctx context.Context, set *release.Set, run Run) (Re
 func (h *hostApply) markDestroyed(ctx context.Context) error {
 	return h.mark(ctx, func(v *cloud.Volume) { v.Destroyed = true })
 }
-
-// mark changes the labels of the host's volume, if it has one.
-func (h *hostApply) mark(ctx context.Context, change func(*cloud.Volume)) error {
-	if h.volume == nil {
-		return nil
-	}
-	return h.updateVolume(ctx, "labelling the volume", change)
-}
-
-// givenUp reports whether the host's machine is gone on purpose.
-func (s *site) givenUp() bool {
-	return s.destroyed() || s.machine == nil && s.volume != nil && s.volume.Retired
-}
-
-func (s *site) destroyed() bool { return s != nil && s.volume != nil && s.volume.Destroyed }

@@ -16,6 +16,7 @@ const (
 	runsAsBefore  = "Whatever ran before: this apply did not change it."
 	runsNoMachine = "Nothing: the host has no machine. Any memory that it has is on its volume."
 	runsNoRelease = "Nothing: the machine is there, and has no release yet. Any memory that it has is on its volume."
+	runsRestarted = "What ran before. Its gateway was stopped, and is starting again."
 	runsUnknown   = "Unknown. The machine may be off; its volume is untouched."
 	runsUnsettled = "Unknown. Once this apply has let go of the host, the host takes back a release that was not committed."
 )
@@ -81,6 +82,11 @@ func (h *hostApply) describe(err error) *Failure {
 		described.Detail = h.redactor.Redact(strings.TrimSpace(f.cause.Error()))
 	}
 	return described
+}
+
+// warn logs a failure that the work goes on after.
+func (h *hostApply) warn(what string, err error) {
+	h.log.Warn(what, "host", h.report.Host, "detail", h.redactor.Redact(err.Error()))
 }
 
 func releaseName(commit string, workingTree bool) string {

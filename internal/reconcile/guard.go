@@ -14,13 +14,6 @@ import (
 
 const listed = 10 // names in a message
 
-// ConfirmationError stops an apply, before it has changed anything, until Run.Confirmed is set.
-type ConfirmationError struct{ Deed string }
-
-func (e *ConfirmationError) Error() string {
-	return "this apply waits for a confirmation, because it would " + e.Deed
-}
-
 // guard stops the whole apply for what looks like a mistake.
 func (a *apply) guard(ctx context.Context, hosts []*hostApply) error {
 	if err := a.guardOriginals(ctx, hosts); err != nil || a.run.Confirmed {

@@ -57,29 +57,6 @@ func (r *Reconciler) Live(ctx context.Context, set *release.Set) (live, wanted *
 	return live, secrets.set, nil
 }
 
-// look hands read a session that holds no lock, and the host's state.
-// A machine that still has its boot key holds nothing, and read gets no session for it.
-func (r *Reconciler) look(ctx context.Context, s *site, read func(*host.Session, host.State) error) error {
-	switch {
-	case s.unread != nil:
-		return s.unread
-	case !s.machine.Running:
-		return errors.New("the machine is off")
-	case s.machine.BootNonce != "":
-		return read(nil, host.State{})
-	}
-	session, err := r.open(ctx, s, host.Look)
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	state, err := session.Probe(ctx)
-	if err != nil {
-		return err
-	}
-	return read(session, state)
-}
-
 func liveMachine(s *site, state host.State) release.Machine {
 	return release.Machine{Provider: s.at.provider, Region: s.machine.Region, Type: s.machine.Type, Arch: state.Arch, VolumeGB: s.volumeGB()}
 }

@@ -3,8 +3,6 @@ package reconcile
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"reflect"
 	"strings"
 
 	"github.com/clawup/clawup/internal/cloud"
@@ -140,7 +138,7 @@ func (h *hostApply) whileStopped(ctx context.Context, shutDown func() error) err
 		h.step("stopping the gateway")
 		if err := h.session.Stop(ctx); err != nil {
 			// The machine's shutdown stops the gateway too.
-			h.log.Warn("the gateway did not stop cleanly", "host", h.name, "detail", h.redactor.Redact(err.Error()))
+			h.warn("the gateway did not stop cleanly", err)
 		}
 		// Its runs may have taken minutes to finish.
 		err = h.confirmTip(ctx)
@@ -152,7 +150,7 @@ func (h *hostApply) whileStopped(ctx context.Context, shutDown func() error) err
 	if err != nil && h.session != nil {
 		h.running = runsUnknown
 		if h.session.Start(context.WithoutCancel(ctx)) == nil {
-			h.running = "What ran before. Its gateway was stopped, and is starting again."
+			h.running = runsRestarted
 		}
 	}
 	return err
@@ -173,71 +171,4 @@ func (h *hostApply) deleteMachine(ctx context.Context) error {
 		h.machine, h.running = nil, runsNoMachine
 		return nil
 	})
-}
-
-// retire lets the runs finish, deletes the machine and keeps the volume.
-func (h *hostApply) retire(ctx context.Context) error {
-	if h.machine != nil {
-		h.do(ctx, h.approach, h.awaitRuns, h.takeDown)
-	}
-	return h.err
-}
-
-// approach locks and reads a host that is to go, if it can be reached.
-func (h *hostApply) approach(ctx context.Context) error {
-	// A machine that is off, out of reach or still on its boot key has no gateway to stop.
-	if h.machine != nil && h.machine.Running && h.machine.BootNonce == "" && h.session == nil {
-		if err := h.enter(ctx); outOfReach(ctx, err) {
-			h.disconnect()
-			h.log.Warn("retiring a host that cannot be reached", "host", h.name, "detail", errors.Unwrap(err))
-		} else if err != nil {
-			return err
-		} else if h.waited {
-			return h.overtaken("changed the host")
-		} else {
-			h.state, _ = h.session.Probe(ctx) // a host that cannot be read is retired all the same
-		}
-	}
-	return nil
-}
-
-func (h *hostApply) takeDown(ctx context.Context) error {
-	if h.machine == nil {
-		return nil
-	}
-	if agents := h.state.Agents(); agents != nil {
-		h.report.Agents = agents
-	}
-	h.report.Outcome = Retired
-	return h.deleteMachine(ctx)
-}
-
-func (h *hostApply) ensureVolumeSize(ctx context.Context) error {
-	size := h.want.Machine.VolumeGB
-	if h.volume.SizeGB >= size || h.volume.Device == "" {
-		return nil
-	}
-	h.step("growing the volume to %d GB", size)
-	return h.updateVolume(ctx, "growing the volume", func(v *cloud.Volume) { v.SizeGB = size })
-}
-
-// listAgents has the volume's labels name each agent before it can write any memory there.
-func (h *hostApply) listAgents(ctx context.Context) error { return h.label(ctx, h.residents()) }
-
-func (h *hostApply) label(ctx context.Context, agents cloud.Holdings) error {
-	return h.updateVolume(ctx, "labelling the volume", func(v *cloud.Volume) { v.Agents = v.Agents.Merge(agents) })
-}
-
-func (h *hostApply) updateVolume(ctx context.Context, activity string, change func(*cloud.Volume)) error {
-	v := *h.volume
-	if change(&v); reflect.DeepEqual(v, *h.volume) {
-		return nil
-	}
-	v, err := h.cloud.UpdateVolume(ctx, v)
-	if err != nil {
-		return cloudFailure(activity, err)
-	}
-	h.changed()
-	h.volume = &v
-	return nil
 }

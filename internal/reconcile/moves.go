@@ -8,7 +8,6 @@ import (
 
 	"github.com/clawup/clawup/internal/cloud"
 	"github.com/clawup/clawup/internal/host"
-	"github.com/clawup/clawup/internal/release"
 )
 
 // Supply is memory from outside the fleet: a backup, or a server of the original tool.
@@ -56,16 +55,6 @@ func findMoves(v *view, hosts []*hostApply, supplies []Supply) {
 			}
 		}
 	}
-}
-
-// source returns where the agent's memory is, if it has any, and under which name.
-func (v *view) source(agent release.Agent) (*site, string) {
-	own, former := v.owner(agent.Name), v.owner(agent.RenamedFrom)
-	// A rename marks the former name's memory as out of date. Without the mark, the agent was started anew before its rename was declared.
-	if former.site != nil && (own.site == nil || former.generation >= own.generation || v.holds(agent.RenamedFrom)) {
-		return former.site, agent.RenamedFrom
-	}
-	return own.site, agent.Name
 }
 
 func (h *hostApply) take(from *hostApply, supply *Supply, name, formerName string) {

@@ -163,7 +163,7 @@ func (h *hostApply) leaveNetwork(ctx context.Context) error {
 }
 
 func (h *hostApply) recordNode(ctx context.Context, node string) error {
-	return h.updateVolume(ctx, "labelling the volume", func(v *cloud.Volume) { v.Node = node })
+	return h.mark(ctx, func(v *cloud.Volume) { v.Node = node })
 }
 
 func networkFailure(activity string, err error) error {

@@ -38,21 +38,6 @@ type site struct {
 	unread  error // why its labels are unknown
 }
 
-// view is the fleet as one observation found it.
-type view struct {
-	sites  []*site         // sorted by host
-	wanted map[string]bool // by host
-	// copies has, for each agent, the places whose volume has held it: the one that owns it first.
-	copies map[string][]memoryCopy
-	latest map[string]int   // the highest generation that any label speaks of
-	unseen map[string]error // providers and machines that may hold memory, and did not answer
-}
-
-type memoryCopy struct {
-	*site
-	generation int
-}
-
 // observe pairs the wanted releases with the fleet's resources at every provider.
 func (r *Reconciler) observe(ctx context.Context, set *release.Set) (*view, error) {
 	if set.FleetID == "" {
@@ -124,49 +109,6 @@ func doubled(kind string, owner cloud.Owner) error {
 	return fmt.Errorf("more than one %s is labelled as the host %s: take the labels off all but one", kind, owner.Host)
 }
 
-func (v *view) index() {
-	v.copies, v.latest = map[string][]memoryCopy{}, map[string]int{}
-	for _, s := range v.sites {
-		if s.volume != nil {
-			for _, agent := range s.volume.Agents.Names() {
-				v.copies[agent] = append(v.copies[agent], memoryCopy{s, s.volume.Agents[agent]})
-			}
-			for agent, generation := range s.volume.Agents.Known() {
-				v.latest[agent] = max(v.latest[agent], generation)
-			}
-		}
-	}
-	for agent, copies := range v.copies {
-		// Generations are equal only if two controllers created the agent in two places.
-		rank := func(c memoryCopy) int {
-			switch {
-			case c.want != nil && slices.Contains(agentNames(c.want), agent):
-				return 0
-			case c.machine != nil:
-				return 1
-			}
-			return 2
-		}
-		slices.SortStableFunc(copies, func(a, b memoryCopy) int { return cmp.Or(b.generation-a.generation, rank(a)-rank(b)) })
-	}
-}
-
-// owner returns the newest copy of an agent's memory. Its site is nil if there is none.
-func (v *view) owner(agent string) memoryCopy {
-	if copies := v.copies[agent]; len(copies) > 0 {
-		return copies[0]
-	}
-	return memoryCopy{}
-}
-
-// owned lists the agents whose newest memory is on the site's volume.
-func (v *view) owned(s *site) []string {
-	if s.volume == nil {
-		return nil
-	}
-	return slices.DeleteFunc(s.volume.Agents.Names(), func(agent string) bool { return v.owner(agent).site != s })
-}
-
 // agents are those wanted on the host, or else those whose memory it holds.
 func (s *site) agents() []string {
 	switch {
@@ -188,3 +130,10 @@ func (s *site) volumeGB() int {
 	}
 	return s.volume.SizeGB
 }
+
+// givenUp reports whether the host's machine is gone on purpose.
+func (s *site) givenUp() bool {
+	return s.destroyed() || s.machine == nil && s.volume != nil && s.volume.Retired
+}
+
+func (s *site) destroyed() bool { return s != nil && s.volume != nil && s.volume.Destroyed }

@@ -25,11 +25,6 @@ func (r *Reconciler) Held(ctx context.Context, set *release.Set) (map[string]boo
 	return held, nil
 }
 
-func (v *view) holds(agent string) bool {
-	own := v.owner(agent)
-	return own.site != nil && own.generation == v.latest[agent]
-}
-
 // Disown is for an agent that goes on outside the fleet, because the apply of its Supply has failed.
 // It marks what was copied as out of date, so that no apply starts a second agent on it.
 // Only after nil may the agent run outside.

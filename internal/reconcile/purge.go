@@ -56,11 +56,6 @@ func (a *apply) needs(s *site, agent string) bool {
 	return false
 }
 
-func (v *view) inUse(agent release.Agent) bool {
-	own := v.owner(agent.Name)
-	return own.site != nil && own.want != nil && own.machine != nil && own.generation == v.latest[agent.Name]
-}
-
 func (a *apply) leftovers(ctx context.Context, s *site) (found []Leftover) {
 	if s.volume == nil {
 		return nil

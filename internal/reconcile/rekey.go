@@ -3,10 +3,8 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/clawup/clawup/internal/gateway"
@@ -64,16 +62,6 @@ func (r *Reconciler) Rekey(ctx context.Context, set *release.Set, run Run) (Repo
 	return report, errors.Join(ctx.Err(), a.view.blindSpots())
 }
 
-// blindSpots fails if a provider that may have machines of the fleet did not answer.
-func (v *view) blindSpots() (err error) {
-	for _, name := range slices.Sorted(maps.Keys(v.unseen)) {
-		if !strings.Contains(name, " (") { // a machine that did not answer is a failed host
-			err = errors.Join(err, fmt.Errorf("the provider %s may have machines of this fleet, and did not answer: %w", name, v.unseen[name]))
-		}
-	}
-	return err
-}
-
 func (h *hostApply) reachAsItIs(ctx context.Context) error {
 	switch {
 	case h.unread != nil:
@@ -125,7 +113,7 @@ func (h *hostApply) rekeyGateway(ctx context.Context) error {
 	} else if !unit.Running {
 		return nil // it reads the new token when it starts
 	}
-	gw := &watch{session: h.session, tokens: tokens, patience: h.patience}
+	gw := h.watchGateway()
 	defer gw.close()
 	err = gw.call(ctx, func(ctx context.Context, client *gateway.Client) error {
 		_, err := client.ReloadSecrets(ctx)

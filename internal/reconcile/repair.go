@@ -67,15 +67,6 @@ const (
 	rebuild
 )
 
-// holdsNewest reports whether the site has the newest memory of all these agents.
-func (v *view) holdsNewest(s *site, agents []string) bool {
-	return !slices.ContainsFunc(agents, func(agent string) bool { return !v.holds(agent) || v.owner(agent).at != s.at })
-}
-
-func (v *view) isHome(s *site) bool {
-	return s.want != nil && !s.givenUp() && v.holdsNewest(s, agentNames(s.want))
-}
-
 // mayRebuild refuses to buy or deploy for a set that an apply would refuse, or wait with.
 func (a *apply) mayRebuild(ctx context.Context) (err error) {
 	if a.run.Vet != nil {
@@ -159,7 +150,7 @@ func (h *hostApply) startHeldRelease(ctx context.Context) error {
 		return &failure{what: "the gateway was not started, because an apply or a move of memory is unfinished", next: nextRetry}
 	}
 	h.running = h.previous() + " is on the host, but its gateway does not answer. Memory is on the volume."
-	gw := &watch{session: h.session, tokens: h.Keys.GatewayTokens(h.name), patience: h.patience}
+	gw := h.watchGateway()
 	defer gw.close()
 	unit, err := h.session.Unit(ctx)
 	if err == nil && unit.Running {

@@ -189,9 +189,9 @@ func (h *hostApply) resume(ctx context.Context) bool {
 		return false
 	}
 	if err := h.tidy(ctx, func(ctx context.Context) error { return h.session.Resume(ctx) }); err != nil {
-		h.log.Warn("the gateway did not start again", "host", h.report.Host, "detail", h.redactor.Redact(err.Error()))
+		h.warn("the gateway did not start again", err)
 		return false
 	}
-	h.running = "What ran before. Its gateway was stopped, and is starting again."
+	h.running = runsRestarted
 	return true
 }

@@ -23,6 +23,10 @@ type watch struct {
 	last   gateway.Config
 }
 
+func (h *hostApply) watchGateway() *watch {
+	return &watch{session: h.session, tokens: h.Keys.GatewayTokens(h.name), patience: h.patience}
+}
+
 func (w *watch) close() {
 	if w.client != nil {
 		w.client.Close()

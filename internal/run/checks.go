@@ -138,3 +138,14 @@ func judge(e host.Exit) Command {
 	}
 	return c
 }
+
+var colours = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
+
+// EndOf is the last room bytes of a command's output, without its colours.
+func EndOf(output string, room int) string {
+	output = strings.TrimSpace(colours.ReplaceAllString(output, ""))
+	if len(output) > room {
+		output = "…" + strings.ToValidUTF8(output[len(output)-room:], "")
+	}
+	return output
+}

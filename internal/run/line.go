@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"errors"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -78,8 +77,7 @@ func (l *line) gateway(ctx context.Context) (_ *gateway.Client, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	l.client, err = gateway.Connect(ctx, func(ctx context.Context) (net.Conn, error) { return e.session.DialGateway(ctx) },
-		l.runner.Reconciler.Keys.GatewayTokens(e.host)...)
+	l.client, err = gateway.Connect(ctx, e.session.DialGateway, l.runner.Reconciler.Keys.GatewayTokens(e.host)...)
 	return l.client, err
 }
 

@@ -3,20 +3,13 @@ package run
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
-
-	"github.com/clawup/clawup/internal/gateway"
 )
 
-const (
-	mostResultBytes = 256 << 10
-	// OpenClaw kills a command after this long, unless the agent asks for more.
-	usualCommand = 30 * time.Minute
-)
+// OpenClaw kills a command after this long, unless the agent asks for more.
+const usualCommand = 30 * time.Minute
 
 // Task is what an agent is asked.
 type Task struct {
@@ -109,56 +102,13 @@ func (r *Run) describeCopy() string {
 	return fmt.Sprintf("It was checked out at %s; `git diff base...HEAD` shows what that changes.", r.record.Head)
 }
 
-var objectStart = regexp.MustCompile("(?m)(?:^|(?i:```json)\\s*)\\{")
-
-// resultIn returns the last JSON object that starts a line or a code block, with clean applied to each of its strings.
-func resultIn(answer string, clean func(string) string) (json.RawMessage, error) {
-	if len(answer) > gateway.MaxAnswer {
-		return nil, fmt.Errorf("the answer is longer than %d MiB", gateway.MaxAnswer>>20)
+// Why is a sentence that is fit to publish, unlike the detail.
+func (e *TaskError) Why() string {
+	switch {
+	case e.Malformed:
+		return "The agent's result was malformed twice."
+	case e.TimedOut:
+		return "The agent did not finish within `work.turnTimeout`."
 	}
-	var object any
-	err, end := errors.New("the answer holds no JSON object"), 0
-	for _, match := range objectStart.FindAllStringIndex(answer, -1) {
-		if start := match[1] - 1; start >= end {
-			decoder := json.NewDecoder(strings.NewReader(answer[start:]))
-			decoder.UseNumber()
-			object = nil
-			if err = decoder.Decode(&object); err == nil {
-				end = start + int(decoder.InputOffset())
-				continue
-			}
-			// What lies inside a broken object is not the result.
-			end = len(answer)
-			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-				end = start + int(syntax.Offset)
-			}
-			err = fmt.Errorf("it is not valid JSON: %w", err)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	result := encode(cleanStrings(object, clean))
-	if len(result) > mostResultBytes {
-		return nil, fmt.Errorf("it is longer than %d KB", mostResultBytes>>10)
-	}
-	return result, nil
-}
-
-func cleanStrings(value any, clean func(string) string) any {
-	switch value := value.(type) {
-	case string:
-		return clean(value)
-	case []any:
-		for i := range value {
-			value[i] = cleanStrings(value[i], clean)
-		}
-	case map[string]any:
-		cleaned := make(map[string]any, len(value))
-		for key, item := range value {
-			cleaned[clean(key)] = cleanStrings(item, clean)
-		}
-		return cleaned
-	}
-	return value
+	return "The agent's turn failed."
 }

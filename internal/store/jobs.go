@@ -105,17 +105,3 @@ func (s *Store) Overtaken(ctx context.Context) context.Context {
 	}()
 	return ahead
 }
-
-// Waiting reports whether a job of this kind and with this key is ready to run.
-func (s *Store) Waiting(ctx context.Context, key, kind string) (waiting bool, err error) {
-	err = s.db.QueryRowContext(ctx,
-		"SELECT EXISTS (SELECT 1 FROM river_job WHERE "+jobKey+" = $1 AND state = 'available' AND kind = $2)", key, kind).Scan(&waiting)
-	return waiting, err
-}
-
-// Unfinished counts the jobs that wait, run or will be tried again.
-func (s *Store) Unfinished(ctx context.Context) (n int, err error) {
-	err = s.db.QueryRowContext(ctx,
-		"SELECT count(*) FROM river_job WHERE state IN ('available', 'running', 'retryable', 'scheduled')").Scan(&n)
-	return n, err
-}

@@ -35,3 +35,8 @@ func (s *Store) Due(ctx context.Context, name string, now time.Time, period time
 	})
 	return due && err == nil, err
 }
+
+// Watched returns what UpdateWatch has kept under the names that start with a plain word. It waits for no other replica.
+func (s *Store) Watched(ctx context.Context, prefix string) ([]string, error) {
+	return column[string](context.WithoutCancel(ctx), s.db, "SELECT state FROM watch WHERE repo LIKE $1", strings.ToLower(prefix)+"%")
+}

@@ -3,25 +3,9 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"time"
 )
-
-// Tell gives an agent a message in its main session, and returns once the gateway has taken it. The answer stays there.
-func (c *Client) Tell(ctx context.Context, agent, message string) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	taken := false
-	_, err := c.Send(ctx, Turn{Session: Session{agent, "main"}, Key: rand.Text(), Message: message}, func() {
-		taken = true
-		cancel()
-	})
-	if taken {
-		return nil
-	}
-	return err
-}
 
 // JobRun is one run of a job that has ended.
 type JobRun struct {
