@@ -64,3 +64,15 @@ func (c cutOff) apply(ctx context.Context, groups []group) {
 		return g.apply(ctx)
 	})
 }
+
+// blameConnections is for a failed copy of memory, which shows at one end as a failed script when the other end is cut off.
+func (g group) blameConnections(ctx context.Context, culprit *hostApply) {
+	for _, h := range g {
+		if h.session == nil || ctx.Err() != nil || errors.Is(culprit.err, host.ErrLost) {
+			continue
+		}
+		if _, err := h.session.Unit(ctx); errors.Is(err, host.ErrLost) {
+			culprit.err = hostFailure("copying memory", err)
+		}
+	}
+}

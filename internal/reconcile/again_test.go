@@ -3,6 +3,7 @@ package reconcile_test
 import (
 	"context"
 	"errors"
+	"crypto/rand"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -107,4 +108,25 @@ func TestReleaseThatCutsItsFirstHostOffGoesToNoOther(t *testing.T) {
 	hosts := f.try(lone("eng", files{"SOUL.md": "new"}), lone("pm", files{"SOUL.md": "new"}))
 	assert.ElementsMatch(t, []reconcile.Outcome{reconcile.Failed, reconcile.HeldBack}, []reconcile.Outcome{hosts[0].Outcome, hosts[1].Outcome})
 	assert.EqualValues(t, 99, left.Load(), "only one host has had it")
+}
+
+func TestCopyOfMemoryThatIsCutOffIsMadeAgain(t *testing.T) {
+	f := newFleet(t)
+	f.apply(lone("eng", nil))
+	memory := make([]byte, 4<<20)
+	_, _ = rand.Read(memory)
+	f.write("eng", "eng", "MEMORY.md", string(memory))
+	var cut atomic.Bool
+	f.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := f.cloud.Dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		var packets atomic.Int64 // only the copy takes so many
+		return fragile{conn, func() bool { return packets.Add(1) > 120 && !cut.Swap(true) }}, nil
+	}
+	moved := in("hel1", lone("eng", nil))
+	f.apply(moved)
+	assert.True(t, cut.Load())
+	assert.True(t, string(memory) == f.recall(moved, "eng", "MEMORY.md"))
 }

@@ -80,7 +80,9 @@ func (g group) applyMoves(ctx context.Context) {
 	g.together(func(h *hostApply) { h.do(ctx, h.halt) })
 	for _, h := range g {
 		if g.failed() == nil {
-			h.do(ctx, h.receive)
+			if h.do(ctx, h.receive); h.err != nil {
+				g.blameConnections(ctx, h)
+			}
 		}
 	}
 	g.handOver(ctx)
