@@ -74,6 +74,7 @@ func TestEnableChat_TheRealOpenClawDisconnectsOneAgentOfASquad(t *testing.T) {
 	last := eng.Load()
 	awaitPolls(&pm)
 	require.Equal(t, last, eng.Load())
+	require.NoError(t, gateway.Ready(t.Context(), dial), "a pause is no reason for a repair")
 
 	require.NoError(t, client.EnableChat(t.Context(), "agent-eng", true))
 	awaitPolls(&eng)
