@@ -2,8 +2,8 @@ package reconcile_test
 
 import (
 	"context"
-	"errors"
 	"crypto/rand"
+	"errors"
 	"net"
 	"sync"
 	"sync/atomic"
