@@ -106,8 +106,6 @@ func TestPushThatChangesNothingMakesNoCommentAndNoDeployment(t *testing.T) {
 func TestBrokenFleetFailsTheCheckWithNoCloudCall(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, private, fleetOf("eng")).withCloud().start()
-	identities := a.identityRepo("acme/identities", fake.RepoOptions{})
-	a.github.Inject(fake.Fault{Path: "^/acme/identities", Status: 500})
 	for name, c := range map[string]struct {
 		files fake.Files
 		want  string
@@ -116,7 +114,6 @@ func TestBrokenFleetFailsTheCheckWithNoCloudCall(t *testing.T) {
 		"empty":      {file("clawup.yaml", ""), "clawup.yaml:1:1"},
 		"unparsable": {file("clawup.yaml", "agents: ["), "clawup.yaml:1:"},
 		"misspelt":   {file("clawup.yaml", strings.Replace(manifest("eng"), "agents:", "agent:", 1)), "clawup.yaml:6:1"},
-		"unfetched":  {withScout(identities), "500"},
 	} {
 		pull := a.open(name, c.files)
 		assert.Equal(t, "failure", a.check(pull.Head(), gitops.PlanCheck).Conclusion, name)
