@@ -46,8 +46,12 @@ func progress(w io.Writer) func(reconcile.HostReport) {
 }
 
 func writeOutcome(w io.Writer, result reconcile.Report) {
-	unchanged := 0
+	var parts []reconcile.HostReport
 	for _, h := range result.Hosts {
+		parts = append(parts, h.ByAgent()...)
+	}
+	unchanged := 0
+	for _, h := range parts {
 		if h.Outcome == reconcile.Unchanged {
 			unchanged += len(h.Agents)
 			continue

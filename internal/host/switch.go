@@ -68,6 +68,32 @@ func (c Change) Hooks() []release.Hook {
 	return slices.DeleteFunc(slices.Clone(c.to.Release.Tools.Hooks), func(h release.Hook) bool { return !c.runs(h) })
 }
 
+// Untouched names the agents for whom nothing differs, where the change is to their teammates alone.
+func (c Change) Untouched() (names []string) {
+	old, now := c.from.Release, c.to.Sealed
+	if c.Restart || c.Secrets || c.Tools {
+		return nil
+	}
+	schedules := func(r *release.Release, agent string) []release.Schedule {
+		return slices.DeleteFunc(slices.Clone(r.Schedules), func(s release.Schedule) bool { return s.Agent != agent })
+	}
+	before, explained := map[string]release.Agent{}, false
+	for _, a := range old.Agents {
+		before[a.Name] = a
+	}
+	for _, a := range now.Agents {
+		sameProfile := sameJSON(before[a.Name].Profile, a.Profile)
+		explained = explained || !sameProfile
+		if sameProfile && slices.Equal(before[a.Name].Files, a.Files) && slices.Equal(schedules(old, a.Name), schedules(now, a.Name)) {
+			names = append(names, a.Name)
+		}
+	}
+	if len(names) == len(now.Agents) || c.Config && !explained { // the change is the host's
+		return nil
+	}
+	return names
+}
+
 // Untidy reports whether the change may leave programs that no release names, whether it is committed or not.
 func (c Change) Untidy() bool {
 	old, tools := c.from.Release.Tools, c.to.Sealed.Tools

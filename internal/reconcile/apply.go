@@ -206,6 +206,7 @@ func (h *hostApply) finish() {
 
 // changed notes that the host is no longer as the apply found it.
 func (h *hostApply) changed() {
+	h.report.Untouched = nil
 	if h.report.Outcome == Unchanged {
 		h.report.Outcome = Updated
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/clawup/clawup/internal/gateway"
 	"github.com/clawup/clawup/internal/host"
@@ -23,10 +24,18 @@ type rollout struct {
 func (h *hostApply) deploy(ctx context.Context) error {
 	r := &rollout{hostApply: h}
 	defer r.close()
+	onlyChange := h.report.Outcome == Unchanged
 	if err := r.stage(ctx); err != nil {
 		return err
+	} else if err := r.conclude(ctx); err != nil {
+		return err
 	}
-	return r.conclude(ctx)
+	if onlyChange {
+		h.report.Untouched = slices.DeleteFunc(r.change.Untouched(), func(agent string) bool {
+			return slices.ContainsFunc(r.edits, func(e host.Edit) bool { return e.Agent == agent })
+		})
+	}
+	return nil
 }
 
 func (r *rollout) close() {

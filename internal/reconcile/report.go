@@ -58,6 +58,7 @@ const (
 type HostReport struct {
 	Host      string        `json:"host"`
 	Agents    []string      `json:"agents"`
+	Untouched []string      `json:"untouched,omitempty"` // those of Agents for whom an update changed nothing
 	Outcome   Outcome       `json:"outcome"`
 	Step      string        `json:"step,omitempty"`      // what is under way, such as "installing OpenClaw 2026.9.6"
 	MovedFrom []string      `json:"movedFrom,omitempty"` // where memory came from
@@ -65,6 +66,23 @@ type HostReport struct {
 	Edits     []SavedEdit   `json:"savedEdits,omitempty"`
 	Failure   *Failure      `json:"failure,omitempty"`
 	Took      time.Duration `json:"-"`
+}
+
+// ByAgent returns the report, and after it one of their own for the agents that an update left untouched.
+func (h HostReport) ByAgent() []HostReport {
+	if h.Outcome != Updated || len(h.Untouched) == 0 {
+		return []HostReport{h}
+	}
+	h.Agents = slices.DeleteFunc(slices.Clone(h.Agents), func(agent string) bool { return slices.Contains(h.Untouched, agent) })
+	return []HostReport{h, {Host: h.Host, Agents: h.Untouched, Outcome: Unchanged}}
+}
+
+// After counts as untouched only those that an earlier apply on this host left so too.
+func (h HostReport) After(earlier HostReport) HostReport {
+	if earlier.Outcome != Unchanged {
+		h.Untouched = slices.DeleteFunc(slices.Clone(h.Untouched), func(agent string) bool { return !slices.Contains(earlier.Untouched, agent) })
+	}
+	return h
 }
 
 // SavedEdit is an agent's change to one of git's files, put aside before git's version replaced it.
@@ -104,8 +122,10 @@ func (r Report) FollowedBy(later []HostReport) Report {
 		}
 	}
 	for _, h := range later {
-		if _, known := hosts[h.Host]; !known || h.Outcome != Unchanged {
+		if earlier, known := hosts[h.Host]; !known {
 			hosts[h.Host] = h
+		} else if h.Outcome != Unchanged {
+			hosts[h.Host] = h.After(earlier)
 		}
 	}
 	return Report{Hosts: slices.SortedFunc(maps.Values(hosts), func(a, b HostReport) int { return strings.Compare(a.Host, b.Host) })}

@@ -44,6 +44,7 @@ func (o *outcome) record(hosts ...reconcile.HostReport) {
 		if done, ok := o.earlier[host.Host]; ok && host.Outcome == reconcile.Unchanged {
 			host = done
 		} else if ok {
+			host = host.After(done)
 			host.Edits = slices.Concat(done.Edits, host.Edits)
 		}
 		o.hosts[host.Host] = host
@@ -65,7 +66,7 @@ func (o *outcome) end(err error) { o.ended, o.err, o.took = true, err, time.Sinc
 func (o *outcome) sorted() []reconcile.HostReport {
 	var hosts []reconcile.HostReport
 	for _, name := range slices.Sorted(maps.Keys(o.hosts)) {
-		hosts = append(hosts, o.hosts[name])
+		hosts = append(hosts, o.hosts[name].ByAgent()...)
 	}
 	return hosts
 }

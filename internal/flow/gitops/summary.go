@@ -40,7 +40,7 @@ var outcomeOrder = []reconcile.Outcome{
 // title is the outcome as one line of plain text.
 func (o *outcome) title() string {
 	agents := map[reconcile.Outcome]int{}
-	for _, host := range o.hosts {
+	for _, host := range o.sorted() {
 		agents[host.Outcome] += len(host.Agents)
 	}
 	var counts []string
