@@ -46,7 +46,7 @@ func PullOf(subject string) (Pull, bool) {
 	return Pull{Origin: github.Origin{Repo: repo}, Number: number}, err == nil && github.IsRepoName(repo)
 }
 
-// TicketSubject, with a ticket's id after it, is what an agent's runs on that ticket are about.
+// TicketSubject starts the subject of an agent's runs on a ticket. The ticket's id follows.
 const TicketSubject = "ticket:"
 
 // ResolverRun starts the id of each of the resolver's runs.

@@ -11,7 +11,7 @@ import (
 )
 
 func TestSpentBudgetIsWaitedOutUntilItsReset(t *testing.T) {
-	rest := func(w world, c *github.Client) error { _, err := c.Settings(t.Context()); return err }
+	rest := func(_ world, c *github.Client) error { _, err := c.Settings(t.Context()); return err }
 	graph := func(w world, c *github.Client) error {
 		_, err := c.ReviewThreads(t.Context(), w.pull.Number)
 		return err

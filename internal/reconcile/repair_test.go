@@ -37,8 +37,8 @@ func (f *fleet) machineOf(name string) cloud.Machine {
 	return cloud.Machine{}
 }
 
-func (f *fleet) deleteByHand(name string) {
-	require.NoError(f.t, f.cloud.Provider().DeleteMachine(f.t.Context(), f.machineOf(name)))
+func (f *fleet) deleteEngByHand() {
+	require.NoError(f.t, f.cloud.Provider().DeleteMachine(f.t.Context(), f.machineOf("eng")))
 }
 
 func (f *fleet) requireMended(hosts []reconcile.HostReport) {
@@ -65,7 +65,7 @@ func TestRepairRebuildsADeletedMachineWithItsMemoryAndItsEdits(t *testing.T) {
 	f.write("eng", "eng", "MEMORY.md", "Tea.")
 	f.write("eng", "eng", "SOUL.md", "Mine.")
 	assert.Empty(t, f.repair(f.nextRun(), engSaying("Kind.")), "an edit is left")
-	f.deleteByHand("eng")
+	f.deleteEngByHand()
 
 	delete(f.secrets, "MODEL_KEY")
 	f.requireRefused(f.repair(f.nextRun(), engSaying("Kind.")), "no value for MODEL_KEY")
@@ -125,7 +125,7 @@ func TestRebuildDeploysNothingThatWasNotApplied(t *testing.T) {
 	f.host("eng").SetFaults(fakehost.Faults{FailStart: func(l fakehost.Launch) bool { return l.Env["MODE"] == "bad" }})
 	f.fail(reconcile.RolledBack, bad)
 	assert.Empty(t, f.repair(applied, bad))
-	f.deleteByHand("eng")
+	f.deleteEngByHand()
 	launches := len(f.host("eng").Launches())
 
 	f.requireRefused(f.repair(applied, bad), "has failed on this host before")
@@ -133,7 +133,7 @@ func TestRebuildDeploysNothingThatWasNotApplied(t *testing.T) {
 	assert.Len(t, f.host("eng").Launches(), launches)
 
 	f.requireMended(f.repair(reconcile.Run{WorkingTree: true, Confirmed: true}, engSaying("Draft.")))
-	f.deleteByHand("eng")
+	f.deleteEngByHand()
 	f.requireRefused(f.repair(applied, engSaying("Kind.")), "came from a working tree")
 	assert.Equal(t, "Draft.", f.read("SOUL.md"))
 }
@@ -141,7 +141,7 @@ func TestRebuildDeploysNothingThatWasNotApplied(t *testing.T) {
 func TestRepairBuysNoMachineForAChangeThatWaits(t *testing.T) {
 	f := newFleet(t)
 	f.apply(engSaying("Kind."), squad("studio", agent("a", nil), agent("b", nil)))
-	f.deleteByHand("eng")
+	f.deleteEngByHand()
 	writes := len(f.cloud.API.Writes())
 
 	f.requireRefused(f.repair(reconcile.Run{Confirmed: true}, engSaying("Kind.")), "waits for a confirmation")
@@ -158,7 +158,7 @@ func TestRepairLeavesARetiredHostUntilAnApplyWantsIt(t *testing.T) {
 	assert.Equal(t, []string{"test-pm-fsn1"}, f.servers())
 
 	f.apply(eng, pm)
-	f.deleteByHand("eng")
+	f.deleteEngByHand()
 	f.requireMended(f.repair(reconcile.Run{Confirmed: true}, eng, pm))
 }
 
