@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	gh "github.com/google/go-github/v62/github"
+	"golang.org/x/sync/errgroup"
 )
 
 // Protection is what guards a branch, by classic protection and by rulesets.
@@ -77,10 +79,13 @@ func (c *Client) Guarded(ctx context.Context, branch string) (bool, error) {
 }
 
 func (c *Client) guardOf(ctx context.Context, branch string) (guard branchGuard, rules []branchRule, err error) {
-	if _, err := c.get(ctx, "branches/"+url.PathEscape(branch), &guard); err != nil {
-		return guard, nil, doing("reading branch "+branch, err)
-	}
-	rules, err = c.rulesOf(ctx, branch)
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		rules, err = c.rulesOf(ctx, branch)
+		return err
+	})
+	_, err = c.get(ctx, "branches/"+url.PathEscape(branch), &guard)
+	err = cmp.Or(doing("reading branch "+branch, err), reading.Wait())
 	return guard, rules, err
 }
 

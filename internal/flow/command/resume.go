@@ -12,6 +12,7 @@ var resume = command{
 	usage:   "[agent]",
 	anyWord: true,
 	summary: "Ends the agent's pause for its budget and closes its circuit breaker, or those of all agents.",
+	doing:   "Resuming.",
 	live:    true,
 	run: func(ctx context.Context, c *call) (reply, error) {
 		job := flow.Resume{Origin: github.Origin{Repo: c.job.Fleet}, Agent: c.arg, Answers: c.job}

@@ -33,15 +33,22 @@ func (f *Flow) assign(ctx context.Context, gh *github.Client, job flow.Assign) (
 	var comments github.Thread
 	if command := job.Asked.Answers; command.Comment != 0 {
 		reading.Go(func() (err error) {
-			comments, err = gh.Thread(ctx, job.Number)
-			answer = flow.AnswerIn(comments, gh, command)
-			return err
+			if comments, err = gh.Thread(ctx, job.Number); err != nil {
+				return err
+			}
+			if answer = flow.AnswerIn(comments, gh, command); answer.Begun() {
+				return nil
+			}
+			if err := answer.Promise(ctx, "Looking for a tester."); !github.IsRefusal(err) {
+				return err
+			}
+			return nil
 		})
 	}
-	s, err := f.look(ctx, gh, job.Pull, func(facts github.PullFacts) (err error) {
-		a.checks, err = gh.Checks(ctx, flow.TestCheck, facts.Head)
+	s, err := f.look(ctx, gh, job.Pull, func(s *scene) (err error) {
+		a.checks, err = gh.Checks(ctx, flow.TestCheck, s.facts.Head)
 		return err
-	}, func(github.PullFacts) (err error) {
+	}, func(*scene) (err error) {
 		a.reviews, err = gh.Reviews(ctx, job.Number)
 		return err
 	})

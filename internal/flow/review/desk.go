@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -30,16 +31,21 @@ type desk struct {
 // sit reads the desk, with no call to a host. It is nil if the repo is not a work repo. Close its scene.
 func (f *Flow) sit(ctx context.Context, gh *github.Client, pull flow.Pull) (*desk, error) {
 	d := &desk{writers: map[string]bool{}}
-	var err error
-	if d.scene, err = f.look(ctx, gh, pull, func(github.PullFacts) error { return d.readTalk(ctx, gh, pull.Number) }); d.scene == nil {
-		return nil, err
-	}
-	d.summary = d.comments.Comment(summaryKind)
-	if d.ledger, err = readLedger(d.summary.Text); err == nil {
-		err = d.readVoices(ctx)
-	}
-	if err != nil {
-		d.close()
+	var talking errgroup.Group
+	talking.Go(func() error { return d.readTalk(ctx, gh, pull.Number) })
+	s, err := f.look(ctx, gh, pull, func(s *scene) error {
+		works, err := s.awaitFleet()
+		if err = cmp.Or(err, talking.Wait()); err != nil || !works {
+			return err
+		}
+		d.scene, d.summary = s, d.comments.Comment(summaryKind)
+		if d.ledger, err = readLedger(d.summary.Text); err != nil {
+			return err
+		}
+		return d.readVoices(ctx)
+	})
+	if s == nil {
+		_ = talking.Wait() // nothing is left running
 		return nil, err
 	}
 	return d, nil

@@ -31,19 +31,25 @@ type scene struct {
 	trusted bool
 	own     bool // clawup opened it
 
-	opened *controller.Fleet
+	fleetSide errgroup.Group
+	opened    *controller.Fleet
+	isWork    bool
 }
 
-// look reads the scene with two calls in a row. The functions in beside run side by side with the second.
+// look reads the scene with two calls in a row. The functions in beside run side by side with the second: they have the facts,
+// and after awaitFleet all but authors, trusted and own.
 // The scene is nil if the repo is not one of the fleet's work repos. Close it either way.
-func (f *Flow) look(ctx context.Context, gh *github.Client, pull flow.Pull, beside ...func(github.PullFacts) error) (*scene, error) {
+func (f *Flow) look(ctx context.Context, gh *github.Client, pull flow.Pull, beside ...func(*scene) error) (*scene, error) {
 	s := &scene{gh: gh, pull: pull}
-	var fleetSide, pullSide errgroup.Group
-	fleetSide.Go(func() (err error) {
-		s.opened, err = f.Open(ctx, pull.Fleet)
+	var pullSide errgroup.Group
+	s.fleetSide.Go(func() (err error) {
+		if s.opened, err = f.Open(ctx, pull.Fleet); err == nil {
+			s.fleet, s.runs = s.opened.Files, s.opened.Runs()
+			s.work, s.isWork = s.fleet.Work.Repo(gh.Repo())
+		}
 		return err
 	})
-	fleetSide.Go(func() (err error) {
+	s.fleetSide.Go(func() (err error) {
 		s.logins, err = f.Logins(ctx, pull.Fleet)
 		return err
 	})
@@ -52,27 +58,29 @@ func (f *Flow) look(ctx context.Context, gh *github.Client, pull flow.Pull, besi
 			return err
 		}
 		for _, read := range beside {
-			pullSide.Go(func() error { return read(s.facts) })
+			pullSide.Go(func() error { return read(s) })
 		}
 		if !s.facts.Fork {
 			s.own, s.trusted, err = s.accessOf(ctx, s.facts.Author)
 		}
 		return err
 	})
-	pullErr, err := pullSide.Wait(), fleetSide.Wait()
-	if err == nil {
-		var isWork bool
-		if s.work, isWork = s.opened.Files.Work.Repo(gh.Repo()); isWork {
-			err = pullErr
-		}
-		if isWork && err == nil {
-			s.fleet, s.runs = s.opened.Files, s.opened.Runs()
+	pullErr := pullSide.Wait()
+	works, err := s.awaitFleet()
+	if works {
+		if err = pullErr; err == nil {
 			s.authors = authorsOf(s.facts, s.own, s.logins)
 			return s, nil
 		}
 	}
 	s.close()
 	return nil, err
+}
+
+// awaitFleet reports whether the fleet could be read, and works on the repo.
+func (s *scene) awaitFleet() (bool, error) {
+	err := s.fleetSide.Wait()
+	return err == nil && s.isWork, err
 }
 
 const fleetIsInvalid = "the fleet's files have errors. `clawup validate` lists them."

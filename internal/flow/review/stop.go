@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/markdown"
@@ -14,21 +16,39 @@ import (
 )
 
 func (f *Flow) stop(ctx context.Context, gh *github.Client, job flow.Stop) error {
+	asked := job.Asked != flow.Request{}
+	var facts github.PullFacts
+	var checks []github.Check
+	var checksErr error
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		facts, err = gh.PullFacts(ctx, job.Number)
+		return err
+	})
+	if job.Asked.Commit != "" { // which is nearly always still the head
+		reading.Go(func() error {
+			checks, checksErr = gh.Checks(ctx, flow.TestCheck, job.Asked.Commit)
+			return nil
+		})
+	}
 	answer, err := flow.FindAnswer(ctx, gh, job.Asked.Answers)
+	readErr := reading.Wait()
 	if err != nil || answer.Given() {
 		return err
-	}
-	asked := job.Asked != flow.Request{}
-	facts, err := gh.PullFacts(ctx, job.Number)
-	if err != nil || !asked && facts.Open && !facts.Draft {
-		return err
+	} else if readErr != nil || !asked && facts.Open && !facts.Draft {
+		return readErr
 	}
 	// A later try leaves alone what was started after the command.
 	again := answer.Begun()
 	var stopped []string
 	// The check run comes first, and needs neither fleet nor host: with that closed, a test posts nothing and ends its own run.
 	if !again {
-		if stopped, err = stopTest(ctx, gh, facts, asked); err != nil {
+		if facts.Head != job.Asked.Commit || checksErr != nil {
+			if checks, err = gh.Checks(ctx, flow.TestCheck, facts.Head); err != nil {
+				return err
+			}
+		}
+		if stopped, err = stopTest(ctx, gh, testCheckOf(checks, facts.Number), asked); err != nil {
 			return err
 		}
 		// The resolver reads the stop from this answer, so it must not wait for a host.
@@ -48,11 +68,10 @@ func (f *Flow) stop(ctx context.Context, gh *github.Client, job flow.Stop) error
 }
 
 // stopTest closes the head's check run if it is in progress, and returns its agent.
-func stopTest(ctx context.Context, gh *github.Client, facts github.PullFacts, asked bool) (agents []string, _ error) {
-	checks, err := gh.Checks(ctx, flow.TestCheck, facts.Head)
-	check, end := testCheckOf(checks, facts.Number), testSetAside
-	if err != nil || !testUnderWay(check) {
-		return nil, err
+func stopTest(ctx context.Context, gh *github.Client, check github.Check, asked bool) (agents []string, _ error) {
+	end := testSetAside
+	if !testUnderWay(check) {
+		return nil, nil
 	} else if asked {
 		end = testStopped
 	}
