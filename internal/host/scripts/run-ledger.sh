@@ -56,9 +56,8 @@ show() {
 
 case $1 in
 read) # the agents
-  for agent in "${@:2}"; do
-    ! serves "$agent" || tell_ledger "$agent"
-  done
+  find_served "${@:2}"
+  for agent in "${served[@]}"; do tell_ledger "$agent"; done
   ;;
 swap) # the agent, the old hash, the new ledger's size and hash, and the mirror's size
   need_agent "$2"

@@ -34,22 +34,30 @@ holds() {
 # draining succeeds while the session of a deploy that waits for runs is alive.
 draining() { [[ -s $DRAIN ]] && holds_lock "$(<"$DRAIN")"; }
 
-# names RECORD AGENT succeeds if the agent is in the record's release, which comes before those that have departed.
-names() {
-  local text entry="{\"name\":\"$2\",\"files\":"
+# keep_named RECORD leaves in served those that are in the record's release, which comes before those that have departed.
+keep_named() {
+  local text agent entry named=()
   read -r text 2>/dev/null <"$1" || return
-  [[ $text == *"$entry"* && $text != *',"departed":['*"$entry"* ]]
+  for agent in "${served[@]}"; do
+    entry="{\"name\":\"$agent\",\"files\":"
+    [[ $text != *"$entry"* || $text == *',"departed":['*"$entry"* ]] || named+=("$agent")
+  done
+  served=("${named[@]}")
 }
 
-# serves AGENT fails from the halt before a move until a release with the agent is committed or the move is given up.
-# It looks in the order in which a switch, and then its rollback, change things.
-serves() {
-  [[ -e $ETC/live/openclaw.json ]] && { names "$PENDING/record.json" "$1" || [[ ! -e $PENDING/record.json ]]; } &&
-    names "$RECORD/record.json" "$1" && [[ -e $ETC/live/openclaw.json ]]
+# find_served AGENT... sets served. It lacks an agent from the halt before a move until a release with the agent is committed
+# or the move is given up. It looks in the order in which a switch, and then its rollback, change things.
+find_served() {
+  served=("$@")
+  [[ -e $ETC/live/openclaw.json ]] && { keep_named "$PENDING/record.json" || [[ ! -e $PENDING/record.json ]]; } &&
+    keep_named "$RECORD/record.json" && [[ -e $ETC/live/openclaw.json ]] && return
+  served=()
 }
 
 need_agent() {
-  ! serves "$1" || return 0
+  local served
+  find_served "$1"
+  ((${#served[@]} == 0)) || return 0
   tell elsewhere yes
   exit 0
 }

@@ -10,8 +10,8 @@ meter_of() {
 
 case $1 in
 read) # the agents
-  for agent in "${@:2}"; do
-    serves "$agent" || continue
+  find_served "${@:2}"
+  for agent in "${served[@]}"; do
     meter_of "$agent"
     tell meter "$agent $meter"
   done
