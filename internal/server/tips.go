@@ -117,11 +117,10 @@ func (s *server) askForTip(ctx context.Context, old tip) (tip, error) {
 	t := tip{Origin: github.Origin{Repo: old.Repo}}
 	gh, err := s.app.ClientFor(ctx, old.Repo)
 	if err == nil {
-		t.Settings, err = gh.Settings(ctx)
+		t.Settings, t.Commit, err = flow.DefaultTip(ctx, gh, cmp.Or(old.DefaultBranch, "main"), func() (github.Settings, error) { return gh.Settings(ctx) })
 	}
-	if err == nil {
-		t.Installation, t.DefaultBranch = gh.Installation(), t.Settings.DefaultBranch
-		t.Commit, err = gh.Tip(ctx, t.DefaultBranch)
+	if t.DefaultBranch = t.Settings.DefaultBranch; t.DefaultBranch != "" {
+		t.Installation = gh.Installation()
 	}
 	if github.IsNotFound(err) || github.IsEmpty(err) {
 		return t, nil

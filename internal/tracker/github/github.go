@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/tracker"
 )
@@ -155,23 +157,35 @@ func (b board) Read(ctx context.Context, ticket string) (thread tracker.Thread, 
 		return thread, err
 	}
 	thread.Ticket, thread.Handles = r.ticket(i), r.users.Handles(func(login string) string { return login })
-	if thread.Author, err = r.author(ctx, i.Author, i.Body); err != nil {
+	var parent github.Ticket
+	var blockers []github.Ticket
+	var comments []github.TicketComment
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		thread.Author, err = r.author(ctx, i.Author, i.Body)
+		return err
+	})
+	group.Go(func() (err error) {
+		parent, err = b.Shared().ParentTicket(ctx, i.Number)
+		return err
+	})
+	group.Go(func() (err error) {
+		blockers, err = b.Shared().Blockers(ctx, i.Number)
+		return err
+	})
+	group.Go(func() (err error) {
+		comments, err = b.Shared().TicketComments(ctx, i.Number)
+		return err
+	})
+	if err := group.Wait(); err != nil {
 		return thread, err
 	}
-	parent, err := b.Shared().ParentTicket(ctx, i.Number)
-	if err != nil {
-		return thread, err
-	} else if parent.Number != 0 {
+	if parent.Number != 0 {
 		thread.Parent = ref(parent, i.Repo).ID
-	}
-	blockers, err := b.Shared().Blockers(ctx, i.Number)
-	if err != nil {
-		return thread, err
 	}
 	for _, blocker := range blockers {
 		thread.BlockedBy = append(thread.BlockedBy, ref(blocker, i.Repo))
 	}
-	comments, err := b.Shared().TicketComments(ctx, i.Number)
 	for _, c := range comments {
 		out := tracker.Comment{ID: strconv.FormatInt(c.ID, 10), Text: tracker.Tidy(c.Body), Created: c.Created}
 		if out.Author, err = r.author(ctx, c.Author, c.Body); err != nil {
