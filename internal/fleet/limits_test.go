@@ -8,6 +8,7 @@ import (
 	"go/token"
 	"go/types"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -20,57 +21,63 @@ import (
 )
 
 // constantIn reads a constant from its source, since most limits are private to their packages.
-func constantIn(t *testing.T, file, name string) (value int64) {
+func constantIn(t *testing.T, pkg, name string) int64 {
 	t.Helper()
 	files := token.NewFileSet()
-	source, err := parser.ParseFile(files, "../"+file+".go", nil, 0)
+	paths, err := filepath.Glob("../" + pkg + "/*.go")
 	require.NoError(t, err)
-	for node := range ast.Preorder(source) {
-		if spec, ok := node.(*ast.ValueSpec); ok && spec.Names[0].Name == name {
-			result, err := types.Eval(files, nil, token.NoPos, types.ExprString(spec.Values[0]))
-			require.NoError(t, err)
-			value, _ = constant.Int64Val(result.Value)
+	for _, path := range paths {
+		source, err := parser.ParseFile(files, path, nil, 0)
+		require.NoError(t, err)
+		for node := range ast.Preorder(source) {
+			if spec, ok := node.(*ast.ValueSpec); ok && spec.Names[0].Name == name {
+				result, err := types.Eval(files, nil, token.NoPos, types.ExprString(spec.Values[0]))
+				require.NoError(t, err)
+				value, _ := constant.Int64Val(result.Value)
+				return value
+			}
 		}
 	}
-	return value
+	require.FailNow(t, pkg+" has no "+name)
+	return 0
 }
 
 func TestLimits_TheManualStatesTheConstants(t *testing.T) {
 	constants := map[string]string{
-		"Agents in a fleet": "fleet/load MaxAgents",
-		"All identities of a fleet, and all its workspaces":           "fleet/source MaxSize",
-		"Variables of all agents, where a shared one counts for each": "fleet/room maxVariables",
-		"One identity":                                               "identity/walk MaxSize",
-		"Files and folders in an identity":                           "identity/walk maxEntries",
-		"Folders inside each other":                                  "identity/walk maxDepth",
-		"A file, before and after its variables are filled in":       "identity/walk MaxFileSize",
-		"A file of the prompt":                                       "release/workspace promptFileBytes",
-		"A skill's front matter":                                     "identity/walk maxFrontmatter",
-		"An identity's `plugins/*.yaml` together":                    "identity/walk maxDescribed",
-		"A task file":                                                "tracker/file/disk maxFile",
-		"A `.env` file":                                              "secret/dotenv maxDotenv",
-		"A secret's value":                                           "secret/file MaxValueSize",
-		"Errors, and warnings, shown for one file":                   "problem/problem maxPerFile",
-		"A YAML file":                                                "yamlfile/document MaxSize",
-		"Keys, list entries and commas as written":                   "yamlfile/document maxMarks",
-		"Values once aliases are expanded":                           "yamlfile/document maxValues",
-		"Levels of nesting":                                          "yamlfile/document maxDepth",
-		"Entries in a list or map of plain values":                   "yamlfile/document maxItems",
-		"Faults and unknown keys in a file":                          "yamlfile/decode maxFaults",
-		"One download from a repo":                                   "source/cache defaultMaxDownload",
-		"Objects in that download":                                   "source/index maxFetchedObjects",
-		"One object in it, even if nothing reads it":                 "source/index maxObjectSize",
-		"A webhook from GitHub":                                      "github/webhook MaxPayload",
-		"A webhook from Linear":                                      "tracker/linear/webhook MaxWebhook",
-		"A webhook from Trello":                                      "tracker/trello/webhook MaxWebhook",
-		"Commands a minute from one writer on one repo":              "flow/command/access commandsPerMinute",
-		"Answers an hour on one repo to people without write access": "flow/command/access guestsPerHour",
-		"Answers to them on one pull request":                        "flow/command/access guestsPerPull",
-		"Text before a command in a comment":                         "flow/command/parse reach",
-		"One message from a gateway":                                 "gateway/client maxFrameBytes",
-		"What one step on a host prints":                             "host/link mostOutputBytes",
-		"An agent's answer":                                          "gateway/ask MaxAnswer",
-		"The result of a task":                                       "run/task mostResultBytes",
+		"Agents in a fleet": "fleet MaxAgents",
+		"All identities of a fleet, and all its workspaces":           "fleet MaxSize",
+		"Variables of all agents, where a shared one counts for each": "fleet maxVariables",
+		"One identity":                                               "identity MaxSize",
+		"Files and folders in an identity":                           "identity maxEntries",
+		"Folders inside each other":                                  "identity maxDepth",
+		"A file, before and after its variables are filled in":       "identity MaxFileSize",
+		"A file of the prompt":                                       "release promptFileBytes",
+		"A skill's front matter":                                     "identity maxFrontmatter",
+		"An identity's `plugins/*.yaml` together":                    "identity maxDescribed",
+		"A task file":                                                "tracker/file maxFile",
+		"A `.env` file":                                              "secret maxDotenv",
+		"A secret's value":                                           "secret MaxValueSize",
+		"Errors, and warnings, shown for one file":                   "problem maxPerFile",
+		"A YAML file":                                                "yamlfile MaxSize",
+		"Keys, list entries and commas as written":                   "yamlfile maxMarks",
+		"Values once aliases are expanded":                           "yamlfile maxValues",
+		"Levels of nesting":                                          "yamlfile maxDepth",
+		"Entries in a list or map of plain values":                   "yamlfile maxItems",
+		"Faults and unknown keys in a file":                          "yamlfile maxFaults",
+		"One download from a repo":                                   "source defaultMaxDownload",
+		"Objects in that download":                                   "source maxFetchedObjects",
+		"One object in it, even if nothing reads it":                 "source maxObjectSize",
+		"A webhook from GitHub":                                      "github MaxPayload",
+		"A webhook from Linear":                                      "tracker/linear MaxWebhook",
+		"A webhook from Trello":                                      "tracker/trello MaxWebhook",
+		"Commands a minute from one writer on one repo":              "flow/command commandsPerMinute",
+		"Answers an hour on one repo to people without write access": "flow/command guestsPerHour",
+		"Answers to them on one pull request":                        "flow/command guestsPerPull",
+		"Text before a command in a comment":                         "flow/command reach",
+		"One message from a gateway":                                 "gateway maxFrameBytes",
+		"What one step on a host prints":                             "host mostOutputBytes",
+		"An agent's answer":                                          "gateway MaxAnswer",
+		"The result of a task":                                       "run mostResultBytes",
 	}
 	page, err := os.ReadFile("../../docs/limits.md")
 	require.NoError(t, err)
@@ -80,8 +87,8 @@ func TestLimits_TheManualStatesTheConstants(t *testing.T) {
 		require.Contains(t, constants, row[1])
 		stated, err := strconv.ParseInt(strings.ReplaceAll(row[2], ",", ""), 10, 64)
 		require.NoError(t, err)
-		file, name, _ := strings.Cut(constants[row[1]], " ")
-		assert.Equal(t, constantIn(t, file, name), stated<<map[string]int{"KiB": 10, "MiB": 20}[row[3]], row[1])
+		pkg, name, _ := strings.Cut(constants[row[1]], " ")
+		assert.Equal(t, constantIn(t, pkg, name), stated<<map[string]int{"KiB": 10, "MiB": 20}[row[3]], row[1])
 	}
 }
 

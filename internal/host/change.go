@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/clawup/clawup/internal/release"
@@ -40,7 +41,8 @@ func traits(r *release.Release) []trait {
 		all = append(all, trait{"the secret " + s.ID, s.Stamp})
 	}
 	for _, a := range r.Agents {
-		all = append(all, trait{"the model " + a.Model, a.Name}, trait{"the backup model " + a.BackupModel, a.Name}, trait{"the coding agent " + a.CodingAgent, a.Name})
+		all = append(all, trait{"the model " + a.Model, a.Name},
+			trait{"the backup model " + cmp.Or(a.BackupModel, "(none)"), a.Name}, trait{"the coding agent " + cmp.Or(a.CodingAgent, "(none)"), a.Name})
 		for _, g := range a.Grants {
 			all = append(all, trait{"the " + g.Kind + " " + g.Name, a.Name + g.Digest})
 		}
