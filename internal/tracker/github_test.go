@@ -48,3 +48,26 @@ func TestGitHub_TellsWhatIsSilentWhatItSplitAndWhoseAHandleIs(t *testing.T) {
 	assert.Equal(t, []bool{false, true}, []bool{read(t, w, spoken).Split, read(t, w, made).Split})
 	assert.Equal(t, map[string]string{"titus": "eng"}, read(t, w, spoken).Handles)
 }
+
+func TestGitHub_ReadsATicketsPartsSideBySide(t *testing.T) {
+	h := startGitHub(t)
+	h.ServeTickets().Open(h.repo, "ada", "Cart", "agent:eng")
+	board := must(issues.New(h.client, nil))
+	_, ids := list(t, board, "")
+	var held []*fakegithub.Injected
+	for _, part := range []string{"/permission$", "/parent$", "/blocked_by$", "/comments$"} {
+		held = append(held, h.Inject(fakegithub.Fault{Path: part, Stall: true}))
+	}
+	go func() { // none is answered until all have come
+		for _, call := range held {
+			select {
+			case <-call.Hit():
+			case <-t.Context().Done():
+			}
+		}
+		for _, call := range held {
+			call.Clear()
+		}
+	}()
+	assert.True(t, read(t, board, ids[0]).Author.CanWrite)
+}
