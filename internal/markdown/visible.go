@@ -21,6 +21,7 @@ var asGitHub = goldmark.New(countMarks, goldmark.WithExtensions(extension.GFM, e
 // Visible is what a reader of a comment on GitHub can see, as text for a model. Code, lists, quotes, tables and folded details stay.
 // Comments, attributes, alt text, the targets and titles of links, unused definitions, the source of diagrams
 // and characters with no shape go. The result is not escaped: do not post it, or pass it through again.
+// Cut a text only afterwards, since half of an image is shown as it is written.
 func Visible(s string) string {
 	page, err := parse(asGitHub, s)
 	if err != nil {
@@ -29,12 +30,18 @@ func Visible(s string) string {
 	return style{}.write(page, "\n\n")
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// VisibleTitle is Visible for a title, which is no Markdown: the page shows <select> as it is written.
+func VisibleTitle(s string) string { return shown(s) }
+
+var (
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	mayQuote = regexp.MustCompile(`(?:^\x{feff}?|[\r\n])[ \t\d.)*+-]*>`)
+)
 
 // VisibleQuotes passes each block that holds a quote through Visible, and leaves the rest as it is written.
 // A quoted reply copies what another person hid, and whoever quotes it cannot see that on the page.
 func VisibleQuotes(s string) string {
-	if !strings.Contains(s, ">") {
+	if !mayQuote.MatchString(s) { // so that a writer's pasted log is never too intricate
 		return s
 	}
 	document, source, err := blocksOf(asGitHub, s)

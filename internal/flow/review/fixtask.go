@@ -71,7 +71,7 @@ type quotedRemark struct {
 func (d *desk) fixTask(number int, part []point, all int) run.Task {
 	var data fixData
 	if d.trusted && number == 0 { // another author could edit these after a writer has asked
-		data.Title, data.Description = markdown.Visible(d.facts.Title), markdown.Cut(markdown.Visible(d.facts.Body), 8<<10)
+		data.Title, data.Description = markdown.VisibleTitle(d.facts.Title), markdown.Cut(markdown.Visible(d.facts.Body), 8<<10)
 	}
 	if r, ok := d.testersObjection(d.facts.Head); ok && number == 0 && d.hasThreads(r) {
 		data.Verdict = markdown.Cut(markdown.Visible(r.Text), mostQuotedOfPoint)

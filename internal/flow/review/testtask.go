@@ -44,9 +44,9 @@ const mostBriefThreads = 60
 
 // briefOf passes on only clawup's own comments, since anyone may be able to write in a thread.
 func briefOf(facts github.PullFacts, issues []github.ClosedIssue, threads []github.ReviewThread) testBrief {
-	b := testBrief{Title: markdown.Visible(facts.Title), Description: markdown.Visible(facts.Body), Checks: []briefCheck{}}
+	b := testBrief{Title: markdown.VisibleTitle(facts.Title), Description: markdown.Visible(facts.Body), Checks: []briefCheck{}}
 	for _, issue := range issues {
-		b.Issues = append(b.Issues, briefIssue{issue.Number, markdown.Visible(issue.Title), markdown.Visible(issue.Body)})
+		b.Issues = append(b.Issues, briefIssue{issue.Number, markdown.VisibleTitle(issue.Title), markdown.Visible(issue.Body)})
 	}
 	for _, thread := range threads {
 		if thread.Comments[0].Kind != testReviewKind {

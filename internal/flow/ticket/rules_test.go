@@ -246,6 +246,24 @@ func TestCheck_NamesWhatIsWrong(t *testing.T) {
 	}
 }
 
+func TestBrief_UncoversNothingByCuttingAText(t *testing.T) {
+	image := "![hidden " + strings.Repeat("é", mostDescription) + "](x.png)"
+	inside, outside := threadBy(ada, eng, said(ada, "> "+image)), threadBy(eve, eng)
+	inside.Description, outside.Description = "> "+image, image
+	inside.Children = append(inside.Children, inside.Ticket)
+	for _, thread := range []tracker.Thread{inside, outside} {
+		assert.False(t, strings.Contains(fmt.Sprint(postOf(t, eng).brief(&queue.Item{}, thread)), "hidden"))
+	}
+}
+
+func TestBrief_KeepsWhatThePageShows(t *testing.T) {
+	inside, outside := threadBy(ada, eng), threadBy(eve, eng)
+	inside.Description = "It prints a -> b, and then: " + strings.Repeat("[1],", 12000)
+	outside.Title = "Crash in <select> for List<T>"
+	assert.True(t, inside.Description == postOf(t, eng).brief(&queue.Item{}, inside).Ticket.Description, "a writer's pasted log")
+	assert.Equal(t, outside.Title, postOf(t, eng).brief(&queue.Item{}, outside).Ticket.Title)
+}
+
 func TestBrief_HoldsNothingThatAnOutsiderHid(t *testing.T) {
 	const quoted = "> Raise it. <!-- hidden --> ![hidden](x.png)\n\nDo that, as in [the spec](https://a.invalid)."
 	inside, outside := threadBy(ada, eng, said(ada, quoted)), threadBy(eve, eng, said(ada, quoted))

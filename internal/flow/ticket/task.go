@@ -109,11 +109,12 @@ func (p *post) task(it *queue.Item, thread tracker.Thread, r *result) run.Task {
 
 // asSeen drops the words that an outsider may have hidden from the writer who vouched for them or quoted them.
 func asSeen(t tracker.Ticket) tracker.Ticket {
-	if t.Description = markdown.Cut(t.Description, mostDescription); isOutside(t) {
-		t.Title, t.Description = markdown.Visible(t.Title), markdown.Visible(t.Description)
+	if isOutside(t) {
+		t.Title, t.Description = markdown.VisibleTitle(t.Title), markdown.Visible(t.Description)
 	} else {
 		t.Description = markdown.VisibleQuotes(t.Description)
 	}
+	t.Description = markdown.Cut(t.Description, mostDescription)
 	return t
 }
 
@@ -129,7 +130,7 @@ func (p *post) brief(it *queue.Item, thread tracker.Thread) brief {
 	}
 	room := mostComments
 	for i, r := range slices.Backward(t.remarks) {
-		text := markdown.VisibleQuotes(markdown.Cut(r.Text, tracker.MaxText))
+		text := markdown.Cut(markdown.VisibleQuotes(r.Text), tracker.MaxText)
 		if room -= len(text); room < 0 {
 			b.Earlier = i + 1
 			break
@@ -143,7 +144,7 @@ func (p *post) brief(it *queue.Item, thread tracker.Thread) brief {
 	for _, child := range thread.Children {
 		shown := briefChild{Key: child.Key, State: child.State.Name}
 		if child.Author.CanWrite {
-			shown.Title, shown.Description = child.Title, markdown.VisibleQuotes(markdown.Cut(child.Description, mostChild))
+			shown.Title, shown.Description = child.Title, markdown.Cut(markdown.VisibleQuotes(child.Description), mostChild)
 		}
 		b.Children = append(b.Children, shown)
 	}
