@@ -15,6 +15,7 @@ import (
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/reconcile"
+	"github.com/clawup/clawup/internal/source"
 )
 
 // An apply that is being shut down has this long to say so.
@@ -40,12 +41,13 @@ func (f *Flow) apply(ctx context.Context, gh *github.Client, job flow.Apply) err
 	return reconcile.ErrTipMoved
 }
 
+// applyTip deploys the tip, unless an earlier apply has settled it or has only its report left to make.
 func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, answer *flow.Answer) error {
-	settings, commit, err := flow.DefaultTip(ctx, gh, job.DefaultBranch, func() (github.Settings, error) { return gh.Settings(ctx) })
+	settings, commit, err := readTip(ctx, gh, job.DefaultBranch)
 	if err != nil {
 		return err
 	}
-	clone, err := f.clone(gh)
+	clone, err := f.Clone(gh)
 	if err != nil {
 		return err
 	}
@@ -77,12 +79,17 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, 
 			return err
 		}
 	}
-
-	live := f.watch(ctx, b, o)
 	run := runOf(gh, settings, commit)
-	run.Progress, run.Confirmed = live.hear, job.Confirms == commit
+	run.Confirmed = job.Confirms == commit
+	return f.rollOut(ctx, b, o, tree, f.remotes(gh, settings), run)
+}
+
+// rollOut deploys a commit, and shows how that goes and how it ends.
+func (f *Flow) rollOut(ctx context.Context, b *board, o *outcome, tree *source.Tree, remotes *remotes, run reconcile.Run) error {
+	gh, commit := b.gh, b.commit
+	live := f.watch(ctx, b, o)
+	run.Progress = live.hear
 	endLive := f.showLive(gh.Repo(), &run)
-	remotes := f.remotes(gh, settings)
 	files := fleet.Tree{FS: tree, Remotes: remotes}
 	var report reconcile.Report
 	opened, err := f.open(ctx, f.Controller, gh, files, commit)
@@ -90,7 +97,7 @@ func (f *Flow) applyTip(ctx context.Context, gh *github.Client, job flow.Apply, 
 		report, err = deploy(ctx, opened, run)
 		opened.Close()
 	} else {
-		err = cmp.Or(remotes.cutOff(), err)
+		err = cmp.Or(remotes.cutOff(tree), err)
 	}
 	endLive(controller.Applied{Commit: commit, Report: report, Err: err})
 	live.stop()

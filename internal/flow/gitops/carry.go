@@ -53,7 +53,7 @@ func (f *Flow) onlyTickets(ctx context.Context, gh *github.Client, push flow.Ref
 	if f.InWorkflow || strings.Trim(push.Before, "0") == "" {
 		return false
 	}
-	clone, err := f.clone(gh)
+	clone, err := f.Clone(gh)
 	if err != nil {
 		return false
 	}

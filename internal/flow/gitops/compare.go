@@ -28,18 +28,14 @@ type comparison struct {
 // with plans the step to result, which may be wrong at the contested files. If one of those is a fleet file, it returns them instead.
 func (c comparison) with(ctx context.Context, result *source.Tree, contested []string) (_ verdict, unsettled []string, _ error) {
 	base := fleet.Tree{FS: c.base, Remotes: c.remotes}
-	gate := &gate{
-		remotes: c.remotes,
-		known:   sync.OnceValue(func() []fleet.Remote { return fleet.Remotes(base) }),
-		trusted: sync.OnceValues(func() (bool, error) {
-			if c.untrusted == "" {
-				return true, nil
-			}
-			return c.remotes.gh.CanWrite(ctx, c.untrusted)
-		}),
-	}
+	gate := newGate(c.remotes, c.base, func() (bool, error) {
+		if c.untrusted == "" {
+			return true, nil
+		}
+		return c.remotes.gh.CanWrite(ctx, c.untrusted)
+	})
 	p := c.planner.Trees(ctx, base, fleet.Tree{FS: result, Remotes: gate})
-	if err := cmp.Or(ctx.Err(), c.remotes.cutOff()); err != nil {
+	if err := cmp.Or(ctx.Err(), c.remotes.cutOff(result)); err != nil {
 		return verdict{}, nil, err
 	}
 	if unsettled = slices.DeleteFunc(slices.Clone(contested), func(path string) bool { return !p.Reads(path) }); len(unsettled) > 0 {
@@ -66,9 +62,16 @@ type gate struct {
 	withheld atomic.Bool
 }
 
+// newGate lets through the sources that the base has. It asks trusted, once, about any other.
+func newGate(remotes *remotes, base fs.FS, trusted func() (bool, error)) *gate {
+	known := sync.OnceValue(func() []fleet.Remote { return fleet.Remotes(fleet.Tree{FS: base, Remotes: remotes}) })
+	return &gate{remotes: remotes, known: known, trusted: sync.OnceValues(trusted)}
+}
+
 func (g *gate) Resolve(ctx context.Context, url, version string) (fs.FS, string, error) {
 	if !slices.ContainsFunc(g.known(), func(r fleet.Remote) bool { return r.URL == url && r.Version == version }) {
 		if trusted, err := g.trusted(); err != nil {
+			g.remotes.noteOutage(url, err)
 			return nil, "", err
 		} else if !trusted {
 			g.withheld.Store(true)

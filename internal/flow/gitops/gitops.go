@@ -61,7 +61,8 @@ func New(config Config) *Flow {
 	return f
 }
 
-func (f *Flow) clone(gh *github.Client) (*source.Repo, error) {
+// Clone is the cached copy of the repo.
+func (f *Flow) Clone(gh *github.Client) (*source.Repo, error) {
 	return f.cache.Repo(gh.CloneURL(gh.Repo()), gh.Token)
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
@@ -19,7 +18,7 @@ import (
 func (f *Flow) Merged(ctx context.Context, gh *github.Client, number int, pull github.Pull, base, head string) (_ preview.Fleet, whyNot string, err error) {
 	p := &pullPlan{Flow: f, gh: gh, pull: pull}
 	p.job.Number = number
-	if p.clone, err = f.clone(gh); err != nil {
+	if p.clone, err = f.Clone(gh); err != nil {
 		return preview.Fleet{}, "", err
 	}
 	merged, whyNot, err := p.merged(ctx, base, head)
@@ -44,18 +43,13 @@ func (p *pullPlan) merged(ctx context.Context, base, head string) (_ preview.Fle
 	if err != nil {
 		return preview.Fleet{}, "", err
 	}
-	remotes := p.remotes(p.gh, p.pull.Repo)
-	gate := &gate{
-		remotes: remotes,
-		known:   sync.OnceValue(func() []fleet.Remote { return fleet.Remotes(fleet.Tree{FS: baseTree, Remotes: remotes}) }),
-		trusted: sync.OnceValues(func() (bool, error) {
-			plan, err := p.gh.LatestCheck(ctx, PlanCheck, head)
-			if tag := parseTag(plan.ExternalID); err != nil || tag.pull == p.job.Number && tag.allowed {
-				return err == nil, err
-			}
-			return p.gh.CanWrite(ctx, p.pull.Author)
-		}),
-	}
+	gate := newGate(p.remotes(p.gh, p.pull.Repo), baseTree, func() (bool, error) {
+		plan, err := p.gh.LatestCheck(ctx, PlanCheck, head)
+		if tag := parseTag(plan.ExternalID); err != nil || tag.pull == p.job.Number && tag.allowed {
+			return err == nil, err
+		}
+		return p.gh.CanWrite(ctx, p.pull.Author)
+	})
 	files, releases, problems := release.Load(ctx, fleet.Tree{FS: merged.Tree, Remotes: gate}, p.Controller.Identities)
 	if slices.ContainsFunc(merged.Contested, files.Reads) {
 		tree, err := p.testMerge(ctx, base, head)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
-	"github.com/clawup/clawup/internal/source"
 )
 
 func (f *Flow) planMergeGroup(ctx context.Context, gh *github.Client, job flow.PlanMergeGroup) error {
@@ -35,7 +34,7 @@ func (f *Flow) mergeGroupVerdict(ctx context.Context, gh *github.Client, setting
 	if job.Branch != settings.DefaultBranch {
 		return otherBranch(job.Branch, settings.DefaultBranch), nil
 	}
-	clone, err := f.clone(gh)
+	clone, err := f.Clone(gh)
 	if err != nil {
 		return verdict{}, err
 	}
@@ -51,11 +50,4 @@ func (f *Flow) mergeGroupVerdict(ctx context.Context, gh *github.Client, setting
 	c.whole = f.planAddress(gh.Repo(), job.Head)
 	v, _, err := c.with(ctx, head, nil)
 	return v, err
-}
-
-func fetchTree(ctx context.Context, clone *source.Repo, commit string) (*source.Tree, error) {
-	if err := clone.FetchCommit(ctx, commit); err != nil {
-		return nil, err
-	}
-	return clone.Tree(commit)
 }

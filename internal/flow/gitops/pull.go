@@ -109,7 +109,7 @@ func (p *pullPlan) run(ctx, writeCtx context.Context) error {
 
 // read asks Git and the API side by side. Git takes two calls in a row, so the comment can be the third.
 func (p *pullPlan) read(ctx context.Context) (err error) {
-	if p.clone, err = p.Flow.clone(p.gh); err != nil {
+	if p.clone, err = p.Clone(p.gh); err != nil {
 		return err
 	}
 	var group errgroup.Group

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/source"
 	"github.com/clawup/clawup/internal/words"
@@ -25,7 +26,7 @@ type remotes struct {
 	settings  github.Settings
 	anonymous *source.Resolver
 	withToken sync.Map // by repo: a *source.Resolver whose token reads that repo alone
-	outage    atomic.Pointer[error]
+	outages   sync.Map // by URL: the error
 }
 
 func (f *Flow) remotes(gh *github.Client, settings github.Settings) *remotes {
@@ -38,16 +39,24 @@ func (f *Flow) resolver(gh *github.Client, token source.Token) *source.Resolver 
 
 func (r *remotes) Resolve(ctx context.Context, url, version string) (fs.FS, string, error) {
 	files, commit, err := r.resolve(ctx, url, version)
-	if mayPass(err) {
-		r.outage.Store(&err)
-	}
+	r.noteOutage(url, err)
 	return files, commit, err
 }
 
-// cutOff returns an outage that has kept an identity from being fetched. A fleet's problems would blame the manifest for it.
-func (r *remotes) cutOff() error {
-	if err := r.outage.Load(); err != nil {
-		return *err
+func (r *remotes) noteOutage(url string, err error) {
+	if mayPass(err) {
+		r.outages.Store(url, err)
+	}
+}
+
+// cutOff returns an outage that has kept one of a tree's identities from being fetched. Its problems would blame the manifest for that.
+// One at a source that the tree lacks does not count, or no change could take a dead source out of the fleet.
+func (r *remotes) cutOff(tree fs.FS) error {
+	named := sync.OnceValue(func() []fleet.Remote { return fleet.Remotes(fleet.Tree{FS: tree, Remotes: r}) })
+	for url, err := range r.outages.Range {
+		if slices.ContainsFunc(named(), func(remote fleet.Remote) bool { return remote.URL == url }) {
+			return err.(error)
+		}
 	}
 	return nil
 }

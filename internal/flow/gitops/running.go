@@ -66,11 +66,7 @@ func (f *Flow) Logins(ctx context.Context, gh *github.Client, settings github.Se
 
 // LoginsAtTip is Logins for a caller that has not read the repo's settings and tip.
 func (f *Flow) LoginsAtTip(ctx context.Context, gh *github.Client) (flow.Logins, error) {
-	settings, err := gh.Settings(ctx)
-	if err != nil {
-		return flow.Logins{}, err
-	}
-	tip, err := gh.Tip(ctx, settings.DefaultBranch)
+	settings, tip, err := readTip(ctx, gh, "")
 	if err != nil {
 		return flow.Logins{}, err
 	}
@@ -126,7 +122,7 @@ func (f *Flow) WorkRepos(ctx context.Context, gh *github.Client, tip string) (na
 
 // newest offers a commit and then those before it, and reports whether one was taken.
 func (f *Flow) newest(ctx context.Context, gh *github.Client, settings github.Settings, commit string, take func(string, fleet.Tree) bool) (bool, error) {
-	clone, err := f.clone(gh)
+	clone, err := f.Clone(gh)
 	if err != nil {
 		return false, err
 	}

@@ -32,7 +32,7 @@ func (f *Flow) SecretsAt(ctx context.Context, gh *github.Client, commit string) 
 	if f.Controller.Key == nil {
 		return nil, nil
 	}
-	clone, err := f.clone(gh)
+	clone, err := f.Clone(gh)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/reconcile"
@@ -37,11 +38,7 @@ func (f *Flow) OpenAt(ctx context.Context, gh *github.Client, settings github.Se
 
 // TipTree returns the default branch's files, and the run that would apply them. It needs no credential but GitHub's.
 func (f *Flow) TipTree(ctx context.Context, gh *github.Client) (files fleet.Tree, run reconcile.Run, _ error) {
-	settings, err := gh.Settings(ctx)
-	if err != nil {
-		return files, run, err
-	}
-	commit, err := gh.Tip(ctx, settings.DefaultBranch)
+	settings, commit, err := readTip(ctx, gh, "")
 	if err != nil {
 		return files, run, err
 	}
@@ -49,12 +46,21 @@ func (f *Flow) TipTree(ctx context.Context, gh *github.Client) (files fleet.Tree
 	return files, runOf(gh, settings, commit), err
 }
 
-// Clone is the cached copy of the repo.
-func (f *Flow) Clone(gh *github.Client) (*source.Repo, error) { return f.clone(gh) }
+// readTip returns the settings and the default branch's commit. named is the branch that an event took for that, or empty.
+func readTip(ctx context.Context, gh *github.Client, named string) (_ github.Settings, tip string, _ error) {
+	return flow.DefaultTip(ctx, gh, named, func() (github.Settings, error) { return gh.Settings(ctx) })
+}
+
+func fetchTree(ctx context.Context, clone *source.Repo, commit string) (*source.Tree, error) {
+	if err := clone.FetchCommit(ctx, commit); err != nil {
+		return nil, err
+	}
+	return clone.Tree(commit)
+}
 
 // Files fetches a commit, with the remote identities that the repo may use.
 func (f *Flow) Files(ctx context.Context, gh *github.Client, settings github.Settings, commit string) (fleet.Tree, error) {
-	clone, err := f.clone(gh)
+	clone, err := f.Clone(gh)
 	if err != nil {
 		return fleet.Tree{}, err
 	}
@@ -93,7 +99,7 @@ func (f *Flow) open(ctx context.Context, config controller.Config, gh *github.Cl
 		return nil, err
 	}
 	opened.History = func(path string, most int) ([]*source.Tree, error) {
-		clone, err := f.clone(gh)
+		clone, err := f.Clone(gh)
 		if err != nil {
 			return nil, err
 		}

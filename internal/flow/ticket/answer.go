@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/queue"
 	"github.com/clawup/clawup/internal/tracker"
@@ -15,48 +16,30 @@ import (
 func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.Answered {
 	t := p.talkOf(thread)
 	to, _ := p.assignee(r.Assign, thread)
-	state, unmoved := stateOf(r.State, thread)
-	if r.State == "" || unmoved != nil {
-		state = tracker.State{}
-	}
+	state, _ := stateOf(r.State, thread) // one that has gone from the board since the check moves nothing
 	mentioned := p.team.mentioned(r.Comment, thread.Handles)
-	wakes := slices.DeleteFunc(slices.Clone(mentioned), func(name string) bool { return name == p.agent.Name || name == theOwner })
-	text := safe(r.Comment, tracker.MaxText-roomForClawupsPart)
-
-	// An agent that takes the ticket on sees the comment anyway. One that has it already would notice nothing.
 	unvouched := to.Agent != "" && isOutside(thread.Ticket) && !t.vouches(to.Agent, time.Now().Add(-queue.WakesFor))
-	if next := p.team.byName[to.Agent]; next != nil && next != p.agent && !unvouched {
-		if p.addressee(thread.Ticket) == next.Name && thread.Assignee.Agent != "" {
-			wakes = append(wakes, next.Name)
-		} else if p.post(next).rules.Takes(cmp.Or(state, thread.State)) {
-			wakes = slices.DeleteFunc(wakes, func(name string) bool { return name == next.Name })
-		}
+	next := p.team.byName[to.Agent]
+	if unvouched {
+		next = nil
 	}
-	if it.Phase == queue.Checking && it.Pull() == 0 && !it.Build.Draft { // the pull request that follows goes to a tester
-		wakes = slices.DeleteFunc(wakes, func(name string) bool { return p.team.byName[name].IsTester() })
-	}
-	wakes = slices.Compact(slices.Sorted(slices.Values(wakes)))
+	wakes := p.woken(it, thread.Ticket, mentioned, next, cmp.Or(state, thread.State))
 
 	waits := len(r.WaitFor) > 0 || r.WaitForSplit
 	passes := to.Agent != "" && (to.Agent != p.agent.Name || it.Mention)
 	handsOn := passes || waits || len(wakes) > 0 || len(r.Split) > 0 || slices.ContainsFunc(r.Edit, change.mayWake)
 	bound := handsOn && t.handOffs >= p.tasks.HandOffs
 
-	var deeds []queue.Deed
-	if strings.TrimSpace(r.Description) != "" {
-		deeds = append(deeds, queue.Deed{Act: queue.Describe, Text: safe(r.Description, tracker.MaxText)})
-	} else if more := safe(r.Append, tracker.MaxText-len(thread.Description)-2); more != "" {
-		deeds = append(deeds, queue.Deed{Act: queue.Describe, Text: strings.TrimLeft(thread.Description+"\n\n"+more, "\n")})
-	}
 	made, assigned := p.split(it, thread, r, t.handOffs+1, bound)
 	edited, passed := p.edits(it, thread, r.Edit, t.handOffs+1, bound)
-	deeds, assigned = slices.Concat(deeds, r.own().amend(""), made, edited), append(assigned, passed...)
+	deeds := slices.Concat(r.describe(thread.Description), r.own().amend(""), made, edited)
 	for _, key := range r.WaitFor {
 		deeds = append(deeds, queue.Deed{Act: queue.Block, Text: key})
 	}
 	if state.Name != "" {
 		deeds = append(deeds, queue.Deed{Act: queue.Move, Text: state.Name})
 	}
+	text := safe(r.Comment, tracker.MaxText-roomForClawupsPart)
 	if unvouched && !bound {
 		text = strings.TrimLeft(text+"\n\n"+notYet(to.Agent), "\n")
 	}
@@ -66,7 +49,7 @@ func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.A
 	if text != "" {
 		deeds = append(deeds, queue.Deed{Act: queue.Comment, Text: text, Counts: handsOn && !bound})
 	}
-	deeds = append(deeds, assigned...)
+	deeds = slices.Concat(deeds, assigned, passed)
 	if to != (tracker.Assignee{}) && (!bound || !passes) {
 		deeds = append(deeds, queue.Deed{Act: queue.Assign, Agent: to.Agent, Person: to.Person})
 	}
@@ -77,6 +60,33 @@ func (p *post) answered(it *queue.Item, thread tracker.Thread, r result) queue.A
 		deeds = append(deeds, p.alert(thread, markdown.Printable(markdown.Cut(tracker.Tidy(r.Comment), mostAlert))))
 	}
 	return queue.Answered{Deeds: deeds, Waits: waits && !bound}
+}
+
+// woken lists the teammates whom a result's comment calls. next, if set, is assigned the ticket in the given state.
+func (p *post) woken(it *queue.Item, ticket tracker.Ticket, mentioned []string, next *fleet.Agent, state tracker.State) []string {
+	wakes := slices.DeleteFunc(slices.Clone(mentioned), func(name string) bool { return name == p.agent.Name || name == theOwner })
+	// An agent that takes the ticket on sees the comment anyway. One that has it already would notice nothing.
+	if next != nil && next != p.agent {
+		if p.addressee(ticket) == next.Name && ticket.Assignee.Agent != "" {
+			wakes = append(wakes, next.Name)
+		} else if p.post(next).rules.Takes(state) {
+			wakes = slices.DeleteFunc(wakes, func(name string) bool { return name == next.Name })
+		}
+	}
+	if it.Phase == queue.Checking && it.Pull() == 0 && !it.Build.Draft { // the pull request that follows goes to a tester
+		wakes = slices.DeleteFunc(wakes, func(name string) bool { return p.team.byName[name].IsTester() })
+	}
+	return slices.Compact(slices.Sorted(slices.Values(wakes)))
+}
+
+// describe returns the deed that replaces a description or adds to it, if the result asks for either.
+func (r result) describe(current string) []queue.Deed {
+	if strings.TrimSpace(r.Description) != "" {
+		return []queue.Deed{{Act: queue.Describe, Text: safe(r.Description, tracker.MaxText)}}
+	} else if more := safe(r.Append, tracker.MaxText-len(current)-2); more != "" {
+		return []queue.Deed{{Act: queue.Describe, Text: strings.TrimLeft(current+"\n\n"+more, "\n")}}
+	}
+	return nil
 }
 
 func lines(texts []string) (out []string) {
@@ -99,7 +109,7 @@ func (p *post) split(it *queue.Item, thread tracker.Thread, r result, handOffs i
 		if priority, given := tracker.ParsePriority(sub.Priority); given {
 			create.Priority = priority
 		}
-		if state, err := stateOf(sub.State, thread); err == nil && sub.State != "" {
+		if state, err := stateOf(sub.State, thread); err == nil {
 			create.State = state.Name
 		}
 		if create.Labels = lines(sub.Labels); isOutside(thread.Ticket) {

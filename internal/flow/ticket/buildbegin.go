@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/flow"
@@ -148,7 +147,8 @@ func (p *post) resolving(ctx context.Context, repo string, pull int) (bool, erro
 	return slices.ContainsFunc(runs, func(i run.Info) bool { return i.State == run.Active && strings.HasPrefix(i.ID, flow.ResolverRun) }), err
 }
 
-func (p *post) concluded(ctx context.Context, it *queue.Item, _ time.Time) (queue.Event, error) {
+// concluded is nil while the item has no pull request, or an open one.
+func (p *post) concluded(ctx context.Context, it *queue.Item) (queue.Event, error) {
 	if it.Pull() == 0 {
 		return nil, nil
 	}

@@ -54,7 +54,7 @@ func (p *post) edits(it *queue.Item, thread tracker.Thread, edits []change, hand
 		}
 		comment, assign := p.passOn(thread, name, e.Assign, handOffs, bound)
 		changed = append(changed, comment...)
-		if state, err := stateOf(e.State, thread); err == nil && e.State != "" && !bound {
+		if state, _ := stateOf(e.State, thread); state.Name != "" && !bound {
 			passed = append(passed, queue.Deed{Act: queue.Move, On: name, Text: state.Name})
 		}
 		passed = append(passed, assign...)

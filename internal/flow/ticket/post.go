@@ -51,7 +51,7 @@ type kept struct {
 
 func (o *office) post(agent *fleet.Agent) *post {
 	s, _ := o.desk.seats.LoadOrStore(agent.Name, &seat{turn: semaphore.NewWeighted(1)})
-	return &post{o, agent, queue.Rules{Tasks: o.tasks, Queue: agent.Queue, Agent: agent.Name, Places: o.places(agent), ChecksTimeout: o.fleet.Files.Work.ChecksTimeout}, s.(*seat), nil}
+	return &post{o, agent, queue.Rules{Tasks: o.tasks, Queue: agent.Queue, Agent: agent.Name, Places: places(agent), ChecksTimeout: o.fleet.Files.Work.ChecksTimeout}, s.(*seat), nil}
 }
 
 func (o *office) posts() (all []*post) {
@@ -62,7 +62,7 @@ func (o *office) posts() (all []*post) {
 }
 
 // places is how many items an agent may run at once. With none, the runs under way end, and the queue keeps the rest.
-func (*office) places(agent *fleet.Agent) int {
+func places(agent *fleet.Agent) int {
 	if !agent.Enabled {
 		return 0
 	}

@@ -80,7 +80,7 @@ func (p *post) check(r *result, thread tracker.Thread) error {
 		_, known := p.assignee(assign, thread)
 		must(known || assign == "", "%sassign: %q is neither one of the teammates nor the owner", where, assign)
 		_, err := stateOf(state, thread)
-		must(err == nil || state == "", "%sstate: %v", where, err)
+		must(err == nil, "%sstate: %v", where, err)
 		must(!slices.ContainsFunc(texts, func(text string) bool { return len(text) > mostText }), "%sa text is longer than %d bytes", where, mostText)
 	}
 	sorting := func(where, priority string, labels []string) {
@@ -155,8 +155,11 @@ func statesOf(thread tracker.Thread) []tracker.State {
 	return thread.States
 }
 
-// stateOf gives the board's own spelling, by which the ledger knows the agent's move from a person's.
+// stateOf gives the board's own spelling, by which the ledger knows the agent's move from a person's. No name gives no state.
 func stateOf(name string, thread tracker.Thread) (tracker.State, error) {
+	if name == "" {
+		return tracker.State{}, nil
+	}
 	i, err := tracker.FindState(statesOf(thread), name)
 	if err != nil {
 		return tracker.State{}, err

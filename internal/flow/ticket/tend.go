@@ -94,7 +94,7 @@ func (p *post) askAboutPulls(ctx context.Context) error {
 
 // settle tells the ledger if an item's pull request is merged or closed.
 func (p *post) settle(ctx context.Context, was *queue.Item) error {
-	event, err := p.concluded(ctx, was, time.Now())
+	event, err := p.concluded(ctx, was)
 	if err != nil || event == nil {
 		return err
 	}
