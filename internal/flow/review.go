@@ -120,6 +120,8 @@ type Logins struct {
 	All     []string
 	ByAgent map[string]string
 	Unread  []string // the secrets that hold an agent's token, and that this controller lacks
+	// OfTip is false if the tip did not load, perhaps only for an outage. A login that it adds is then missing.
+	OfTip bool
 }
 
 // Gap is an error if an agent's login is unknown, so that the agent would pass for a person.

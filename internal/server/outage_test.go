@@ -105,6 +105,15 @@ func TestOutageAtARemoteIdentityIsNotBlamedOnTheManifest(t *testing.T) {
 	assert.Equal(t, "Deployed: 1 agent created", a.check(commit, gitops.ApplyCheck).Title)
 }
 
+func TestSourceThatStaysDownCanBeTakenOutOfTheFleet(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, private, fleetOf("eng"))
+	a.repo.Commit("main", "Add a scout", withScout(a.identityRepo("acme/identities", fake.RepoOptions{})))
+	a.github.Inject(fake.Fault{Path: "^/acme/identities", Status: http.StatusBadGateway})
+	check := a.start().waitCheck(a.open("drop", file("clawup.yaml", manifest("eng"))).Head(), gitops.PlanCheck)
+	assert.Equal(t, "success", check.Conclusion, check.Summary)
+}
+
 func TestOutageWhileAnAgentsTokenIsVettedOnlyDelaysTheApply(t *testing.T) {
 	a := deployed(t, private, "eng")
 	token := a.repo.PersonalToken("eng-account", fake.Read)

@@ -30,6 +30,7 @@ type scene struct {
 	tip               string // of a fleet repo
 	thread            github.Thread
 	byWriter, byAgent bool
+	knowsTip          bool  // the logins of the tip's own agents are known
 	accessErr         error // GitHub refused to tell the commenter's access
 	fleetErr          error // no recent commit tells who the agents are
 	gap               error // an agent's login is unknown
@@ -71,7 +72,7 @@ func (f *Flow) look(ctx context.Context, gh *github.Client, job flow.Command) (s
 	if _, invalid := errors.AsType[*controller.InvalidError](err); invalid {
 		s.fleetErr, err = err, nil
 	}
-	s.byAgent, s.gap = logins.Has(job.By), logins.Gap()
+	s.byAgent, s.knowsTip, s.gap = logins.Has(job.By), logins.OfTip, logins.Gap()
 	return s, err
 }
 

@@ -19,7 +19,7 @@ var apply = command{
 			// Whoever writes this here may mean this pull request, and so has agreed to nothing that waits.
 			job.Note = fmt.Sprintf("**This pull request was not deployed,** because it is not merged into %s. "+
 				"What follows is about the tip of that branch.\n\n", markdown.Code(markdown.Cut(branch, 200)))
-		} else {
+		} else if c.person {
 			job.Confirms, err = c.Repos.WaitingSince(ctx, c.gh, branch, c.job.At)
 		}
 		return reply{next: job}, later(err)

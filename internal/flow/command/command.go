@@ -58,6 +58,7 @@ type call struct {
 	job     flow.Command
 	pull    github.Pull
 	tip     string // of a fleet repo, as the command began
+	person  bool   // the commenter is surely no agent of the tip
 	arg     string
 	resumed bool // an earlier attempt got as far as posting doing
 }

@@ -88,7 +88,7 @@ func (f *Flow) do(ctx context.Context, gh *github.Client, job flow.Command, log 
 		}
 	})
 
-	c := &call{Flow: f, gh: gh, job: job, pull: s.pull, tip: s.tip, resumed: answer.Begun()}
+	c := &call{Flow: f, gh: gh, job: job, pull: s.pull, tip: s.tip, person: s.knowsTip, resumed: answer.Begun()}
 	r, err := c.carryOut(ctx, s, answer)
 	if err != nil || r.next != nil {
 		return r.next, err

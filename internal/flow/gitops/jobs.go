@@ -82,7 +82,7 @@ func (f *Flow) rerun(ctx context.Context, gh *github.Client, job flow.Rerun) ([]
 		case name == ApplyCheck:
 			apply := flow.Apply{Origin: job.Origin, RerunOf: check.ID}
 			// Only this very check run has told the writer what a re-run confirms. That takes one who is surely no agent.
-			if waits(check) && job.Run == check.ID && agents.Gap() == nil {
+			if waits(check) && job.Run == check.ID && agents.OfTip && agents.Gap() == nil {
 				apply.Confirms = job.Commit
 			}
 			jobs = append(jobs, apply)

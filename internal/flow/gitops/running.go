@@ -44,7 +44,7 @@ func (f *Flow) Logins(ctx context.Context, gh *github.Client, settings github.Se
 	if err != nil {
 		return flow.Logins{}, err
 	}
-	logins := flow.Logins{All: make([]string, len(r.tokens.All)), ByAgent: map[string]string{}, Unread: r.tokens.Unread}
+	logins := flow.Logins{All: make([]string, len(r.tokens.All)), ByAgent: map[string]string{}, Unread: r.tokens.Unread, OfTip: r.commit == tip}
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, token := range r.tokens.All {
