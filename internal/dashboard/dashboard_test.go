@@ -137,6 +137,18 @@ func TestProgressReachesAnotherReplicaAndADeadApplyShows(t *testing.T) {
 	})
 }
 
+func TestADeploymentNamesOnlyTheAgentsOfASquadThatChanged(t *testing.T) {
+	r := newRig(t, folder(t))
+	_, end := r.Deploying(repo, commit)
+	squad := reconcile.HostReport{Host: "studio", Agents: []string{"eng", "pm"}, Untouched: []string{"pm"}, Outcome: reconcile.Updated}
+	end(controller.Applied{Report: reconcile.Report{Hosts: []reconcile.HostReport{squad}}})
+	list, err := r.deployments(t.Context(), repo, 1)
+	require.NoError(t, err)
+	page := r.page(home + "/deployments/" + list[0].ID)
+	assert.Contains(t, page, "/agents/eng")
+	assert.NotContains(t, page, "/agents/pm")
+}
+
 func TestALinkWorksOnceForItsFleetWhileItIsFresh(t *testing.T) {
 	t.Parallel()
 	r, now := newRig(t, folder(t)), time.Now()

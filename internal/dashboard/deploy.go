@@ -53,11 +53,6 @@ type hostRow struct {
 	Took time.Duration
 }
 
-// The outcomes in the order in which a reader needs them.
-var outcomes = [...]reconcile.Outcome{
-	reconcile.Failed, reconcile.RolledBack, reconcile.HeldBack, reconcile.Working, reconcile.Retired, reconcile.Created, reconcile.Updated, reconcile.Unchanged,
-}
-
 // recorder writes one apply's progress where every replica can read it, and never makes the apply wait.
 type recorder struct {
 	*Dashboard
@@ -145,8 +140,9 @@ func (r *recorder) end(applied controller.Applied) {
 	}
 }
 
-func (r *recorder) cause(text string) string {
-	return markdown.Cut(markdown.Printable(r.Redactor.Redact(text)), 2000)
+// cause is an error's text, fit to store and to show.
+func (d *Dashboard) cause(text string) string {
+	return markdown.Cut(markdown.Printable(d.Redactor.Redact(text)), 2000)
 }
 
 func (r *recorder) write() {
@@ -154,7 +150,7 @@ func (r *recorder) write() {
 	hosts := slices.Collect(maps.Values(r.hosts))
 	r.guard.Unlock()
 	slices.SortFunc(hosts, func(a, b reconcile.HostReport) int {
-		return cmp.Or(slices.Index(outcomes[:], a.Outcome)-slices.Index(outcomes[:], b.Outcome), strings.Compare(a.Host, b.Host))
+		return cmp.Or(slices.Index(reconcile.Outcomes, a.Outcome)-slices.Index(reconcile.Outcomes, b.Outcome), strings.Compare(a.Host, b.Host))
 	})
 	r.head.Counts = map[reconcile.Outcome]int{}
 	var rows []hostRow
@@ -166,7 +162,7 @@ func (r *recorder) write() {
 			failure := *h.Failure
 			failure.Detail, h.Failure = r.cause(failure.Detail), &failure
 		}
-		h.Edits = h.Edits[:min(len(h.Edits), itemsKept)]
+		h.Agents, h.Edits = h.ByAgent()[0].Agents, h.Edits[:min(len(h.Edits), itemsKept)]
 		rows = append(rows, hostRow{h, h.Took})
 	}
 	record := store.Record{ID: r.head.ID, Head: encode(r.head), Body: encode(rows)}

@@ -25,7 +25,7 @@ func (d deployment) Took() time.Duration { return cmp.Or(d.Ended, time.Now()).Su
 // Summary counts the hosts by their outcome.
 func (d deployment) Summary() string {
 	var parts []string
-	for _, outcome := range outcomes {
+	for _, outcome := range reconcile.Outcomes {
 		if n := d.Counts[outcome]; n > 0 && parts == nil {
 			parts = append(parts, words.Count(n, "host")+" "+d.Word(outcome))
 		} else if n > 0 {

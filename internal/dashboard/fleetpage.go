@@ -96,7 +96,7 @@ func (d *Dashboard) logPage(v *visit) error {
 	if _, unknown := errors.AsType[*controller.UnknownAgentError](err); unknown {
 		return &notice{http.StatusNotFound, "No log", "The fleet's files have no agent of this name."}
 	} else if err != nil {
-		page.Error = markdown.Cut(markdown.Printable(d.Redactor.Redact(err.Error())), 2000)
+		page.Error = d.cause(err.Error())
 	}
 	for i, line := range page.Lines {
 		page.Lines[i] = markdown.Cut(line, 2000)

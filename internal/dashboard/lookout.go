@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/store"
 )
 
@@ -121,7 +120,7 @@ func (d *Dashboard) renew(fleet string, last *sight, every time.Duration) error 
 		return d.life.Err()
 	} else if err != nil {
 		kept := *last
-		kept.Tried, kept.Error = now, markdown.Cut(markdown.Printable(d.Redactor.Redact(err.Error())), 2000)
+		kept.Tried, kept.Error = now, d.cause(err.Error())
 		next = &kept
 	}
 	return d.keep(ctx, fleet, next)

@@ -54,6 +54,9 @@ const (
 	Failed     Outcome = "failed"
 )
 
+// Outcomes has those of an apply, in the order in which a reader needs them.
+var Outcomes = []Outcome{Failed, RolledBack, HeldBack, Working, Retired, Created, Updated, Unchanged}
+
 // HostReport is the state of one host in an apply. Its text is free of secrets, and is plain text, not markup.
 type HostReport struct {
 	Host      string        `json:"host"`

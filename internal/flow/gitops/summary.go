@@ -31,12 +31,6 @@ const (
 		"To call it off, revert the change."
 )
 
-// Outcomes in the order in which a reader needs them.
-var outcomeOrder = []reconcile.Outcome{
-	reconcile.Failed, reconcile.RolledBack, reconcile.HeldBack, reconcile.Working,
-	reconcile.Retired, reconcile.Created, reconcile.Updated, reconcile.Unchanged,
-}
-
 // title is the outcome as one line of plain text.
 func (o *outcome) title() string {
 	agents := map[reconcile.Outcome]int{}
@@ -44,7 +38,7 @@ func (o *outcome) title() string {
 		agents[host.Outcome] += len(host.Agents)
 	}
 	var counts []string
-	for _, kind := range outcomeOrder {
+	for _, kind := range reconcile.Outcomes {
 		if agents[kind] == 0 || kind == reconcile.Unchanged {
 			continue
 		}
@@ -217,7 +211,7 @@ func byOutcome(a, b reconcile.HostReport) int {
 		if h.Failure != nil && h.Failure.Confirmable {
 			return -1
 		}
-		return slices.Index(outcomeOrder, h.Outcome)
+		return slices.Index(reconcile.Outcomes, h.Outcome)
 	}
 	return cmp.Compare(rank(a), rank(b))
 }

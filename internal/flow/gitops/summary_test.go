@@ -79,7 +79,7 @@ func TestApplyCommentFitsForAnyFleetAndKeepsTextAsText(t *testing.T) {
 		for _, text := range []string{"</details> @acme/all | 親切", strings.Repeat("<&@\x00", 5000), strings.Repeat("`", 20000)} {
 			var hosts []reconcile.HostReport
 			for i := range agents {
-				host := hostOf(fmt.Sprintf("%060d", i), outcomeOrder[i%len(outcomeOrder)], time.Hour)
+				host := hostOf(fmt.Sprintf("%060d", i), reconcile.Outcomes[i%len(reconcile.Outcomes)], time.Hour)
 				host.Step = fmt.Sprint(i, text)
 				host.Edits = []reconcile.SavedEdit{{Agent: host.Host, Path: "skills/" + text[:12], SavedAs: "/saved"}}
 				if i%7 < 2 && i < 100 {
