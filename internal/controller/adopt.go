@@ -7,7 +7,6 @@ import (
 
 	"github.com/clawup/clawup/internal/adopt"
 	"github.com/clawup/clawup/internal/identity"
-	"github.com/clawup/clawup/internal/secret"
 )
 
 // Adoption is the change to the repo that takes over an agent's edits.
@@ -48,32 +47,4 @@ func (f *Fleet) Adopt(ctx context.Context, name string) (Adoption, error) {
 		all.Changes, all.Notes = append(all.Changes, result.Changes...), append(all.Notes, result.Notes...)
 	}
 	return all, nil
-}
-
-// redactor knows each secret that this controller can read.
-func (f *Fleet) redactor() secret.Redactor {
-	values := slices.Concat(f.config.credentials(), f.releases.Sensitive)
-	names := f.Files.SecretFile.Names()
-	for _, r := range f.releases.Releases {
-		values = append(values, f.reconciler.Keys.GatewayTokens(r.Host)...)
-		for _, s := range r.Secrets {
-			if values = append(values, s.Literal); s.Name != "" {
-				names = append(names, s.Name)
-			}
-		}
-	}
-	for _, name := range githubTokens {
-		values = append(values, f.own(name))
-	}
-	for _, s := range f.Files.TaskSecrets() {
-		if values = append(values, s.Literal); s.Name != "" {
-			values = append(values, f.own(s.Name))
-		}
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		value, _, _ := f.secret(name) // one that cannot be read is left to the redactor's patterns
-		values = append(values, value)
-	}
-	return secret.NewRedactor(values...)
 }

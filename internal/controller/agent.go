@@ -3,16 +3,13 @@ package controller
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/clawup/clawup/internal/fleet"
-	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/reconcile"
-	"github.com/clawup/clawup/internal/secret"
 )
 
 // UnknownAgentError says that the fleet's files have no agent of a name.
@@ -24,6 +21,9 @@ type UnknownAgentError struct {
 func (e *UnknownAgentError) Error() string {
 	return fmt.Sprintf("the fleet has no agent %q; %s", e.Name, problem.Suggest(e.Name, e.Known))
 }
+
+// Agent finds an agent by its name, in any letter case. The error is an UnknownAgentError.
+func (f *Fleet) Agent(name string) (*fleet.Agent, error) { return f.agent(strings.ToLower(name)) }
 
 func (f *Fleet) agent(name string) (*fleet.Agent, error) {
 	for _, agent := range f.Files.AllAgents() {
@@ -75,13 +75,6 @@ func (f *Fleet) Restart(ctx context.Context, agent string, since time.Time) (rec
 		report.Failure.Detail = f.redactor().Redact(report.Failure.Detail)
 	}
 	return report, err
-}
-
-var colour = regexp.MustCompile(`\x1b\[[0-9;]*m|\r$`)
-
-// cleanOutput leaves no secret, and nothing that steers a terminal, in what a host has printed.
-func cleanOutput(redactor secret.Redactor, text string) string {
-	return markdown.Printable(redactor.Redact(colour.ReplaceAllString(text, "")))
 }
 
 // Logs returns the last lines of an agent's gateway, fit to show.

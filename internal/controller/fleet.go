@@ -152,3 +152,10 @@ func (f *Fleet) Repair(ctx context.Context, run reconcile.Run) (reconcile.Status
 	run.Vet = f.vet
 	return f.reconciler.Repair(ctx, f.releases, run)
 }
+
+// Lend returns the same fleet for one more user, whose Close only calls returned.
+func (f *Fleet) Lend(returned func()) *Fleet {
+	lent := *f
+	lent.closers = []func(){returned}
+	return &lent
+}

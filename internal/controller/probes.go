@@ -55,14 +55,6 @@ func (c Config) Probes(files *fleet.Fleet, releases *release.Set, repo string) [
 	return probes
 }
 
-// Redactor masks the controller's own credentials, and any more values.
-func (c Config) Redactor(more ...string) secret.Redactor {
-	if c.Key == nil {
-		c.Key, _ = secret.GenerateKey() // credentials needs one; making it cannot fail, as crypto/rand does not
-	}
-	return secret.NewRedactor(append(c.credentials(), more...)...)
-}
-
 func (p probing) key(context.Context) (string, error) {
 	// With no hosts, check looks at the key alone.
 	if err := p.check(&fleet.Fleet{SecretFile: p.files.SecretFile}); err != nil {
