@@ -2,6 +2,7 @@ package action
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/clawup/clawup/internal/controller"
@@ -36,6 +37,10 @@ func (r *run) requirePerson(ctx context.Context) error {
 		if login != "" && agents.Has(login) {
 			return fmt.Errorf("nothing was run for %s, because an agent holds a token of this login: give the agent an account of its own", login)
 		}
+	}
+	if err == nil && !agents.OfTip && r.flows.Gitops.Controller.Key != nil { // without the key, the apply says what it lacks
+		return errors.New("nothing was applied, because the tip's fleet does not load, so an agent could pass for a person: " +
+			"mend its files, or confirm again when its remote identities can be fetched")
 	}
 	return err
 }

@@ -161,4 +161,7 @@ func TestADispatchFromAnAgentsLoginConfirmsNothing(t *testing.T) {
 	w.fail("workflow_dispatch", "an agent holds a token of this login", confirm, token, "GITHUB_ACTOR=ada", "GITHUB_TRIGGERING_ACTOR=eng-account", again)
 	w.fail("workflow_dispatch", "cannot tell an agent from a person", confirm, "GITHUB_ACTOR=ada")
 	w.fail("workflow_dispatch", "waits for no confirmation", confirm, token, "GITHUB_ACTOR=ada")
+
+	tip = w.repo.Commit("main", "Break it", file("clawup.yaml", "agents: ["))
+	w.fail("workflow_dispatch", "the tip's fleet does not load", "INPUT_CONFIRM="+tip, token, "GITHUB_ACTOR=ada")
 }
