@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"sync"
 	"time"
+	"weak"
 
 	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/problem"
@@ -12,6 +13,7 @@ import (
 const (
 	cacheSize     = 128 << 20
 	cacheIdleTime = 5 * time.Minute
+	cacheAge      = 64 // in loads of a fleet, so that a server that is never idle drops the versions that edits replaced
 )
 
 // Cache keeps identities by the Git id of their folder, so that a plan reads only those that changed.
@@ -20,6 +22,7 @@ type Cache struct {
 	mu      sync.Mutex
 	entries map[cacheKey]*cacheEntry
 	size    int
+	loads   int
 	idle    *time.Timer
 }
 
@@ -32,6 +35,8 @@ type cacheKey struct{ digest, name string }
 
 type cacheEntry struct {
 	once     sync.Once
+	lastLoad int
+	size     int // as counted in the cache's
 	identity *identity.Identity
 	problems problem.List
 }
@@ -59,19 +64,41 @@ func (e *cacheEntry) reusable() bool {
 	return e.identity != nil && len(e.identity.Links) == 0 && !e.problems.Failed()
 }
 
+// begin notes that a fleet is about to be loaded.
+func (c *Cache) begin() {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.idle == nil {
+		held := weak.Make(c) // or the timer would keep a cache that its owner has dropped
+		c.idle = time.AfterFunc(cacheIdleTime, func() {
+			if c := held.Value(); c != nil {
+				c.clear()
+			}
+		})
+	}
+	c.idle.Reset(cacheIdleTime)
+	c.loads++
+	for key, e := range c.entries {
+		if c.loads-e.lastLoad > cacheAge {
+			c.size -= e.size
+			delete(c.entries, key)
+		}
+	}
+}
+
 func (c *Cache) entry(key cacheKey) *cacheEntry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.entries == nil || c.size > cacheSize {
 		c.entries, c.size = map[cacheKey]*cacheEntry{}, 0
 	}
-	if c.idle == nil {
-		c.idle = time.AfterFunc(cacheIdleTime, c.clear)
-	}
-	c.idle.Reset(cacheIdleTime)
 	if c.entries[key] == nil {
 		c.entries[key] = &cacheEntry{}
 	}
+	c.entries[key].lastLoad = c.loads
 	return c.entries[key]
 }
 
@@ -79,7 +106,8 @@ func (c *Cache) settle(key cacheKey, e *cacheEntry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e.reusable() {
-		c.size += e.identity.Size
+		e.size = e.identity.Size
+		c.size += e.size
 	} else {
 		delete(c.entries, key)
 	}

@@ -60,19 +60,31 @@ func TestPlansFollowAPushThatOnlyAnEarlierPushsApplyHasSeen(t *testing.T) {
 
 func TestCommentThatAnOutageLeavesUnfinishedIsEndedByTheNextPush(t *testing.T) {
 	a := deployed(t, private, "eng")
-	resume := a.stallCloud("POST /volumes")
-	pull := a.open("add", fleetOf("eng", "pm"))
+	earlier, pull := a.open("note", file("eng/NOTE.md", "A note.\n")), a.open("add", fleetOf("eng", "pm"))
+	a.waitCheck(pull.Head(), gitops.PlanCheck)
+	a.waitCheck(earlier.Head(), gitops.PlanCheck)
+	a.github.Hold() // so that one apply has both
+	a.merge(earlier)
 	a.merge(pull)
+	resume := a.stallCloud("POST /volumes")
+	for _, event := range a.github.TakeHeld() {
+		require.NoError(t, a.github.Deliver(event))
+	}
 	a.untilShown(pull, "⏳")
+	a.untilShown(earlier, "⏳")
 	outage := a.github.Inject(fake.Fault{Method: http.MethodPatch, Path: "/comments/", Status: http.StatusBadGateway})
 	resume()
 	a.until("the report has failed", func() bool { return a.logged("reporting the apply") > 0 })
 	a.stop()
 	outage.Clear()
-	commit := a.repo.Commit("main", "Document", file("README.md", "Hello.\n"))
+	var commit string
+	for i := range 40 { // more than an apply otherwise looks back
+		commit = a.repo.Commit("main", "Document", file("README.md", strings.Repeat("Hello.\n", i+1)))
+	}
 
 	assert.Equal(t, "success", a.start().check(commit, gitops.ApplyCheck).Conclusion)
 	assert.NotContains(t, a.comment(pull, "apply").Body, "⏳")
+	assert.NotContains(t, a.comment(earlier, "apply").Body, "⏳")
 }
 
 func TestCommentOfAnApplyThatOnlyWaitedIsEnded(t *testing.T) {

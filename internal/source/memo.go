@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 	"unique"
+	"weak"
 
 	"github.com/go-git/go-git/v5/plumbing"
 )
@@ -63,10 +64,19 @@ func (m *memo) add(key memoKey, item memoItem) {
 		m.young = map[memoKey]memoItem{}
 	}
 	if m.aging == nil {
-		m.aging = time.AfterFunc(memoLifetime, m.age)
+		m.ageLater()
 	}
 	m.young[key] = item
 	m.youngSize += item.size
+}
+
+func (m *memo) ageLater() {
+	held := weak.Make(m) // or the timer would keep a memo that its owner has dropped
+	m.aging = time.AfterFunc(memoLifetime, func() {
+		if m := held.Value(); m != nil {
+			m.age()
+		}
+	})
 }
 
 func (m *memo) age() {
@@ -74,7 +84,7 @@ func (m *memo) age() {
 	defer m.mu.Unlock()
 	m.old, m.young, m.youngSize, m.aging = m.young, nil, 0, nil
 	if m.old != nil {
-		m.aging = time.AfterFunc(memoLifetime, m.age)
+		m.ageLater()
 	}
 }
 

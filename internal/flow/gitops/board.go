@@ -14,8 +14,8 @@ import (
 	"github.com/clawup/clawup/internal/source"
 )
 
-// How many commits an apply looks back for the one before it. Each costs a call.
-const lookBack = 30
+// How many commits an apply looks back for the one before it, and how many in all while it finds unfinished ones. Each costs a call.
+const lookBack, furthestBack = 30, 500
 
 // board is where the apply of one commit is shown: its check run, its deployment and the merged pull requests.
 // It finds what earlier attempts posted, so that a restart adds nothing twice and leaves nothing open.
@@ -123,7 +123,7 @@ func (b *board) closeEarlier(ctx context.Context) error {
 		}
 	}
 	commits, covered := []string{b.commit}, 1
-	for len(commits) <= lookBack {
+	for len(commits) <= furthestBack && (len(commits)-covered < lookBack || b.resumed) {
 		parents, err := b.clone.Parents(commits[len(commits)-1])
 		if errors.Is(err, source.ErrUnknownRevision) {
 			return nil // the commit could not be fetched; the next attempt looks again

@@ -1,0 +1,49 @@
+package fleet_test
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+	"testing/fstest"
+	"weak"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/identity"
+)
+
+// atVersion gives every folder one id, as a Git tree would give it another after each edit.
+type atVersion struct {
+	fstest.MapFS
+	version int
+}
+
+func (v atVersion) Digest(string) (string, bool) { return fmt.Sprint(v.version), true }
+
+func loadVersion(t *testing.T, cache *fleet.Cache, version int) weak.Pointer[identity.Identity] {
+	f, problems := fleet.Load(t.Context(), fleet.Tree{FS: atVersion{fakefleet.Small().FS(), version}}, cache)
+	require.False(t, problems.Failed())
+	return weak.Make(f.AllAgents()[0].Identity)
+}
+
+func TestCache_KeepsWhatIsUsedAndDropsWhatEditsReplaced(t *testing.T) {
+	cache := new(fleet.Cache)
+	used, replaced := loadVersion(t, cache, 0), loadVersion(t, cache, 1)
+	for version := range 50 {
+		require.Equal(t, used, loadVersion(t, cache, 0))
+		loadVersion(t, cache, 2+version)
+	}
+	runtime.GC()
+	assert.NotNil(t, used.Value())
+	assert.Nil(t, replaced.Value())
+	runtime.KeepAlive(cache)
+}
+
+func TestCache_GoesWithItsOwner(t *testing.T) {
+	loaded := loadVersion(t, new(fleet.Cache), 0)
+	runtime.GC()
+	assert.Nil(t, loaded.Value())
+}
