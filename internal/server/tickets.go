@@ -1,13 +1,16 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/clawup/clawup/internal/dispatch"
 	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/store"
 )
 
@@ -31,6 +34,22 @@ func (b *boards) wake() {
 
 func routeKey(repo string) string { return key("route", repo, "") }
 
+// refuseResume has the last word on a command whose answer says that it is under way.
+func (s *server) refuseResume(ctx context.Context, fleetRepo string, command flow.Command) error {
+	if command.Comment == 0 {
+		return nil
+	}
+	gh, err := s.reach(ctx, fleetRepo, command.Repo)
+	if err != nil {
+		return err
+	}
+	answer, err := flow.FindAnswer(ctx, gh, command)
+	if err != nil || answer.Given() {
+		return err
+	}
+	return answer.Give(ctx, "Nothing was resumed, since the fleet may not work on the repo that holds its tickets. `clawup doctor` says why.")
+}
+
 func (s *server) doTicket(ctx context.Context, fleetRepo string, job flow.Job) ([]flow.Job, error) {
 	t, err := s.freshTip(ctx, fleetRepo)
 	if _, owesAnswer := job.(flow.Resume); err != nil || !t.hasBoard() && !owesAnswer {
@@ -39,6 +58,9 @@ func (s *server) doTicket(ctx context.Context, fleetRepo string, job flow.Job) (
 	// The flow keeps its board, and the right to it can end.
 	if t.Board.Repo != "" {
 		if _, err := s.reach(ctx, t.Repo, t.Board.Repo); err != nil {
+			if resume, ok := job.(flow.Resume); ok && errors.Is(err, github.ErrNotEntitled) {
+				err = cmp.Or(s.refuseResume(ctx, fleetRepo, resume.Answers), err)
+			}
 			return nil, err
 		}
 	}

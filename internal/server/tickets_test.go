@@ -95,6 +95,7 @@ func TestIssueOrPushedFileStartsTheAgentOnceAndAnotherRepoOnlyIfTheFleetIsEntitl
 	d.start()
 	assert.Zero(t, d.worked("Sell it all"))
 	assert.Contains(t, d.log.String(), "cannot write to acme/shop")
+	assert.Contains(t, d.ask(d.open("edit", file("README.md", "Hi.\n")), "/clawup resume"), "Nothing was resumed")
 }
 
 func TestPollAloneFindsATicketAndWhileIdleCallsNoHostAndLogsNothing(t *testing.T) {
