@@ -50,6 +50,9 @@ func (r *rollout) stage(ctx context.Context) error {
 	if !r.state.Installed() && !r.retyped {
 		r.report.Outcome = Created
 	}
+	if r.state.Installed() && !r.state.Record.WorkingTree {
+		r.report.Found = r.state.Record.Commit
+	}
 	r.gw = r.watchGateway()
 	needsRestart := change.Restart // no run can finish on a gateway that is restarted for not answering
 	if !change.Restart && !r.gw.up(ctx, change.Config || change.Secrets || change.Schedules) {

@@ -69,6 +69,7 @@ type HostReport struct {
 	Edits     []SavedEdit   `json:"savedEdits,omitempty"`
 	Failure   *Failure      `json:"failure,omitempty"`
 	Took      time.Duration `json:"-"`
+	Found     string        `json:"-"` // the commit that had last changed the host when the apply came
 }
 
 // ByAgent returns the report, and after it one of their own for the agents that an update left untouched.

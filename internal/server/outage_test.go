@@ -87,6 +87,35 @@ func TestCommentThatAnOutageLeavesUnfinishedIsEndedByTheNextPush(t *testing.T) {
 	assert.NotContains(t, a.comment(earlier, "apply").Body, "⏳")
 }
 
+func TestWorkOfAnApplyThatCouldTellNobodyIsReportedByTheNext(t *testing.T) {
+	t.Parallel()
+	for name, pushes := range map[string]int{"of the same commit": 0, "of a later commit": 1} {
+		t.Run(name, func(t *testing.T) {
+			a := deployed(t, private, "eng", "pm")
+			pull := a.open("edit", file("eng/SOUL.md", "Be brief.\n"))
+			a.settle()
+			deployments := len(a.repo.Deployments())
+			outage := a.github.Inject(fake.Fault{Status: http.StatusBadGateway, Match: func(c fake.Call) bool {
+				return c.Method != http.MethodGet && strings.HasPrefix(c.Path, "/repos/") && !strings.HasSuffix(c.Path, "/check-runs")
+			}})
+			commit := a.merge(pull)
+			a.until("the report has failed", func() bool { return a.logged("reporting the apply") > 0 })
+			a.stop()
+			outage.Clear()
+			require.Equal(t, "Be brief.\n", a.soul("eng"))
+			for range pushes {
+				commit = a.repo.Commit("main", "Document", file("README.md", "Hello.\n"))
+			}
+
+			assert.Equal(t, "Deployed", a.start().check(commit, gitops.ApplyCheck).Title)
+			comment := a.comment(pull, "apply").Body
+			assert.Contains(t, comment, "eng` | ✅ Done by an earlier attempt")
+			assert.Contains(t, comment, "1 other agent needed no change")
+			assert.Equal(t, []string{"success"}, a.states()[deployments:])
+		})
+	}
+}
+
 func TestCommentOfAnApplyThatOnlyWaitedIsEnded(t *testing.T) {
 	a := deployed(t, private, "eng")
 	pull := a.open("note", file("clawup.yaml", manifest("eng")+"# A note.\n"))

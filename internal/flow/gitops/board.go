@@ -33,8 +33,9 @@ type board struct {
 	started    bool              // this apply has posted to the check run
 	deploying  bool              // the deployment is this apply's
 	resumed    bool              // an unfinished apply may have left a comment that says so
-	commented  bool              // this apply, or one whose check run has not ended, may have left a comment unfinished
+	commented  bool              // this apply may have left a comment unfinished
 	commits    []string          // those that this apply is the first to cover, newest first
+	cutShort   []string          // the commits whose applies began and never ended
 	orphan     string            // the commit of an unfinished deployment that this apply closed
 	comments   []*github.Comment
 }
@@ -58,7 +59,9 @@ func (b *board) read(ctx context.Context) error {
 	b.known = true
 	b.deploying = b.deployment.Commit == b.commit && (b.deploying || b.deployment.Unfinished())
 	b.resumed = b.resumed || b.deployment.Unfinished()
-	b.commented = b.commented || !b.started && b.check.ID != 0 && !Standing{b.check}.Ended()
+	if !b.started && b.check.ID != 0 && !(Standing{b.check}).Ended() {
+		b.cutShort = append(b.cutShort, b.commit)
+	}
 	return nil
 }
 
@@ -85,6 +88,7 @@ func (b *board) show(ctx context.Context, o *outcome) error {
 		slices.Reverse(parts)
 	}
 	err := b.closeEarlier(ctx)
+	o.credit(b.cutShort)
 	for _, part := range parts {
 		if !github.IsOutage(err) { // what GitHub refuses holds up nothing else
 			err = errors.Join(err, part(ctx, o))
@@ -141,7 +145,7 @@ func (b *board) closeEarlier(ctx context.Context) error {
 			break
 		}
 		if commits = append(commits, parents[0]); check.ID != 0 {
-			covered, b.commented = len(commits), true
+			covered, b.cutShort = len(commits), append(b.cutShort, parents[0])
 		}
 	}
 	b.commits = commits[:covered] // what lies further back was merged before clawup came
@@ -150,7 +154,7 @@ func (b *board) closeEarlier(ctx context.Context) error {
 
 func (b *board) showComments(ctx context.Context, o *outcome) error {
 	news := o.acted() || o.failed()
-	mends := b.resumed || (o.ended && (b.commented || b.check.ExternalID == retryOfFailure || waits(b.check)))
+	mends := b.resumed || (o.ended && (b.commented || len(b.cutShort) > 0 || b.check.ExternalID == retryOfFailure || waits(b.check)))
 	if !news && !mends {
 		return nil
 	}

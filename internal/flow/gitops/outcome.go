@@ -51,6 +51,19 @@ func (o *outcome) record(hosts ...reconcile.HostReport) {
 	}
 }
 
+// foundDone is the outcome of a host that an apply changed before it was cut short. What it did there is not known.
+const foundDone reconcile.Outcome = "done by an earlier attempt"
+
+// credit finds the work of these commits' applies, whose reports were lost with their process.
+func (o *outcome) credit(commits []string) {
+	for name, host := range o.hosts {
+		if host.Outcome == reconcile.Unchanged && slices.Contains(commits, host.Found) {
+			host.Outcome = foundDone
+			o.hosts[name] = host
+		}
+	}
+}
+
 // forgetFailures is for a shutdown, which fails every host that was under way.
 func (o *outcome) forgetFailures() {
 	for name, host := range o.hosts {

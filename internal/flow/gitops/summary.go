@@ -246,6 +246,8 @@ func (o *outcome) result(host reconcile.HostReport) string {
 			return "✅ Updated and restarted"
 		}
 		return "✅ Updated, no restart"
+	case foundDone:
+		return "✅ Done by an earlier attempt"
 	case reconcile.Retired:
 		return "💤 Retired, memory kept"
 	case reconcile.HeldBack:
