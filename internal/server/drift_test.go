@@ -267,3 +267,18 @@ func TestBackupThatFellDueWhileTheAppWasDownIsTakenAndAFailureIsTold(t *testing.
 	assert.Contains(t, issues()[0].Texts[1], "Backups work again")
 	assert.True(t, a.host("eng").Gateway.Running())
 }
+
+func TestBackupIsTakenWhileTheTipHasErrors(t *testing.T) {
+	a := deployed(t, private, "eng")
+	require.Equal(t, "failure", a.check(a.repo.Commit("main", "Break", file("clawup.yaml", "agents: [\n")), gitops.ApplyCheck).Conclusion)
+	for range 2 { // a schedule begins with the first start that has it
+		a.stop()
+		a.config.Backups = drift.Backups{Schedule: once{time.Now()}, Dir: t.TempDir(), Keep: 1}
+		a.start()
+	}
+	a.until("the backup has ended", func() bool { return a.done("backup") > 0 })
+
+	whole, err := filepath.Glob(filepath.Join(a.config.Backups.Dir, "acme", "fleet", "*Z.age"))
+	require.NoError(t, err)
+	assert.Len(t, whole, 1)
+}

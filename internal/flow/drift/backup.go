@@ -57,7 +57,7 @@ func (f *Flow) Backup(ctx context.Context, repo string) error {
 }
 
 func (f *Flow) backUp(ctx context.Context, repo string, began time.Time) (report reconcile.Report, _ error) {
-	opened, _, err := f.open(ctx, repo)
+	opened, err := f.openNewest(ctx, repo)
 	if err != nil {
 		return report, err
 	}

@@ -13,10 +13,7 @@ import (
 
 // Enforce is a sweep that holds the agents to their budgets and passes on their heartbeats, and does nothing else.
 func (f *Flow) Enforce(ctx context.Context, repo string) error {
-	opened, _, err := f.open(ctx, repo)
-	if controller.IsInvalid(err) {
-		opened, err = f.OpenRunning(ctx, repo)
-	}
+	opened, err := f.openNewest(ctx, repo)
 	if err != nil {
 		return err
 	}

@@ -70,3 +70,12 @@ func (f *Flow) open(ctx context.Context, repo string) (*controller.Fleet, reconc
 	}
 	return f.Open(ctx, gh)
 }
+
+// openNewest is for what a tip with errors must not hold up.
+func (f *Flow) openNewest(ctx context.Context, repo string) (*controller.Fleet, error) {
+	opened, _, err := f.open(ctx, repo)
+	if controller.IsInvalid(err) {
+		return f.OpenRunning(ctx, repo)
+	}
+	return opened, err
+}
