@@ -81,10 +81,13 @@ func TestCommentThatAnOutageLeavesUnfinishedIsEndedByTheNextPush(t *testing.T) {
 	for i := range 40 { // more than an apply otherwise looks back
 		commit = a.repo.Commit("main", "Document", file("README.md", strings.Repeat("Hello.\n", i+1)))
 	}
+	outage = a.github.Inject(fake.Fault{Path: "git-upload-pack", Status: http.StatusBadGateway})
+	require.Equal(t, "Deploy paused", a.start().waitCheck(commit, gitops.ApplyCheck).Title)
+	outage.Clear()
 
-	assert.Equal(t, "success", a.start().check(commit, gitops.ApplyCheck).Conclusion)
-	assert.NotContains(t, a.comment(pull, "apply").Body, "⏳")
-	assert.NotContains(t, a.comment(earlier, "apply").Body, "⏳")
+	assert.Equal(t, "success", a.check(commit, gitops.ApplyCheck).Conclusion)
+	assert.Contains(t, a.comment(pull, "apply").Body, "### ✅")
+	assert.Contains(t, a.comment(earlier, "apply").Body, "### ✅")
 }
 
 func TestWorkOfAnApplyThatCouldTellNobodyIsReportedByTheNext(t *testing.T) {
@@ -107,13 +110,30 @@ func TestWorkOfAnApplyThatCouldTellNobodyIsReportedByTheNext(t *testing.T) {
 				commit = a.repo.Commit("main", "Document", file("README.md", "Hello.\n"))
 			}
 
-			assert.Equal(t, "Deployed", a.start().check(commit, gitops.ApplyCheck).Title)
+			const title = "Deployed: 1 agent done by an earlier attempt"
+			assert.Equal(t, title, a.start().check(commit, gitops.ApplyCheck).Title)
+			assert.Equal(t, 1, a.logged(title))
 			comment := a.comment(pull, "apply").Body
 			assert.Contains(t, comment, "eng` | ✅ Done by an earlier attempt")
 			assert.Contains(t, comment, "1 other agent needed no change")
 			assert.Equal(t, []string{"success"}, a.states()[deployments:])
 		})
 	}
+}
+
+func TestReRunThatIsCutShortLeavesTheReportOfTheFirstRun(t *testing.T) {
+	a := deployed(t, private, "eng")
+	pull := a.open("edit", file("eng/SOUL.md", "Be brief.\n"))
+	commit := a.merge(pull)
+	first, deployments := a.check(commit, gitops.ApplyCheck), len(a.repo.Deployments())
+	a.cloud.API.Inject(fakehetzner.Fault{Route: "GET /servers", Code: "unavailable", Times: 100})
+	a.repo.Rerequest(first.ID)
+	a.until("the re-run has paused", func() bool { return a.waitCheck(commit, gitops.ApplyCheck).Title == "Deploy paused" })
+	a.cloud.API.ClearFaults()
+
+	assert.Equal(t, "The fleet is up to date", a.check(commit, gitops.ApplyCheck).Title)
+	assert.Contains(t, a.comment(pull, "apply").Body, "Deployed: 1 agent updated")
+	assert.Len(t, a.repo.Deployments(), deployments)
 }
 
 func TestCommentOfAnApplyThatOnlyWaitedIsEnded(t *testing.T) {

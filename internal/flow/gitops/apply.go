@@ -102,6 +102,7 @@ func (f *Flow) rollOut(ctx context.Context, b *board, o *outcome, tree *source.T
 	endLive(controller.Applied{Commit: commit, Report: report, Err: err})
 	live.stop()
 	o.record(report.Hosts...)
+	o.credit(b.untold())
 	switch {
 	case errors.Is(err, reconcile.ErrTipMoved):
 		f.unreported.Store(repoKey(gh), attempt{b, o}) // the next round closes what this one opened, and tells of its work

@@ -35,7 +35,8 @@ type board struct {
 	resumed    bool              // an unfinished apply may have left a comment that says so
 	commented  bool              // this apply may have left a comment unfinished
 	commits    []string          // those that this apply is the first to cover, newest first
-	cutShort   []string          // the commits whose applies began and never ended
+	cutShort   []string          // the commits whose applies began and never ended, newest first
+	reported   string            // the commit of the deployment that this apply found, if that had ended
 	orphan     string            // the commit of an unfinished deployment that this apply closed
 	comments   []*github.Comment
 }
@@ -59,10 +60,21 @@ func (b *board) read(ctx context.Context) error {
 	b.known = true
 	b.deploying = b.deployment.Commit == b.commit && (b.deploying || b.deployment.Unfinished())
 	b.resumed = b.resumed || b.deployment.Unfinished()
+	if state := b.deployment.State; !b.started && (state == github.Deployed || state == github.Failed) {
+		b.reported = b.deployment.Commit
+	}
 	if !b.started && b.check.ID != 0 && !(Standing{b.check}).Ended() {
 		b.cutShort = append(b.cutShort, b.commit)
 	}
 	return nil
+}
+
+// untold returns the commits whose applies may have changed hosts and not said so. A deployment ends after the comments have.
+func (b *board) untold() []string {
+	if i := slices.Index(b.cutShort, b.reported); i >= 0 {
+		return b.cutShort[:i]
+	}
+	return b.cutShort
 }
 
 // failedBefore reports whether the last thing tried on the hosts was this commit, and it failed.
@@ -88,7 +100,7 @@ func (b *board) show(ctx context.Context, o *outcome) error {
 		slices.Reverse(parts)
 	}
 	err := b.closeEarlier(ctx)
-	o.credit(b.cutShort)
+	o.credit(b.untold())
 	for _, part := range parts {
 		if !github.IsOutage(err) { // what GitHub refuses holds up nothing else
 			err = errors.Join(err, part(ctx, o))
@@ -116,18 +128,8 @@ func (b *board) closeEarlier(ctx context.Context) error {
 		check.Summary = fmt.Sprintf("The branch moved on before this commit was fully deployed. See the check on %s.", b.commit)
 		return check, b.gh.PostCheck(ctx, &check)
 	}
-	if b.deployment.Unfinished() && b.deployment.Commit != b.commit {
-		// After a force-push, that commit is no ancestor of this one.
-		if _, err := supersede(b.deployment.Commit); err != nil {
-			return err
-		}
-		b.orphan = b.deployment.Commit
-		if err := b.gh.PostDeployment(ctx, &b.deployment, github.Superseded, superseded); err != nil {
-			return err
-		}
-	}
 	commits, covered := []string{b.commit}, 1
-	for len(commits) <= furthestBack && (len(commits)-covered < lookBack || b.resumed) {
+	for len(commits) <= furthestBack && (len(commits)-covered < lookBack || b.resumed || slices.Contains(b.cutShort, b.commit)) {
 		parents, err := b.clone.Parents(commits[len(commits)-1])
 		if errors.Is(err, source.ErrUnknownRevision) {
 			return nil // the commit could not be fetched; the next attempt looks again
@@ -148,6 +150,17 @@ func (b *board) closeEarlier(ctx context.Context) error {
 			covered, b.cutShort = len(commits), append(b.cutShort, parents[0])
 		}
 	}
+	// This comes last, since a next attempt looks further back for as long as the deployment is open.
+	if b.deployment.Unfinished() && b.deployment.Commit != b.commit {
+		// After a force-push, that commit is no ancestor of this one.
+		if _, err := supersede(b.deployment.Commit); err != nil {
+			return err
+		}
+		b.orphan = b.deployment.Commit
+		if err := b.gh.PostDeployment(ctx, &b.deployment, github.Superseded, superseded); err != nil {
+			return err
+		}
+	}
 	b.commits = commits[:covered] // what lies further back was merged before clawup came
 	return nil
 }
@@ -166,7 +179,8 @@ func (b *board) showComments(ctx context.Context, o *outcome) error {
 	}
 	var errs []error
 	for _, comment := range b.comments {
-		if news || (comment.Exists() && !strings.HasPrefix(comment.Text, heading+succeeded)) {
+		owed := comment.Exists() || b.resumed && o.ended
+		if news || owed && !strings.HasPrefix(comment.Text, heading+succeeded) {
 			errs = append(errs, b.gh.Write(ctx, comment, o.markdown(comment.Room())))
 		}
 	}

@@ -54,6 +54,9 @@ func (o *outcome) record(hosts ...reconcile.HostReport) {
 // foundDone is the outcome of a host that an apply changed before it was cut short. What it did there is not known.
 const foundDone reconcile.Outcome = "done by an earlier attempt"
 
+// outcomes is in the order in which a reader needs them.
+var outcomes = slices.Insert(slices.Clone(reconcile.Outcomes), slices.Index(reconcile.Outcomes, reconcile.Unchanged), foundDone)
+
 // credit finds the work of these commits' applies, whose reports were lost with their process.
 func (o *outcome) credit(commits []string) {
 	for name, host := range o.hosts {
@@ -90,9 +93,9 @@ func (o *outcome) acted() bool { return o.hasOtherThan(reconcile.Unchanged) }
 // changed leaves out hosts that are under way, which may only be waiting for another controller.
 func (o *outcome) changed() bool { return o.hasOtherThan(reconcile.Unchanged, reconcile.Working) }
 
-func (o *outcome) hasOtherThan(outcomes ...reconcile.Outcome) bool {
+func (o *outcome) hasOtherThan(kinds ...reconcile.Outcome) bool {
 	for _, host := range o.hosts {
-		if !slices.Contains(outcomes, host.Outcome) || len(host.Edits) > 0 {
+		if !slices.Contains(kinds, host.Outcome) || len(host.Edits) > 0 {
 			return true
 		}
 	}

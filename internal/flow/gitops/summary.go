@@ -38,7 +38,7 @@ func (o *outcome) title() string {
 		agents[host.Outcome] += len(host.Agents)
 	}
 	var counts []string
-	for _, kind := range reconcile.Outcomes {
+	for _, kind := range outcomes {
 		if agents[kind] == 0 || kind == reconcile.Unchanged {
 			continue
 		}
@@ -211,7 +211,7 @@ func byOutcome(a, b reconcile.HostReport) int {
 		if h.Failure != nil && h.Failure.Confirmable {
 			return -1
 		}
-		return slices.Index(reconcile.Outcomes, h.Outcome)
+		return slices.Index(outcomes, h.Outcome)
 	}
 	return cmp.Compare(rank(a), rank(b))
 }
