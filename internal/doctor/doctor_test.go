@@ -104,7 +104,8 @@ func (w *world) examine(ctx context.Context) string {
 	}
 	for _, call := range w.github.Calls() {
 		assert.True(w.t, call.Method == http.MethodGet || call.Git || strings.Contains(call.Path, "/access_token"), call.Path)
-		assert.NotContains(w.t, call.Body, "write")
+		// A board is read with the flow's own token, which shows that the App can have it.
+		assert.NotContains(w.t, strings.ReplaceAll(call.Body, `"issues":"write"`, ""), "write")
 	}
 	assert.Empty(w.t, w.hetzner.Writes())
 	for name, value := range w.env {
@@ -212,6 +213,10 @@ func TestApp(t *testing.T) {
 		"ok acme/fleet: work on acme/shop":                                                  workOn("acme/shop", fake.RepoOptions{}),
 		"fault acme/fleet: work on acme/shop: the App is not installed":                     workOn("acme/shop", fake.RepoOptions{NotInstalled: true}),
 		"fault acme/fleet: work on other/shop: .* cannot write to other/shop, such as acme": workOn("other/shop", fake.RepoOptions{}),
+		"fault acme/fleet: work on other/board: .* cannot write to other/board": func(w *world) {
+			w.github.NewRepo("other/board", fake.RepoOptions{})
+			w.manifest("tasks: {system: github, repo: other/board}\n")
+		},
 		"fault acme/empty: fleet: .*push the fleet": func(w *world) {
 			w.env["CLAWUP_REPOS"] = w.github.NewRepo("acme/empty", fake.RepoOptions{}).FullName
 		},

@@ -191,12 +191,22 @@ func (l *loading) settleInbox(agents []*Agent, at yamlfile.Place) {
 
 // TaskFolder returns the folder of a tree that holds its own fleet's tickets, or "". Like WorkRepos, it reads only the manifest.
 func TaskFolder(files fs.FS) string {
+	if tasks := readTasks(files); tasks.Repo == "" {
+		return tasks.Folder
+	}
+	return ""
+}
+
+// TaskRepo returns the repo that the manifest names for its tickets, or "".
+func TaskRepo(files fs.FS) string { return readTasks(files).Repo }
+
+func readTasks(files fs.FS) Tasks {
 	l := start(Tree{FS: files})
 	if l.readManifest() {
 		l.settleTasks()
 	}
-	if l.problems.Failed() || l.Tasks.Repo != "" {
-		return ""
+	if l.problems.Failed() {
+		return Tasks{}
 	}
-	return l.Tasks.Folder
+	return l.Tasks
 }
