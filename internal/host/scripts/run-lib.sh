@@ -37,7 +37,8 @@ draining() { [[ -s $DRAIN ]] && holds_lock "$(<"$DRAIN")"; }
 # keep_named RECORD leaves in served those that are in the record's release, which comes before those that have departed.
 keep_named() {
   local text agent entry named=()
-  read -r text 2>/dev/null <"$1" || return
+  # Only the names are kept, since Bash is slow to search a whole record once for each agent.
+  text=$(grep -soE '\{"name":"[^"]*","files":|,"departed":\[' "$1") || return
   for agent in "${served[@]}"; do
     entry="{\"name\":\"$agent\",\"files\":"
     [[ $text != *"$entry"* || $text == *',"departed":['*"$entry"* ]] || named+=("$agent")
