@@ -7,56 +7,57 @@ import (
 )
 
 const (
-	mostIdle = 4 // sessions for one agent
+	mostIdle = 8 // sessions on one host
 	idleFor  = 10 * time.Minute
 )
 
-// idle holds sessions between calls, which saves each call a login.
+// idle holds sessions between calls, which saves each call a login. A squad shares them.
 type idle struct {
 	mu       sync.Mutex
-	sessions map[string][]*entry // by agent
+	sessions map[string][]*entry // by host
 	closed   bool
 }
 
 // take returns the session that was used last, or nil.
-func (p *idle) take(agent string) *entry {
+func (p *idle) take(host string) *entry {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	held := p.sessions[agent]
+	held := p.sessions[host]
 	if len(held) == 0 {
 		return nil
 	}
 	e := held[len(held)-1]
-	p.sessions[agent] = held[:len(held)-1]
+	p.sessions[host] = held[:len(held)-1]
 	e.expiry.Stop()
 	return e
 }
 
-func (p *idle) put(agent string, e *entry) {
+func (p *idle) put(e *entry) {
+	host := e.host
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || len(p.sessions[agent]) >= mostIdle {
+	if p.closed || len(p.sessions[host]) >= mostIdle {
 		e.session.Close()
 		return
 	}
 	if p.sessions == nil {
 		p.sessions = map[string][]*entry{}
 	}
-	p.sessions[agent] = append(p.sessions[agent], e)
-	e.expiry = time.AfterFunc(idleFor, func() { p.drop(agent, func(other *entry) bool { return other == e }) })
+	p.sessions[host] = append(p.sessions[host], e)
+	e.expiry = time.AfterFunc(idleFor, func() { p.drop(host, func(other *entry) bool { return other == e }) })
 }
 
-// drop ends those of the agent's sessions that match.
-func (p *idle) drop(agent string, matches func(*entry) bool) {
+// drop ends those of the host's sessions that match.
+func (p *idle) drop(host string, matches func(*entry) bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, e := range p.sessions[agent] {
+	for _, e := range p.sessions[host] {
 		if matches(e) {
 			e.end()
 		}
 	}
 	if p.sessions != nil {
-		p.sessions[agent] = slices.DeleteFunc(p.sessions[agent], matches)
+		p.sessions[host] = slices.DeleteFunc(p.sessions[host], matches)
 	}
 }
 

@@ -55,3 +55,22 @@ func TestKeptSessions_CostOneCallWhenTheyGoSilent(t *testing.T) {
 	require.ErrorIs(t, read(1), context.Canceled)
 	require.NoError(t, read(0))
 }
+
+func TestKeptSessions_ServeTheWholeSquad(t *testing.T) {
+	w := newWorld(t)
+	w.files = w.files.Append("clawup.yaml", "    host: agent-eng\n  - {identity: ./eng, name: mate, host: agent-eng}\n")
+	w.apply(nil)
+	var logins atomic.Int32
+	w.config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		logins.Add(1)
+		return w.cloud.Dial(ctx, network, address)
+	}
+	runner := w.runner()
+	for _, name := range []string{agent, "mate"} {
+		require.NoError(t, runner.SwapLedger(t.Context(), name, nil, []byte(name), nil))
+	}
+	ledgers, err := runner.Ledgers(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, map[string][]byte{agent: []byte(agent), "mate": []byte("mate")}, ledgers)
+	require.EqualValues(t, 1, logins.Load())
+}

@@ -33,10 +33,10 @@ type entry struct {
 func (l *line) do(ctx context.Context, steps func(*host.Session) error) (err error) {
 	l.stepping.Lock()
 	defer l.stepping.Unlock()
-	for range 2 {
+	for try := range 2 {
 		e := l.entered.Load()
-		if e == nil {
-			e = l.runner.idle.take(l.agent)
+		if e == nil && try == 0 {
+			e = l.runner.kept(l.agent)
 		}
 		if e == nil {
 			e = &entry{}
@@ -48,12 +48,13 @@ func (l *line) do(ctx context.Context, steps func(*host.Session) error) (err err
 		if err = steps(e.session); errors.Is(err, host.ErrElsewhere) {
 			e.session.Close()
 			l.runner.forgetDirectory()
+			l.runner.lastListed.Store(nil)
 		} else if !errors.Is(err, host.ErrLost) {
 			break
 		}
 		l.entered.Store(nil)
 		// They lead the same way. To a machine that has vanished, each would use up the time of one more call.
-		l.runner.idle.drop(l.agent, func(*entry) bool { return true })
+		l.runner.idle.drop(e.host, func(*entry) bool { return true })
 		if ctx.Err() != nil {
 			break
 		}
@@ -120,7 +121,7 @@ func (l *line) call(ctx context.Context, patience time.Duration, check func(*hos
 func (l *line) close() {
 	l.hangUp()
 	if e := l.entered.Swap(nil); e != nil {
-		l.runner.idle.put(l.agent, e)
+		l.runner.idle.put(e)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/clawup/clawup/internal/fleet"
@@ -32,6 +33,8 @@ type Runner struct {
 	mu        sync.Mutex
 	directory *reconcile.Directory
 	idle      idle
+	// lastListed outlasts a failed login, so that kept sessions serve while the cloud's API is down.
+	lastListed atomic.Pointer[reconcile.Directory]
 }
 
 // Close ends the connections that the runner has kept.
@@ -93,6 +96,7 @@ func (r *Runner) enter(ctx context.Context, agent string) (*host.Session, string
 	if directory == nil {
 		if directory, err = r.Reconciler.Directory(ctx, r.Releases); err == nil {
 			r.directory = directory
+			r.lastListed.Store(directory)
 		}
 	}
 	r.mu.Unlock()
@@ -107,6 +111,14 @@ func (r *Runner) enter(ctx context.Context, agent string) (*host.Session, string
 		return nil, "", &HostError{agent + " is not deployed", err}
 	}
 	return session, name, blame(ctx, "the host of "+agent+" cannot be reached", err)
+}
+
+// kept takes an idle session on the agent's host, if there is one.
+func (r *Runner) kept(agent string) *entry {
+	if directory := r.lastListed.Load(); directory != nil {
+		return r.idle.take(directory.HostOf(agent))
+	}
+	return nil
 }
 
 func (r *Runner) forgetDirectory() {
