@@ -41,8 +41,12 @@ func (p *Poller) tend(ctx context.Context) {
 			p.note(&p.state.Edit, "taking in the fleet's files", err)
 		}
 	}
-	for nap.For(ctx, settle) {
-		if now := fingerprint(watched); now != seen {
+	for pause := settle; nap.For(ctx, pause); {
+		began := time.Now()
+		now := fingerprint(watched)
+		// Watching a large fleet should take a twentieth of a core at most, as long as the gateways get their looks.
+		pause = min(max(settle, 20*time.Since(began)), checkUp)
+		if now != seen {
 			seen = now
 		} else if now != taken {
 			taken, refused = now, nil
