@@ -44,5 +44,13 @@ func (d *Directory) HostOf(agent string) string {
 	return ""
 }
 
+// MachineOf tells apart the machines that Enter would log in to, of which two may have one name. It is empty for none.
+func (d *Directory) MachineOf(agent string) string {
+	if s := d.view.owner(agent).site; d.view.holds(agent) && s.machine != nil {
+		return s.at.String() + " " + s.machine.ID
+	}
+	return ""
+}
+
 // ErrNotDeployed means that an agent has no machine.
 var ErrNotDeployed = errors.New("the agent is not deployed")

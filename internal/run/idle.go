@@ -7,57 +7,82 @@ import (
 )
 
 const (
-	mostIdle = 8 // sessions on one host
+	mostIdle = 8 // sessions on one machine
 	idleFor  = 10 * time.Minute
 )
 
 // idle holds sessions between calls, which saves each call a login. A squad shares them.
 type idle struct {
 	mu       sync.Mutex
-	sessions map[string][]*entry // by host
+	sessions map[string][]*entry // by machine
+	lastSeen map[string]sighting // by agent
 	closed   bool
 }
 
-// take returns the session that was used last, or nil.
-func (p *idle) take(host string) *entry {
+// sighting is where an agent's last call went, and when that ended.
+type sighting struct {
+	machine string
+	at      time.Time
+}
+
+// machineOf is empty unless the agent had a call lately. Such an agent needs no listing, and so no cloud API.
+func (p *idle) machineOf(agent string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	held := p.sessions[host]
+	if seen := p.lastSeen[agent]; time.Since(seen.at) < idleFor {
+		return seen.machine
+	}
+	return ""
+}
+
+// take returns the machine's session that was used last, or nil.
+func (p *idle) take(machine string) *entry {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	held := p.sessions[machine]
 	if len(held) == 0 {
 		return nil
 	}
 	e := held[len(held)-1]
-	p.sessions[host] = held[:len(held)-1]
+	p.sessions[machine] = held[:len(held)-1]
 	e.expiry.Stop()
 	return e
 }
 
-func (p *idle) put(e *entry) {
-	host := e.host
+func (p *idle) put(agent string, e *entry) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || len(p.sessions[host]) >= mostIdle {
+	if p.closed || len(p.sessions[e.machine]) >= mostIdle {
 		e.session.Close()
 		return
 	}
 	if p.sessions == nil {
-		p.sessions = map[string][]*entry{}
+		p.sessions, p.lastSeen = map[string][]*entry{}, map[string]sighting{}
 	}
-	p.sessions[host] = append(p.sessions[host], e)
-	e.expiry = time.AfterFunc(idleFor, func() { p.drop(host, func(other *entry) bool { return other == e }) })
+	p.sessions[e.machine] = append(p.sessions[e.machine], e)
+	p.lastSeen[agent] = sighting{e.machine, time.Now()}
+	e.expiry = time.AfterFunc(idleFor, func() { p.drop(e.machine, func(other *entry) bool { return other == e }) })
 }
 
-// drop ends those of the host's sessions that match.
-func (p *idle) drop(host string, matches func(*entry) bool) {
+// lose forgets that the agent is on the machine, and ends the sessions there.
+func (p *idle) lose(agent, machine string) {
+	p.drop(machine, func(*entry) bool { return true })
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, e := range p.sessions[host] {
+	delete(p.lastSeen, agent)
+}
+
+// drop ends those of the machine's sessions that match.
+func (p *idle) drop(machine string, matches func(*entry) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, e := range p.sessions[machine] {
 		if matches(e) {
 			e.end()
 		}
 	}
 	if p.sessions != nil {
-		p.sessions[host] = slices.DeleteFunc(p.sessions[host], matches)
+		p.sessions[machine] = slices.DeleteFunc(p.sessions[machine], matches)
 	}
 }
 

@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	fakehetzner "github.com/clawup/clawup/internal/fake/hetzner"
+	"github.com/clawup/clawup/internal/reconcile"
 )
 
 // deadEnd is a connection to a machine that may vanish without a word.
@@ -73,4 +76,17 @@ func TestKeptSessions_ServeTheWholeSquad(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, map[string][]byte{agent: []byte(agent), "mate": []byte("mate")}, ledgers)
 	require.EqualValues(t, 1, logins.Load())
+}
+
+func TestKeptSessions_ServeWhileTheCloudIsDown(t *testing.T) {
+	w := newWorld(t)
+	runner := w.runner()
+	require.NoError(t, runner.SwapLedger(t.Context(), agent, nil, []byte("kept"), nil))
+	_, err := runner.Ledger(t.Context(), "nobody") // after which the machines are listed anew
+	require.ErrorIs(t, err, reconcile.ErrNotDeployed)
+	w.cloud.API.Inject(fakehetzner.Fault{Route: "GET /servers", Code: "forbidden", Times: 100})
+
+	ledger, err := runner.Ledger(t.Context(), agent)
+	require.NoError(t, err)
+	require.Equal(t, "kept", string(ledger))
 }

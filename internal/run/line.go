@@ -26,6 +26,7 @@ type line struct {
 type entry struct {
 	session *host.Session
 	host    string
+	machine string
 	expiry  *time.Timer // while it is idle
 }
 
@@ -35,12 +36,8 @@ func (l *line) do(ctx context.Context, steps func(*host.Session) error) (err err
 	defer l.stepping.Unlock()
 	for try := range 2 {
 		e := l.entered.Load()
-		if e == nil && try == 0 {
-			e = l.runner.kept(l.agent)
-		}
 		if e == nil {
-			e = &entry{}
-			if e.session, e.host, err = l.runner.enter(ctx, l.agent); err != nil {
+			if e, err = l.runner.enter(ctx, l.agent, try == 0); err != nil {
 				return err
 			}
 		}
@@ -48,13 +45,12 @@ func (l *line) do(ctx context.Context, steps func(*host.Session) error) (err err
 		if err = steps(e.session); errors.Is(err, host.ErrElsewhere) {
 			e.session.Close()
 			l.runner.forgetDirectory()
-			l.runner.lastListed.Store(nil)
 		} else if !errors.Is(err, host.ErrLost) {
 			break
 		}
 		l.entered.Store(nil)
-		// They lead the same way. To a machine that has vanished, each would use up the time of one more call.
-		l.runner.idle.drop(e.host, func(*entry) bool { return true })
+		// The idle sessions lead the same way. To a machine that has vanished, each would use up the time of one more call.
+		l.runner.idle.lose(l.agent, e.machine)
 		if ctx.Err() != nil {
 			break
 		}
@@ -121,7 +117,7 @@ func (l *line) call(ctx context.Context, patience time.Duration, check func(*hos
 func (l *line) close() {
 	l.hangUp()
 	if e := l.entered.Swap(nil); e != nil {
-		l.runner.idle.put(e)
+		l.runner.idle.put(l.agent, e)
 	}
 }
 

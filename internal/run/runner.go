@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/clawup/clawup/internal/fleet"
@@ -33,8 +32,6 @@ type Runner struct {
 	mu        sync.Mutex
 	directory *reconcile.Directory
 	idle      idle
-	// lastListed outlasts a failed login, so that kept sessions serve while the cloud's API is down.
-	lastListed atomic.Pointer[reconcile.Directory]
 }
 
 // Close ends the connections that the runner has kept.
@@ -89,36 +86,45 @@ func (r *Runner) agent(name string) (*fleet.Agent, *release.Release, error) {
 	return nil, nil, fmt.Errorf("the fleet has no agent %q", name)
 }
 
-// enter asks the clouds only once for all calls, until a host cannot be entered.
-func (r *Runner) enter(ctx context.Context, agent string) (*host.Session, string, error) {
-	r.mu.Lock()
-	directory, err := r.directory, error(nil)
-	if directory == nil {
-		if directory, err = r.Reconciler.Directory(ctx, r.Releases); err == nil {
-			r.directory = directory
-			r.lastListed.Store(directory)
-		}
+// enter takes a kept session or logs in. Without reuse, it takes none that is kept only for a teammate.
+func (r *Runner) enter(ctx context.Context, agent string, reuse bool) (*entry, error) {
+	if e := r.idle.take(r.idle.machineOf(agent)); e != nil {
+		return e, nil
 	}
-	r.mu.Unlock()
+	directory, err := r.listMachines(ctx)
 	if err != nil {
-		return nil, "", blame(ctx, "the fleet's machines could not be listed", err)
+		return nil, blame(ctx, "the fleet's machines could not be listed", err)
+	}
+	machine := directory.MachineOf(agent)
+	if reuse {
+		if e := r.idle.take(machine); e != nil {
+			return e, nil
+		}
 	}
 	session, name, err := directory.Enter(ctx, agent)
 	if err != nil {
 		r.forgetDirectory()
 	}
 	if errors.Is(err, reconcile.ErrNotDeployed) {
-		return nil, "", &HostError{agent + " is not deployed", err}
+		return nil, &HostError{agent + " is not deployed", err}
+	} else if err != nil {
+		return nil, blame(ctx, "the host of "+agent+" cannot be reached", err)
 	}
-	return session, name, blame(ctx, "the host of "+agent+" cannot be reached", err)
+	return &entry{session: session, host: name, machine: machine}, nil
 }
 
-// kept takes an idle session on the agent's host, if there is one.
-func (r *Runner) kept(agent string) *entry {
-	if directory := r.lastListed.Load(); directory != nil {
-		return r.idle.take(directory.HostOf(agent))
+// listMachines asks the clouds only once for all calls, until a host cannot be entered.
+func (r *Runner) listMachines(ctx context.Context) (*reconcile.Directory, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.directory == nil {
+		directory, err := r.Reconciler.Directory(ctx, r.Releases)
+		if err != nil {
+			return nil, err
+		}
+		r.directory = directory
 	}
-	return nil
+	return r.directory, nil
 }
 
 func (r *Runner) forgetDirectory() {
