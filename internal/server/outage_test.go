@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -88,6 +89,26 @@ func TestCommentThatAnOutageLeavesUnfinishedIsEndedByTheNextPush(t *testing.T) {
 	assert.Equal(t, "success", a.check(commit, gitops.ApplyCheck).Conclusion)
 	assert.Contains(t, a.comment(pull, "apply").Body, "### ✅")
 	assert.Contains(t, a.comment(earlier, "apply").Body, "### ✅")
+}
+
+func TestDeploymentIsClosedThoughTheTipThatOvertookItCouldNotBeFetchedAtFirst(t *testing.T) {
+	a := deployed(t, private, "eng", "pm")
+	lastLook := a.github.Inject(fake.Fault{Path: "/heads/main$", Stall: true, Match: func(fake.Call) bool { return !a.host("pm").Gateway.Running() }})
+	overtaken := a.repo.Commit("main", "Replace", fleetOf("eng", "qa"))
+	a.await(lastLook.Hit())
+	a.until("its deployment is open", func() bool { return a.repo.Deployments()[len(a.repo.Deployments())-1].SHA == overtaken })
+	outage := a.github.Inject(fake.Fault{Path: "git-upload-pack", Status: http.StatusBadGateway})
+	tip := a.repo.Commit("main", "Document", file("README.md", "Hello.\n"))
+	lastLook.Clear()
+	a.until("the tip's apply has paused", func() bool {
+		return slices.ContainsFunc(a.repo.CheckRuns(tip), func(c fake.CheckRun) bool { return strings.HasPrefix(c.Title, "Deploy paused") })
+	})
+	outage.Clear()
+
+	assert.Equal(t, "success", a.check(tip, gitops.ApplyCheck).Conclusion)
+	for _, d := range a.repo.Deployments() {
+		assert.NotEqual(t, "in_progress", d.Statuses[len(d.Statuses)-1].State, d.SHA)
+	}
 }
 
 func TestWorkOfAnApplyThatCouldTellNobodyIsReportedByTheNext(t *testing.T) {

@@ -34,6 +34,7 @@ type board struct {
 	deploying  bool              // the deployment is this apply's
 	resumed    bool              // an unfinished apply may have left a comment that says so
 	commented  bool              // this apply may have left a comment unfinished
+	unfetched  bool              // the commit is not in the clone, so nothing earlier has been closed
 	commits    []string          // those that this apply is the first to cover, newest first
 	cutShort   []string          // the commits whose applies began and never ended, newest first
 	reported   string            // the commit of the deployment that this apply found, if that had ended
@@ -131,8 +132,8 @@ func (b *board) closeEarlier(ctx context.Context) error {
 	commits, covered := []string{b.commit}, 1
 	for len(commits) <= furthestBack && (len(commits)-covered < lookBack || b.resumed || slices.Contains(b.cutShort, b.commit)) {
 		parents, err := b.clone.Parents(commits[len(commits)-1])
-		if errors.Is(err, source.ErrUnknownRevision) {
-			return nil // the commit could not be fetched; the next attempt looks again
+		if b.unfetched = errors.Is(err, source.ErrUnknownRevision); b.unfetched {
+			return nil // the next attempt looks again
 		} else if err != nil {
 			return err
 		} else if len(parents) == 0 {
@@ -222,7 +223,7 @@ func (b *board) findComments(ctx context.Context, acted bool) error {
 
 func (b *board) showDeployment(ctx context.Context, o *outcome) error {
 	if !b.deploying {
-		if !o.acted() {
+		if !o.acted() || b.unfetched && b.deployment.Unfinished() { // a new one would hide it from the attempt that can close it
 			return nil
 		}
 		b.deployment, b.deploying = github.Deployment{Commit: b.commit}, true
