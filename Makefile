@@ -45,11 +45,12 @@ test:
 
 # The race detector needs a C compiler.
 race:
-	CGO_ENABLED=1 go test -race ./internal/reconcile ./internal/server ./internal/store ./internal/flow/ticket ./internal/dashboard
+	CGO_ENABLED=1 go test -race -tags long,$(TAGS) ./internal/reconcile ./internal/server ./internal/store ./internal/flow/ticket ./internal/dashboard
 
+# The linter's cache holds absolute paths. Shared by two checkouts, it brings up findings that are marked as meant.
 lint:
 	go vet -tags e2e,$(TAGS) ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/golangci-lint" golangci-lint run
 	shellcheck .ci/* action/*.sh $$(find internal -name '*.sh')
 
 E2E_CACHE = $(or $(CLAWUP_TEST_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/clawup-e2e)
