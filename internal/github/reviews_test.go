@@ -51,7 +51,7 @@ func (w world) remark(t *testing.T, user string, lines ...int) {
 	require.NoError(t, err)
 }
 
-func TestPullFacts_TellsAForkAndKeepsLabels(t *testing.T) {
+func TestPull_TellsAForkAndKeepsLabels(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	fork := w.repo.Fork("visitor")
 	head := fork.Commit("idea", "Try", fake.Files{"new": fake.Text("1")})
@@ -61,12 +61,13 @@ func TestPullFacts_TellsAForkAndKeepsLabels(t *testing.T) {
 	for _, name := range []string{"bug", "tester: a/b#c?", "tester: a/b#c?"} {
 		require.NoError(t, w.client.AddLabel(ctx, pull.Number, name))
 	}
-	p, err := w.client.PullFacts(ctx, pull.Number)
+	p, err := w.client.Pull(ctx, pull.Number)
 	require.NoError(t, err)
-	assert.Equal(t, github.PullFacts{
+	assert.Equal(t, github.Pull{
 		Number: 2, URL: w.URL + "/acme/fleet/pull/2", Title: "An idea", Body: "It helps.", Open: true, Draft: true, Author: "visitor",
 		Labels: []string{"Bug", "tester: a/b#c?"}, Head: head, HeadBranch: "idea", Fork: true,
-		Base: w.repo.Tip("main"), BaseBranch: "main", Repo: github.Settings{DefaultBranch: "main", Private: true},
+		BaseTip: w.repo.Tip("main"), BaseBranch: "main", Repo: github.Settings{DefaultBranch: "main", Private: true},
+		Commits: 1, Mergeable: p.Mergeable,
 	}, p)
 	assert.True(t, p.HasLabel("BUG"))
 	for range 2 {
@@ -74,7 +75,7 @@ func TestPullFacts_TellsAForkAndKeepsLabels(t *testing.T) {
 	}
 	assert.Equal(t, []string{"Bug"}, pull.Labels())
 
-	p, err = w.client.PullFacts(ctx, w.pull.Number)
+	p, err = w.client.Pull(ctx, w.pull.Number)
 	require.NoError(t, err)
 	assert.False(t, p.Fork)
 }

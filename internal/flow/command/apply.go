@@ -15,7 +15,7 @@ var apply = command{
 	live:    true,
 	run: func(ctx context.Context, c *call) (_ reply, err error) {
 		job, branch := flow.Apply{Origin: c.job.Origin, Answers: c.job}, c.pull.Repo.DefaultBranch
-		if c.pull.MergedAs == "" || c.pull.Base != branch {
+		if c.pull.MergedAs == "" || c.pull.BaseBranch != branch {
 			// Whoever writes this here may mean this pull request, and so has agreed to nothing that waits.
 			job.Note = fmt.Sprintf("**This pull request was not deployed,** because it is not merged into %s. "+
 				"What follows is about the tip of that branch.\n\n", markdown.Code(markdown.Cut(branch, 200)))

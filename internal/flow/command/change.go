@@ -67,10 +67,10 @@ func (c *call) propose(ctx context.Context, ch change) (reply, error) {
 
 // cannotPush says why this pull request's branch is not to be written, if that is so.
 func (c *call) cannotPush() string {
-	switch c.pull.Branch {
-	case "":
+	switch {
+	case c.pull.Fork:
 		return "This pull request comes from a fork, to which clawup cannot write."
-	case c.pull.Repo.DefaultBranch:
+	case c.pull.HeadBranch == c.pull.Repo.DefaultBranch:
 		return "This pull request comes from the default branch, to which clawup never writes."
 	}
 	return ""
@@ -82,7 +82,7 @@ func (c *call) push(ctx context.Context, ch change) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	id, err := c.gh.Push(ctx, c.pull.Branch, commit)
+	id, err := c.gh.Push(ctx, c.pull.HeadBranch, commit)
 	if err != nil {
 		return notWritten(ch, err)
 	}

@@ -37,7 +37,7 @@ func atSeenHead(next func(*call, flow.Request) flow.Job) func(context.Context, *
 
 // trustsHead reports whether the branch is in the repo itself, and its author is a writer or clawup.
 func (c *call) trustsHead(ctx context.Context) (bool, error) {
-	if c.pull.Branch == "" {
+	if c.pull.Fork {
 		return false, nil
 	}
 	own, err := c.gh.Login(ctx)

@@ -20,7 +20,7 @@ var rollback = command{
 
 func rollBack(ctx context.Context, c *call) (reply, error) {
 	branch := c.pull.Repo.DefaultBranch
-	if c.pull.MergedAs == "" || c.pull.Base != branch {
+	if c.pull.MergedAs == "" || c.pull.BaseBranch != branch {
 		return say("This pull request is not merged into %s, so there is nothing to roll back. Comment on the one that made the change.", markdown.Code(branch))
 	}
 	tip, err := c.gh.Tip(ctx, branch)
@@ -73,7 +73,7 @@ func (c *call) beforeMerge(ctx context.Context) (*source.Tree, error) {
 			return clone.Tree(commit)
 		}
 		// A rebase leaves several commits and a squash one. Only GitHub knows whose the next is.
-		pulls, err := c.gh.MergedPulls(ctx, commit, c.pull.Base)
+		pulls, err := c.gh.MergedPulls(ctx, commit, c.pull.BaseBranch)
 		if err != nil {
 			return nil, later(err)
 		}

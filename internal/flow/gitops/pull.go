@@ -68,8 +68,8 @@ func (p *pullPlan) run(ctx, writeCtx context.Context) error {
 
 	var v verdict
 	var planErr error
-	if p.pull.Base != p.pull.Repo.DefaultBranch {
-		v = otherBranch(p.pull.Base, p.pull.Repo.DefaultBranch)
+	if p.pull.BaseBranch != p.pull.Repo.DefaultBranch {
+		v = otherBranch(p.pull.BaseBranch, p.pull.Repo.DefaultBranch)
 		// Check runs belong to a commit: a pass here would cover the real plan of another pull request with this head.
 		if p.previous.ID != 0 && last.pull != tag.pull {
 			return p.answer.Give(writeCtx, v.text)
@@ -85,7 +85,7 @@ func (p *pullPlan) run(ctx, writeCtx context.Context) error {
 		if err := p.readAPI(ctx); err != nil {
 			return err
 		}
-		if p.pull.Head != planned.Head || p.pull.Base != planned.Base {
+		if p.pull.Head != planned.Head || p.pull.BaseBranch != planned.BaseBranch {
 			return errMoved
 		}
 	}
@@ -143,15 +143,15 @@ func (p *pullPlan) readAPI(ctx context.Context) error {
 
 // plan compares the base branch's tip with what merging would make of it.
 func (p *pullPlan) plan(ctx context.Context, allowed bool) (verdict, error) {
-	if p.pull.Base != p.job.DefaultBranch {
-		p.fetch(ctx, p.pull.Base)
+	if p.pull.BaseBranch != p.job.DefaultBranch {
+		p.fetch(ctx, p.pull.BaseBranch)
 	}
-	base, head := p.refs[source.BranchRef(p.pull.Base)], p.pull.Head
+	base, head := p.refs[source.BranchRef(p.pull.BaseBranch)], p.pull.Head
 	switch {
 	case p.fetchErr != nil:
 		return verdict{}, p.fetchErr
 	case base == "":
-		return verdict{}, fmt.Errorf("branch %s does not exist", p.pull.Base)
+		return verdict{}, fmt.Errorf("branch %s does not exist", p.pull.BaseBranch)
 	case p.refs[source.PullHeadRef(p.job.Number)] != head: // the ref can lag behind the API
 		if err := p.clone.FetchCommit(ctx, head); err != nil {
 			return verdict{}, err
@@ -167,7 +167,7 @@ func (p *pullPlan) plan(ctx context.Context, allowed bool) (verdict, error) {
 	}
 	merged, err := p.clone.Merge(base, head)
 	if errors.Is(err, source.ErrUnrelated) {
-		return unmergeable(head, p.pull.Base, nil), nil
+		return unmergeable(head, p.pull.BaseBranch, nil), nil
 	} else if err != nil {
 		return verdict{}, err
 	}
@@ -183,7 +183,7 @@ func (p *pullPlan) plan(ctx context.Context, allowed bool) (verdict, error) {
 	}
 	tree, err := p.testMerge(ctx, base, head)
 	if errors.Is(err, errConflict) {
-		return unmergeable(head, p.pull.Base, contested), nil
+		return unmergeable(head, p.pull.BaseBranch, contested), nil
 	} else if err != nil {
 		return verdict{}, err
 	}
@@ -193,7 +193,7 @@ func (p *pullPlan) plan(ctx context.Context, allowed bool) (verdict, error) {
 
 // testMerge waits for GitHub's own merge of head into base. Its ref goes stale without notice, so the parents are checked.
 func (p *pullPlan) testMerge(ctx context.Context, base, head string) (*source.Tree, error) {
-	baseRef, mergeRef := source.BranchRef(p.pull.Base), source.PullMergeRef(p.job.Number)
+	baseRef, mergeRef := source.BranchRef(p.pull.BaseBranch), source.PullMergeRef(p.job.Number)
 	giveUp := time.After(testMergeWait)
 	for pull, pause := p.pull, 100*time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
 		if pull.Head != head || !pull.Open {

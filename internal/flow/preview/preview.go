@@ -151,7 +151,7 @@ func (t *try) run(ctx context.Context) (outcome, error) {
 	}
 	if !t.pull.Open {
 		return notRun(github.Neutral, "This pull request is closed, so there is nothing to preview."), nil
-	} else if t.pull.Base != t.pull.Repo.DefaultBranch {
+	} else if t.pull.BaseBranch != t.pull.Repo.DefaultBranch {
 		return notRun(github.Neutral, "This pull request is not for the branch that is deployed, so there is nothing to preview."), nil
 	}
 	if err := t.promise(ctx); err != nil {

@@ -55,7 +55,7 @@ func (f *Flow) sit(ctx context.Context, gh *github.Client, pull flow.Pull) (*des
 func (d *desk) refresh(ctx context.Context) error {
 	var group errgroup.Group
 	group.Go(func() error { return d.readTalk(ctx, d.gh, d.pull.Number) })
-	facts, err := d.gh.PullFacts(ctx, d.pull.Number)
+	facts, err := d.gh.Pull(ctx, d.pull.Number)
 	if talkErr := group.Wait(); talkErr != nil {
 		return talkErr
 	} else if err != nil {

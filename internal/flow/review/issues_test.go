@@ -52,7 +52,7 @@ func TestTest_AStrangersIssueInPublicWaitsForAWriter(t *testing.T) {
 }
 
 func TestIssuesToJudge_AreTenAtMost(t *testing.T) {
-	s := &scene{gh: newWorld(t).client, facts: github.PullFacts{Repo: github.Settings{Private: true}}}
+	s := &scene{gh: newWorld(t).client, facts: github.Pull{Repo: github.Settings{Private: true}}}
 	issues, withheld, err := s.issuesToJudge(t.Context(), make([]github.ClosedIssue, 100), nil, false)
 	assert.Equal(t, []any{mostIssues, issuesTooMany, nil}, []any{len(issues), withheld, err})
 }

@@ -98,7 +98,7 @@ func TestWaiting_ReviewsThatRequestChanges(t *testing.T) {
 }
 
 func TestWanted_AnUntrustedAuthorsOnlyAtTheCommitThatAWriterSaw(t *testing.T) {
-	d := &desk{scene: &scene{facts: github.PullFacts{Head: "b"}, fleet: &fleet.Fleet{}}, labelled: true}
+	d := &desk{scene: &scene{facts: github.Pull{Head: "b"}, fleet: &fleet.Fleet{}}, labelled: true}
 	ask := func(comment int64, commit string) bool {
 		d.ledger.grant(flow.Request{Commit: commit, Answers: flow.Command{Comment: comment}})
 		return d.wanted()

@@ -240,7 +240,7 @@ func (d *desk) reportDelay(ctx context.Context, asked flow.Request, answer *flow
 // awaitPush gives GitHub a few seconds to show on the pull request that its branch has left a commit.
 func (d *desk) awaitPush(ctx context.Context, old string) {
 	for range 10 {
-		if facts, err := d.gh.PullFacts(ctx, d.pull.Number); err != nil || facts.Head != old || !facts.Open {
+		if facts, err := d.gh.Pull(ctx, d.pull.Number); err != nil || facts.Head != old || !facts.Open {
 			return
 		}
 		nap.For(ctx, time.Second)

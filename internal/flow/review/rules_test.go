@@ -12,7 +12,7 @@ import (
 
 func TestBarToPush_GoesByWhatARuleIsAndWhereItHolds(t *testing.T) {
 	w := newWorld(t)
-	d := &desk{scene: &scene{gh: w.client, facts: github.PullFacts{HeadBranch: "fix"}}}
+	d := &desk{scene: &scene{gh: w.client, facts: github.Pull{HeadBranch: "fix"}}}
 	for _, c := range []struct {
 		rule, on string
 		barred   bool

@@ -18,7 +18,7 @@ import (
 type scene struct {
 	gh    *github.Client
 	pull  flow.Pull
-	facts github.PullFacts
+	facts github.Pull
 
 	fleet  *fleet.Fleet
 	runs   *run.Runner
@@ -54,7 +54,7 @@ func (f *Flow) look(ctx context.Context, gh *github.Client, pull flow.Pull, besi
 		return err
 	})
 	pullSide.Go(func() (err error) {
-		if s.facts, err = gh.PullFacts(ctx, pull.Number); err != nil {
+		if s.facts, err = gh.Pull(ctx, pull.Number); err != nil {
 			return err
 		}
 		for _, read := range beside {
@@ -102,7 +102,7 @@ func (s *scene) accessOf(ctx context.Context, login string) (own, writes bool, _
 }
 
 // authorsOf believes a label only on clawup's own pull request: on another, anyone who may label could make it an agent's.
-func authorsOf(facts github.PullFacts, own bool, logins map[string]string) (agents []string) {
+func authorsOf(facts github.Pull, own bool, logins map[string]string) (agents []string) {
 	for agent, login := range logins {
 		if login != "" && strings.EqualFold(login, facts.Author) {
 			agents = append(agents, agent)
@@ -116,7 +116,7 @@ func authorsOf(facts github.PullFacts, own bool, logins map[string]string) (agen
 }
 
 // labelled returns, in lower case, what follows a prefix in the pull request's labels.
-func labelled(facts github.PullFacts, prefix string) (names []string) {
+func labelled(facts github.Pull, prefix string) (names []string) {
 	for _, label := range facts.Labels {
 		if name, ok := strings.CutPrefix(strings.ToLower(label), prefix); ok {
 			names = append(names, name)
@@ -139,7 +139,7 @@ func (s *scene) admits(asked flow.Request) bool { return s.trusted || asked.Comm
 
 // isAgent reports whether one of the fleet's agents acts under a login.
 func (s *scene) isAgent(login string) bool {
-	return len(authorsOf(github.PullFacts{Author: login}, false, s.logins)) > 0
+	return len(authorsOf(github.Pull{Author: login}, false, s.logins)) > 0
 }
 
 // subject is what the runs of both flows are about. A run's id starts with its job's kind and a hyphen.
@@ -154,7 +154,7 @@ func (s *scene) repo() run.Repo {
 
 // spec is that of an agent's run at the head.
 func (s *scene) spec(agent, id string) run.Spec {
-	return run.Spec{Agent: agent, Subject: s.subject(), ID: id, Repo: s.repo(), Head: s.facts.Head, Base: s.facts.Base}
+	return run.Spec{Agent: agent, Subject: s.subject(), ID: id, Repo: s.repo(), Head: s.facts.Head, Base: s.facts.BaseTip}
 }
 
 // checks are the repo's, for the run's head.

@@ -14,10 +14,10 @@ import (
 func TestAuthorsOf(t *testing.T) {
 	logins := map[string]string{"a": "shared", "b": "shared", "c": "", "d": "other"}
 	labels := []string{"bug", "Agent:D"}
-	assert.Equal(t, []string{"a", "b"}, authorsOf(github.PullFacts{Author: "Shared", Labels: labels}, false, logins))
-	assert.Equal(t, []string{"d"}, authorsOf(github.PullFacts{Author: "clawup[bot]", Labels: labels}, true, logins))
-	assert.Empty(t, authorsOf(github.PullFacts{Author: "person", Labels: labels}, false, logins))
-	assert.Empty(t, authorsOf(github.PullFacts{}, false, logins))
+	assert.Equal(t, []string{"a", "b"}, authorsOf(github.Pull{Author: "Shared", Labels: labels}, false, logins))
+	assert.Equal(t, []string{"d"}, authorsOf(github.Pull{Author: "clawup[bot]", Labels: labels}, true, logins))
+	assert.Empty(t, authorsOf(github.Pull{Author: "person", Labels: labels}, false, logins))
+	assert.Empty(t, authorsOf(github.Pull{}, false, logins))
 }
 
 func TestLook_TrustsOnlyWritersInTheRepoItself(t *testing.T) {

@@ -17,12 +17,12 @@ import (
 
 func (f *Flow) stop(ctx context.Context, gh *github.Client, job flow.Stop) error {
 	asked := job.Asked != flow.Request{}
-	var facts github.PullFacts
+	var facts github.Pull
 	var checks []github.Check
 	var checksErr error
 	var reading errgroup.Group
 	reading.Go(func() (err error) {
-		facts, err = gh.PullFacts(ctx, job.Number)
+		facts, err = gh.Pull(ctx, job.Number)
 		return err
 	})
 	if job.Asked.Commit != "" { // which is nearly always still the head

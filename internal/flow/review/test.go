@@ -150,7 +150,7 @@ func (t *testTry) followers(review github.Review) []flow.Job {
 }
 
 // unwanted says why the test must go no further, if so.
-func (t *testTry) unwanted(facts github.PullFacts, check github.Check) *testEnd {
+func (t *testTry) unwanted(facts github.Pull, check github.Check) *testEnd {
 	switch {
 	case facts.Head != t.job.Commit || outdated(check, facts):
 		return testSuperseded
@@ -170,7 +170,7 @@ func (t *testTry) stillWanted(ctx context.Context) error {
 		check, err = t.gh.Check(ctx, t.job.Check)
 		return err
 	})
-	facts, err := t.gh.PullFacts(ctx, t.job.Number)
+	facts, err := t.gh.Pull(ctx, t.job.Number)
 	if err = errors.Join(err, reading.Wait()); err != nil {
 		return err
 	} else if end := t.unwanted(facts, check); end != nil {

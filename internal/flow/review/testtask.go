@@ -43,7 +43,7 @@ type briefThread struct {
 const mostBriefThreads = 60
 
 // briefOf passes on only clawup's own comments, since anyone may be able to write in a thread.
-func briefOf(facts github.PullFacts, issues []github.ClosedIssue, threads []github.ReviewThread) testBrief {
+func briefOf(facts github.Pull, issues []github.ClosedIssue, threads []github.ReviewThread) testBrief {
 	b := testBrief{Title: markdown.VisibleTitle(facts.Title), Description: markdown.Visible(facts.Body), Checks: []briefCheck{}}
 	for _, issue := range issues {
 		b.Issues = append(b.Issues, briefIssue{issue.Number, markdown.VisibleTitle(issue.Title), markdown.Visible(issue.Body)})

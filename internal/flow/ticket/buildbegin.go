@@ -73,7 +73,7 @@ func (p *post) placeBuild(ctx context.Context, it *queue.Item, ticket tracker.Ti
 func baseOf(ctx context.Context, gh *github.Client, number int) (string, error) {
 	if number != 0 {
 		if pull, err := gh.Pull(ctx, number); err != nil || pull.Open {
-			return pull.Base, err
+			return pull.BaseBranch, err
 		}
 	}
 	settings, err := gh.Settings(ctx)

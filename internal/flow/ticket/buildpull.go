@@ -33,7 +33,7 @@ func (b *building) propose(ctx context.Context, head string, pull *pullText, rep
 	if err != nil {
 		return queue.Published{}, err
 	}
-	facts, err := b.gh.PullFacts(ctx, number)
+	facts, err := b.gh.Pull(ctx, number)
 	if label := flow.Label(flow.AuthorLabel, b.agent.Name); err == nil && b.Pull == 0 && !facts.HasLabel(label) {
 		err = b.gh.AddLabel(ctx, number, label)
 	}
@@ -53,7 +53,7 @@ func (b *building) earlierPull(ctx context.Context, head string) (int, error) {
 		return 0, err
 	}
 	pull, err := b.gh.Pull(ctx, number)
-	if err != nil || pull.Base != b.repo.DefaultBranch || !pull.Open && pull.Head != head {
+	if err != nil || pull.BaseBranch != b.repo.DefaultBranch || !pull.Open && pull.Head != head {
 		return 0, err
 	}
 	return number, nil
