@@ -87,6 +87,7 @@ linters:
             - {pkg: github.com/clawup/clawup/internal/, desc: a tracker knows nothing of fleets or flows}
           allow:
             - github.com/clawup/clawup/internal/tracker
+            - github.com/clawup/clawup/internal/folderlock
             - github.com/clawup/clawup/internal/nap
             - github.com/clawup/clawup/internal/github
             - github.com/clawup/clawup/internal/source

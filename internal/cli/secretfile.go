@@ -1,16 +1,16 @@
 package cli
 
 import (
-	"crypto/sha256"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
 
+	"github.com/clawup/clawup/internal/folderlock"
 	"github.com/clawup/clawup/internal/problem"
 	"github.com/clawup/clawup/internal/secret"
 )
@@ -33,10 +33,9 @@ func (r *repo) writeSecretFile(file *secret.File) error {
 }
 
 // withFilesLocked keeps commands that run side by side from losing each other's change.
-// The lock is outside the repo, where it would be a stray file.
 func (r *repo) withFilesLocked(do func() error) error {
-	lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("clawup-%d-%.8x.lock", os.Getuid(), sha256.Sum256([]byte(r.dir)))))
-	if err := lock.Lock(); err != nil {
+	lock, err := folderlock.Take(context.Background(), r.dir)
+	if err != nil {
 		return fmt.Errorf("locking the fleet's files: %w", err)
 	}
 	defer lock.Close()

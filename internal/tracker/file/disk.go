@@ -15,8 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/clawup/clawup/internal/folderlock"
 	"github.com/clawup/clawup/internal/nap"
 	"github.com/clawup/clawup/internal/source"
 	"github.com/clawup/clawup/internal/tracker"
@@ -199,9 +198,8 @@ func (d *disk) write(ctx context.Context, s *snapshot, name, text string) error 
 		return err
 	}
 	defer root.Close()
-	// In the folder, the lock would be a stray file of the repo.
-	lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("clawup-%d-%.8x.lock", os.Getuid(), sha256.Sum256([]byte(root.Name())))))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	lock, err := folderlock.Take(ctx, root.Name())
+	if err != nil {
 		return fmt.Errorf("locking %s: %w", d.folder, err)
 	}
 	defer lock.Close()
