@@ -55,11 +55,28 @@ func (r *Runner) Ledgers(ctx context.Context, agents ...string) (map[string][]by
 // the error is ErrStale. While the agent moves, the error is a HostError and nothing is written.
 // The agent gets mirror, unless that is empty, as memory/agent-state.json. A mirror that cannot be written is no error.
 func (r *Runner) SwapLedger(ctx context.Context, agent string, old, next, mirror []byte) error {
-	if len(next) == 0 || len(next) > MostLedgerBytes {
-		return fmt.Errorf("the ledger of %s has %d bytes, and must have between one and %d MB", agent, len(next), MostLedgerBytes>>20)
+	swapped, err := r.SwapLedgers(ctx, Swap{Agent: agent, Old: old, Next: next, Mirror: mirror})
+	if err == nil && len(swapped) == 0 {
+		return ErrStale
 	}
-	if len(mirror) > MostLedgerBytes {
-		mirror = nil
+	return err
+}
+
+// Swap holds the arguments of a SwapLedger.
+type Swap = host.Swap
+
+// SwapLedgers is SwapLedger for a squad, in one call to the host of its first agent. It returns those for whom it has succeeded.
+func (r *Runner) SwapLedgers(ctx context.Context, swaps ...Swap) (swapped []string, err error) {
+	for i, swap := range swaps {
+		if len(swap.Next) == 0 || len(swap.Next) > MostLedgerBytes {
+			return nil, fmt.Errorf("the ledger of %s has %d bytes, and must have between one and %d MB", swap.Agent, len(swap.Next), MostLedgerBytes>>20)
+		} else if len(swap.Mirror) > MostLedgerBytes {
+			swaps[i].Mirror = nil
+		}
 	}
-	return r.once(ctx, agent, func(s *host.Session) error { return s.SwapLedger(ctx, agent, old, next, mirror) })
+	err = r.once(ctx, swaps[0].Agent, func(s *host.Session) (err error) {
+		swapped, err = s.SwapLedgers(ctx, swaps)
+		return err
+	})
+	return swapped, err
 }

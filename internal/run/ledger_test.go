@@ -63,6 +63,35 @@ func TestLedger_IsSwappedByOneControllerAtATimeAndMirrored(t *testing.T) {
 	assert.ErrorContains(t, runner.SwapLedger(ctx, agent, now, make([]byte, run.MostLedgerBytes+1), nil), "16 MB")
 }
 
+func TestLedgers_OfASquadAreSwappedEachOnItsOwnTerms(t *testing.T) {
+	w := newWorld(t)
+	w.files = w.files.Append("clawup.yaml", "    host: agent-eng\n")
+	for _, name := range []string{"late", "walled", "last"} {
+		w.files = w.files.Append("clawup.yaml", "  - {identity: ./eng, name: "+name+", host: agent-eng}\n")
+	}
+	w.apply(nil)
+	ctx, runner := t.Context(), w.runner()
+	require.NoError(t, runner.SwapLedger(ctx, "late", nil, []byte("another's"), []byte("another's")))
+	require.NoError(t, errors.Join(os.RemoveAll(w.host.WorkspacePath("walled", "memory")), w.host.WriteFile("walled", "memory", "a file")))
+
+	var swaps []run.Swap
+	for _, name := range []string{agent, "late", "stranger", "walled", "last"} {
+		swaps = append(swaps, run.Swap{Agent: name, Next: []byte(name), Mirror: []byte(" é \\n " + name + "\n\n")})
+	}
+	swapped, err := runner.SwapLedgers(ctx, swaps...)
+	require.NoError(t, err)
+	assert.Equal(t, []string{agent, "walled", "last"}, swapped)
+	ledgers, err := runner.Ledgers(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, map[string][]byte{agent: []byte(agent), "late": []byte("another's"), "walled": []byte("walled"), "last": []byte("last")}, ledgers)
+	assert.NoFileExists(t, w.host.Path("/var/lib/clawup/record/ledgers/stranger.json"))
+	for name, want := range map[string]string{agent: string(swaps[0].Mirror), "late": "another's", "last": string(swaps[4].Mirror)} {
+		mirror, err := w.host.ReadFile(name, "memory/agent-state.json")
+		require.NoError(t, err)
+		assert.Equal(t, want, mirror)
+	}
+}
+
 func BenchmarkSwapLedger(b *testing.B) {
 	runner := newWorld(b).runner()
 	var old []byte

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -75,11 +76,13 @@ func blame(ctx context.Context, reason string, err error) error {
 
 func (r *Runner) agent(name string) (*fleet.Agent, *release.Release, error) {
 	for _, h := range r.Fleet.Hosts {
-		for _, a := range h.Agents {
-			for _, rel := range r.Releases.Releases {
-				if a.Name == name && rel.Host == h.Name {
-					return a, rel, nil
-				}
+		a := slices.IndexFunc(h.Agents, func(a *fleet.Agent) bool { return a.Name == name })
+		if a < 0 {
+			continue
+		}
+		for _, rel := range r.Releases.Releases {
+			if rel.Host == h.Name {
+				return h.Agents[a], rel, nil
 			}
 		}
 	}

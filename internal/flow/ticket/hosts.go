@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/clawup/clawup/internal/queue"
@@ -33,46 +32,6 @@ func squadsOf(posts []*post) map[string][]*post {
 }
 
 func (p *post) host() string { return p.team.hosts[p.agent.Name] }
-
-// loader loads each of these agents for byHost, with one call for a whole squad. It leaves any other agent as it is.
-func loader(posts []*post) func(context.Context, *post) error {
-	squads := squadsOf(posts)
-	var loaded sync.Map // by post
-	return func(ctx context.Context, p *post) error {
-		squad := squads[p.host()]
-		if !slices.Contains(squad, p) {
-			return nil
-		} else if len(squad) > 1 && p == squad[0] {
-			for _, mate := range loadSquad(ctx, squad) {
-				loaded.Store(mate, true)
-			}
-		}
-		if _, done := loaded.Load(p); done {
-			return nil
-		}
-		return p.load(ctx)
-	}
-}
-
-// loadSquad returns those that it could load. A load of their own tells what is wrong with the others.
-// Turns are always taken in the team's order, so two of these cannot wait for each other.
-func loadSquad(ctx context.Context, squad []*post) (loaded []*post) {
-	var names []string
-	for _, p := range squad {
-		if p.seat.turn.Acquire(ctx, 1) != nil {
-			return nil
-		}
-		defer p.seat.turn.Release(1)
-		names = append(names, p.agent.Name)
-	}
-	stored, _ := squad[0].runs.Ledgers(ctx, names...)
-	for _, p := range squad {
-		if data, read := stored[p.agent.Name]; read && p.keep(data) == nil {
-			loaded = append(loaded, p)
-		}
-	}
-	return loaded
-}
 
 // byHost takes the hosts side by side, and each one's agents in turn, since sshd refuses many logins at once.
 // Once one of them has used up its patience, the others on that host get none.

@@ -49,6 +49,25 @@ type kept struct {
 	written bool // by this process, so that data is what ledger encodes to
 }
 
+// after returns what is to be stored for a change, or k itself if that is nothing new.
+func (k *kept) after(change func(*queue.Ledger) error) (*kept, error) {
+	before := k.data
+	if !k.written {
+		before = k.ledger.Encode()
+	}
+	l, err := queue.Parse(before)
+	if err == nil {
+		err = change(l)
+	}
+	if err != nil || bytes.Equal(l.Encode(), before) {
+		return k, err
+	}
+	l.Revision = k.ledger.Revision + 1
+	next := *k
+	next.data, next.ledger, next.written = l.Encode(), l, true
+	return &next, nil
+}
+
 func (o *office) post(agent *fleet.Agent) *post {
 	s, _ := o.desk.seats.LoadOrStore(agent.Name, &seat{turn: semaphore.NewWeighted(1)})
 	return &post{o, agent, queue.Rules{Tasks: o.tasks, Queue: agent.Queue, Agent: agent.Name, Places: places(agent), ChecksTimeout: o.fleet.Files.Work.ChecksTimeout}, s.(*seat), nil}
@@ -120,24 +139,11 @@ func (p *post) update(ctx context.Context, change func(*queue.Ledger) error) err
 	}
 	defer p.seat.turn.Release(1)
 	for fetched := false; ; fetched = true {
-		k := *p.seat.kept.Load()
-		before := k.data
-		if !k.written {
-			before = k.ledger.Encode()
-		}
-		l, err := queue.Parse(before)
-		if err != nil {
-			return err
-		}
-		if err = change(l); err == nil {
-			if bytes.Equal(l.Encode(), before) {
-				return nil
-			}
-			l.Revision = k.ledger.Revision + 1
-			next := l.Encode()
-			if err = p.runs.SwapLedger(ctx, p.agent.Name, k.data, next, l.Mirror()); err == nil {
-				k.data, k.ledger, k.written = next, l, true
-				p.seat.kept.Store(&k)
+		last := p.seat.kept.Load()
+		next, err := last.after(change)
+		if err == nil && next != last {
+			if err = p.runs.SwapLedger(ctx, p.agent.Name, last.data, next.data, next.ledger.Mirror()); err == nil {
+				p.seat.kept.Store(next)
 			}
 		}
 		if !errors.Is(err, run.ErrStale) && (fetched || !errors.Is(err, queue.ErrOutOfTurn)) {

@@ -62,6 +62,7 @@ type share struct {
 	closed  map[string]bool // that its items wait for
 	asOf    int
 	mark    mark
+	current bool // the ledger has taken in all of it
 }
 
 // pass brings the ledgers up to date with the board.
@@ -72,11 +73,19 @@ func (o *office) pass(ctx context.Context, posts []*post, hint string) error {
 	}
 	n, err := o.gather(ctx, posts, hint)
 	o.deal(n, posts, shares)
-	visit(ctx, posts, func(ctx context.Context, p *post) (err error) {
-		if mine := shares[p.agent.Name]; hint != "" && len(mine.tickets) > 0 {
-			err = p.takeHint(ctx, n, mine)
-		} else {
-			_, err = p.take(ctx, n, mine)
+	changes := map[*post]func(*queue.Ledger) error{}
+	for _, p := range posts {
+		changes[p] = p.taking(n, shares[p.agent.Name])
+	}
+	update := updater(posts, changes)
+	visit(ctx, posts, func(ctx context.Context, p *post) error {
+		mine, err := shares[p.agent.Name], update(ctx, p)
+		if err == nil && n.cursor != "" {
+			p.seat.mark = mine.mark
+			p.seat.mark.cursor, p.seat.mark.at = n.cursor, n.at
+		}
+		if err == nil && hint != "" && len(mine.tickets) > 0 {
+			err = p.handOn(ctx, n, mine)
 		}
 		if err == nil {
 			p.cancelRuns(ctx)
@@ -126,45 +135,39 @@ func (o *office) deal(n *news, posts []*post, shares map[string]*share) {
 	}
 }
 
-// take stores an agent's share together with the cursor. It reports whether the ledger took in all of it.
-func (p *post) take(ctx context.Context, n *news, mine *share) (current bool, err error) {
-	m, now := mine.mark, time.Now()
+// taking is the change that takes in an agent's share together with the cursor. It is nil if there is nothing to store.
+func (p *post) taking(n *news, mine *share) func(*queue.Ledger) error {
 	keep := n.cursor != "" && (n.whole || n.moved && n.at.Sub(p.ledger().Listed) > keepCursorEvery)
-	if keep || len(mine.tickets)+len(mine.closed) > 0 {
-		err = p.update(ctx, func(l *queue.Ledger) error {
-			if current = l.Board == p.boardID; !current {
-				return nil
-			}
-			before := l.Encode()
-			for _, s := range mine.tickets {
-				current = p.see(l, s, mine.asOf, now) && current
-			}
-			if l.Unblock(mine.closed); n.cursor == "" || !keep && bytes.Equal(before, l.Encode()) {
-				return nil
-			}
-			if l.Cursor, l.Listed = n.cursor, n.at; n.whole {
-				l.Swept, l.Rules = n.at, p.rulesID()
-				l.Prune(now)
-			}
+	if !keep && len(mine.tickets)+len(mine.closed) == 0 {
+		return nil
+	}
+	return func(l *queue.Ledger) error {
+		if mine.current = l.Board == p.boardID; !mine.current {
 			return nil
-		})
+		}
+		before, now := l.Encode(), time.Now()
+		for _, s := range mine.tickets {
+			mine.current = p.see(l, s, mine.asOf, now) && mine.current
+		}
+		if l.Unblock(mine.closed); n.cursor == "" || !keep && bytes.Equal(before, l.Encode()) {
+			return nil
+		}
+		if l.Cursor, l.Listed = n.cursor, n.at; n.whole {
+			l.Swept, l.Rules = n.at, p.rulesID()
+			l.Prune(now)
+		}
+		return nil
 	}
-	if err == nil && n.cursor != "" {
-		m.cursor, m.at = n.cursor, n.at
-		p.seat.mark = m
-	}
-	return current, err
 }
 
-// takeHint makes sure of the ledger, which another controller may have moved on, and leaves the ticket for the Work that follows.
-func (p *post) takeHint(ctx context.Context, n *news, mine *share) error {
-	current, err := p.take(ctx, n, mine)
-	if err == nil && p.ledger().Revision == mine.asOf {
+// handOn makes sure of the ledger, which another controller may have moved on, and leaves a hint's ticket for the Work that follows.
+func (p *post) handOn(ctx context.Context, n *news, mine *share) (err error) {
+	if p.ledger().Revision == mine.asOf {
 		if err = p.load(ctx); err == nil && p.ledger().Revision != mine.asOf {
-			current, err = p.take(ctx, n, mine)
+			err = p.update(ctx, p.taking(n, mine))
 		}
 	}
-	if err == nil && current {
+	if err == nil && mine.current {
 		p.seat.handed.Store(&reading{mine.tickets[0], p.ledger().Revision, n.at})
 	} else if err == nil {
 		// A board that fails here leaves the ticket in Again.

@@ -67,6 +67,27 @@ func TestRoute_ReadsNoTicketTwiceAndCallsNoHostWhenIdle(t *testing.T) {
 	assert.Empty(t, r.ledger(pm).Tickets)
 }
 
+func TestRoute_AMateWhoseLedgerHasMovedOnKeepsItAndGetsItsShare(t *testing.T) {
+	r := newRig(t)
+	r.do(poll)
+	first := r.flow
+	r.restart()
+	theirs := r.open(eng, "Seen by another controller")
+	r.do(hint(theirs))
+
+	r.flow = first
+	tickets := map[string]string{pm: r.open(pm, "One"), eng: r.open(eng, "Two"), tester: r.open(tester, "Three")}
+	r.do(poll)
+	r.do(poll) // a listing may be older than the other's write, so the mate reads its tickets again
+	stored, err := r.flow.Queues(t.Context(), home.Repo)
+	require.NoError(t, err)
+	for agent, ticket := range tickets {
+		assert.Equal(t, string(r.ledger(agent).Encode()), string(stored[agent].Encode()), agent)
+		assert.NotNil(t, stored[agent].Holding(ticket), agent)
+	}
+	assert.NotNil(t, stored[eng].Holding(theirs))
+}
+
 func TestRoute_AHostThatIsDownHoldsUpNobodyAndMissesNothing(t *testing.T) {
 	r := newRig(t)
 	r.do(poll)
