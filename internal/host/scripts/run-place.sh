@@ -111,6 +111,13 @@ end) # how it went, if the one who ends it knows
     case $1 in finished | failed) : >"$run/$1" ;; esac
     : >"$run/ended"
   fi
+  if draining; then # The machine may be switched off as soon as the place is free, so that comes last.
+    exec 8<&-
+    drop_copies
+    lock_runs
+    rm -f "$PLACES/$key"
+    exit
+  fi
   rm -f "$PLACES/$key"
   exec 8<&-
   drop_copies
