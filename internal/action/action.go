@@ -125,10 +125,15 @@ func (r *run) connect(cache string) {
 // prepare asks GitHub and not the event, which a re-run brings back from when the repo may have been private.
 func (r *run) prepare(ctx context.Context) error {
 	err := r.retry(ctx, func() (err error) {
-		if r.settings, err = r.gh.Settings(ctx); err != nil {
+		if r.controller.Key == nil {
+			r.settings, err = r.gh.Settings(ctx)
 			return err
 		}
-		return r.maskSecrets(ctx)
+		var tip string
+		if r.settings, tip, err = r.flows.Gitops.FirstTip(ctx, r.gh, r.likelyBranch()); err != nil {
+			return err
+		}
+		return r.maskSecretsAt(ctx, tip)
 	})
 	r.console.private, r.drift.Redactor = r.settings.Private, r.console.redactor
 	return err
@@ -142,7 +147,11 @@ func (r *run) maskSecrets(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	values, err := r.flows.Gitops.SecretsAt(ctx, r.gh, tip)
+	return r.maskSecretsAt(ctx, tip)
+}
+
+func (r *run) maskSecretsAt(ctx context.Context, commit string) error {
+	values, err := r.flows.Gitops.SecretsAt(ctx, r.gh, commit)
 	r.console.mask(values)
 	return err
 }

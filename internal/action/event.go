@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,6 +47,17 @@ func (r *run) jobsIn(payload []byte, standing dispatch.Standing) (jobs []flow.Jo
 		return nil, fmt.Errorf("the event is from %s, and the workflow runs in %s", from, r.repo)
 	}
 	return admitted(standing, event), nil
+}
+
+// likelyBranch is the default branch as the event knew it. That of a schedule names none.
+func (r *run) likelyBranch() string {
+	var event struct {
+		Repository struct {
+			DefaultBranch string `json:"default_branch"`
+		}
+	}
+	_ = json.Unmarshal(r.payload, &event)
+	return cmp.Or(event.Repository.DefaultBranch, "main")
 }
 
 func admitted(standing dispatch.Standing, event github.Event) (jobs []flow.Job) {

@@ -85,7 +85,7 @@ func (a *App) client(g grant) *Client {
 	tokens := &installationTokens{app: a, grant: g}
 	tokens.renew()
 	c := newClient(a.endpoints, g.repo, tokens)
-	c.login = a.login
+	c.login = a.Login
 	c.with = func(repo string, p *gh.InstallationPermissions) *Client {
 		return a.client(grant{g.installation, repo, p})
 	}
@@ -100,7 +100,8 @@ func (a *App) signer() *ghinstallation.AppsTransport {
 	return t
 }
 
-func (a *App) login(ctx context.Context) (string, error) {
+// Login is the name under which the App writes. It asks GitHub only until it knows.
+func (a *App) Login(ctx context.Context) (string, error) {
 	if a.slug.Load() == nil {
 		app, _, err := a.sdk().Apps.Get(ctx, "")
 		if err != nil {

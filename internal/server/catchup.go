@@ -33,6 +33,7 @@ func (s *server) catchUp(ctx context.Context) {
 	if s.CatchUpEvery <= 0 {
 		return
 	}
+	go func() { _, _ = s.app.Login(ctx) }() // so that the first event need not ask
 	c := &catcher{
 		server: s, cache: source.NewCache(filepath.Join(s.DataDir, "cache"), source.CacheOptions{}),
 		failures: map[string]int{}, nextPage: map[string]int{},

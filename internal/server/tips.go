@@ -116,8 +116,10 @@ func (s *server) forFlows(t tip) dispatch.Tip {
 func (s *server) askForTip(ctx context.Context, old tip) (tip, error) {
 	t := tip{Origin: github.Origin{Repo: old.Repo}}
 	gh, err := s.app.ClientFor(ctx, old.Repo)
-	if err == nil {
-		t.Settings, t.Commit, err = flow.DefaultTip(ctx, gh, cmp.Or(old.DefaultBranch, "main"), func() (github.Settings, error) { return gh.Settings(ctx) })
+	if err == nil && old.DefaultBranch == "" {
+		t.Settings, t.Commit, err = s.flows.Gitops.FirstTip(ctx, gh, "main")
+	} else if err == nil {
+		t.Settings, t.Commit, err = flow.DefaultTip(ctx, gh, old.DefaultBranch, func() (github.Settings, error) { return gh.Settings(ctx) })
 	}
 	if t.DefaultBranch = t.Settings.DefaultBranch; t.DefaultBranch != "" {
 		t.Installation = gh.Installation()

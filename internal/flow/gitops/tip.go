@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/clawup/clawup/internal/controller"
@@ -49,6 +50,18 @@ func (f *Flow) TipTree(ctx context.Context, gh *github.Client) (files fleet.Tree
 // readTip returns the settings and the default branch's commit. named is the branch that an event took for that, or empty.
 func readTip(ctx context.Context, gh *github.Client, named string) (_ github.Settings, tip string, _ error) {
 	return flow.DefaultTip(ctx, gh, named, func() (github.Settings, error) { return gh.Settings(ctx) })
+}
+
+// FirstTip is for a controller that has no clone yet. It fetches the branch that is likely the default while it asks which is.
+func (f *Flow) FirstTip(ctx context.Context, gh *github.Client, likely string) (_ github.Settings, tip string, _ error) {
+	var fetching sync.WaitGroup
+	defer fetching.Wait()
+	fetching.Go(func() {
+		if clone, err := f.Clone(gh); err == nil {
+			_, _ = clone.Fetch(ctx, source.BranchRef(likely)) // whoever needs the commit tries again, and tells why that fails
+		}
+	})
+	return readTip(ctx, gh, likely)
 }
 
 func fetchTree(ctx context.Context, clone *source.Repo, commit string) (*source.Tree, error) {
