@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/daemon"
 	"github.com/clawup/clawup/internal/flow"
 )
@@ -31,10 +30,6 @@ func newResume() *cobra.Command {
 			}
 			job.Agent = agent.Name
 		}
-		budgets := len(site.Files.Budgeted()) > 0
-		if site.Files.Tasks.System == "" && !budgets {
-			return controller.ErrNoBoard
-		}
 		// The job fails too, if it needs a host that cannot be read.
 		unpaused, _ := site.Runs().Resume(cmd.Context(), strings.Fields(job.Agent)...)
 		tickets := site.Tickets(warnings(cmd, site))
@@ -57,8 +52,10 @@ func newResume() *cobra.Command {
 			}{resumed})
 		}
 		text := "Resumed " + listOrDash(resumed) + "."
-		if len(resumed) == 0 && budgets {
+		if len(resumed) == 0 && len(site.Files.Budgeted()) > 0 {
 			text = "No agent was paused, and no circuit breaker was open."
+		} else if site.Files.Tasks.System == "" && len(resumed) == 0 {
+			text = "The fleet has no daily budget and no task system, so there is nothing to resume."
 		} else if len(resumed) == 0 {
 			text = "No circuit breaker was open."
 		}

@@ -74,7 +74,7 @@ func (o *office) closeBreakers(ctx context.Context, name string) (string, error)
 	if len(said) == 0 && len(o.fleet.Files.Budgeted()) > 0 {
 		return "No agent is paused, and no circuit breaker is open.", nil
 	} else if len(said) == 0 && o.tasks.System == "" {
-		return "The fleet has no task system, so there is nothing to resume.", nil
+		return "The fleet has no daily budget and no task system, so there is nothing to resume.", nil
 	} else if len(said) == 0 {
 		return "No circuit breaker is open.", nil
 	}
