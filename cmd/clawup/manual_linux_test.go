@@ -46,8 +46,11 @@ func newReader(t *testing.T) *reader {
 }
 
 func (r *reader) follow(path string) {
-	ran := false
-	for _, block := range manual.Read(r.t, os.DirFS("../.."), path).Blocks {
+	require.True(r.t, r.work(manual.Read(r.t, os.DirFS("../.."), path).Blocks), "%s has nothing to run", path)
+}
+
+func (r *reader) work(blocks []manual.Block) (ran bool) {
+	for _, block := range blocks {
 		if reason, ok := block.Note("not run: "); ok {
 			r.t.Logf("%s is not run: %s", block.Place, reason)
 			continue
@@ -68,7 +71,7 @@ func (r *reader) follow(path string) {
 			r.t.Fatalf("%s is neither sh nor text: put <!-- test: not run: REASON --> before it", block.Place)
 		}
 	}
-	require.True(r.t, ran, "%s has nothing to run", path)
+	return ran
 }
 
 // quoted matches output that holds these lines in order. An ellipsis stands for any part of a line.
