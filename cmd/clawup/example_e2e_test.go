@@ -87,9 +87,9 @@ func TestTheOriginalsExample_PlansAndDeploysFromTheCommandLine(t *testing.T) {
 		"mirror: {", "mirror: {gh: "+site+mirror.GHPath+", clawhub: "+site+mirror.ClawHubPath+", ",
 	).Replace(w.settings)+"agents:\n")
 	// All three ask for the same tools. To save minutes only one installs them, and it also gets what the example does not use:
-	// a toolchain, a ClawHub skill and a hook.
+	// a toolchain, a ClawHub skill and a hook. The others share a host.
 	for _, role := range []string{"pm", "tester"} {
-		edit("clawup.yaml", `(?s)(identity: \./`+role+`\n)(.*?)      slack:\n.*?(    secrets:)`, "$1    deps: []\n    codingAgent: none\n$2$3")
+		edit("clawup.yaml", `(?s)(identity: \./`+role+`\n)(.*?)      slack:\n.*?(    secrets:)`, "$1    host: desk\n    deps: []\n    codingAgent: none\n$2$3")
 	}
 	const hook = "hooks:\n  postProvision: echo \"$$(id -un) $$(gh --version | head -c 10) $${#SLACK_BOT_TOKEN}\" >>provisioned\n"
 	edit("eng/identity.yaml", "deps:\n", hook+"deps:\n  - node@"+mirror.NodeVersion+"\n")
@@ -98,7 +98,7 @@ func TestTheOriginalsExample_PlansAndDeploysFromTheCommandLine(t *testing.T) {
 	assert.Equal(t, "agent-eng: created\nagent-pm: created\nagent-tester: created\n", run(t, w.env, w.binary, "-C", dir, "apply"))
 	assert.Len(t, regexp.MustCompile(`current +healthy`).FindAllString(run(t, w.env, w.binary, "-C", dir, "status"), -1), 3)
 	assert.Equal(t, "No agent changes\n", run(t, w.env, w.binary, "-C", dir, "plan"))
-	w.stack = "team-a"
+	w.stack, w.hosts = "team-a", map[string]string{"agent-pm": "desk", "agent-tester": "desk"}
 	for _, role := range []string{"eng", "pm", "tester"} {
 		var lines []string
 		for _, name := range []string{"SOUL.md", "TOOLS.md", "AGENTS.md", "BOOTSTRAP.md", "IDENTITY.md"} {

@@ -28,6 +28,7 @@ func TestMainLoop(t *testing.T) {
 	top := fakefleet.Header + w.settings + "defaultModel: scripted/main\nagents:\n"
 	// Each new machine would install a coding agent, which the test of the original's example covers.
 	const eng, pm = "  - identity: ./eng\n    codingAgent: none\n", "  - {preset: pm, codingAgent: none}\n"
+	w.preinstalled.Store(true)
 	w.serve()
 
 	plan, outcome := w.merge(fakefleet.Repo{
@@ -43,7 +44,6 @@ func TestMainLoop(t *testing.T) {
 	require.Contains(t, plan, "1 agent to create")
 	require.Equal(t, "success", outcome.Conclusion, outcome.Summary)
 	require.Len(t, w.repo.Deployments(), 1)
-	w.preinstalled.Store(true)
 	server := w.server("team-agent-eng").ID
 	assert.Empty(t, w.model.Requests(), "an idle agent calls no model")
 
@@ -99,6 +99,7 @@ func TestMainLoop(t *testing.T) {
 		_, outcome := w.merge(fakefleet.Repo{"clawup.yaml": top + eng + "    envVars: {NODE_OPTIONS: --no-such-option}\n", "eng/SOUL.md": "You build nothing.\n"})
 		assert.Equal(t, "failure", outcome.Conclusion)
 		assert.Contains(t, outcome.Title, "1 agent rolled back")
+		assert.Contains(t, outcome.Summary, "exited with status")
 		assert.Contains(t, outcome.Summary, "What runs now")
 		deployments := w.repo.Deployments()
 		statuses := deployments[len(deployments)-1].Statuses

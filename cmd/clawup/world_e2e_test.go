@@ -3,6 +3,7 @@
 package main_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -41,6 +42,7 @@ type realWorld struct {
 	env      []string // the credentials for an apply
 	settings string   // for the manifest: the mirror and the scripted model
 	stack    string
+	hosts    map[string]string // of the agents that have none of their own name
 	// preinstalled has new machines come with OpenClaw, which saves a minute each where its install is not the point.
 	preinstalled atomic.Bool
 
@@ -192,10 +194,10 @@ func (w *realWorld) sh(host, script string) string {
 	return out
 }
 
-// ask gives a turn, in a new session, to the agent that has its host's name.
+// ask gives an agent a turn in a new session.
 func (w *realWorld) ask(agent, message string) string {
 	w.serial++
-	return w.askIn(agent, agent, fmt.Sprint("test-", w.serial), message)
+	return w.askIn(cmp.Or(w.hosts[agent], agent), agent, fmt.Sprint("test-", w.serial), message)
 }
 
 func (w *realWorld) askIn(host, agent, session, message string) string {

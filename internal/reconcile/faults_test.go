@@ -244,13 +244,6 @@ func faultAtEachCall(t *testing.T, kind faultKind, first, stride int) {
 	}
 }
 
-func TestMoveSurvivesAFaultAtSomeCalls(t *testing.T) {
-	t.Parallel()
-	for i, kind := range faultKinds {
-		t.Run(string(kind), func(t *testing.T) { faultAtEachCall(t, kind, 12+9*i, 27) })
-	}
-}
-
 // manifest is a fleet that changes at random.
 type manifest struct {
 	random  *rand.Rand

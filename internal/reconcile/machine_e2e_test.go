@@ -237,13 +237,6 @@ func TestRealHost(t *testing.T) {
 		assert.Contains(t, f.fail(reconcile.Failed, r).Failure.What, "colour")
 	})
 
-	step("a gateway that exits is rolled back", func(t *testing.T) {
-		r := withEnv(f.release("Never live.", "other"), "NODE_OPTIONS", "--no-such-flag")
-		failure := f.fail(reconcile.RolledBack, r).Failure
-		assert.Contains(t, failure.What, "exited with status")
-		assert.Contains(t, failure.Detail, "NODE_OPTIONS")
-	})
-
 	step("the timer takes back the switch of a session that was killed", func(t *testing.T) {
 		f.abandon(t, f.release("Never live.", "third"))
 		f.sh(t, `kill -KILL $(find /proc/[0-9]*/fd/9 -lname /run/clawup.lock | cut -d/ -f3)`)
