@@ -51,7 +51,7 @@ func (r *Repo) fetch(ctx context.Context, choose chooser) (*objects, map[string]
 			return current.objects, wanted, nil
 		case ctx.Err() != nil:
 			err = ctx.Err()
-		case attempt < fetchAttempts && (moved || errors.Is(err, errRebuilt)):
+		case attempt < fetchAttempts && (moved || errors.Is(err, errRebuilt) || errors.Is(err, errAnsweredEarly)):
 			continue
 		}
 		return nil, nil, redacted(fmt.Errorf("fetching %s: %w", withoutCredentials(r.url), err), user)

@@ -77,6 +77,9 @@ func (c *remote) download(ctx context.Context, wants, haves []plumbing.Hash, lim
 	return nil
 }
 
+// Over SSH, go-git drops a whole answer if the server has hung up before the client has closed its side.
+var errAnsweredEarly = errors.New("the remote hung up before the request was closed")
+
 func sentOver(limit int64) error {
 	return fmt.Errorf("%w: the remote sent over %d bytes", ErrTooLarge, limit)
 }
@@ -88,6 +91,8 @@ func (c *remote) explain(err error) error {
 		return c.refusal
 	case strings.Contains(said, "not our ref"):
 		return errNotOffered
+	case said == "closing input: EOF":
+		return errAnsweredEarly
 	case errors.Is(err, transport.ErrRepositoryNotFound):
 		return ErrDenied
 	case hungUp:
