@@ -45,9 +45,9 @@ func (p *Poller) tend(ctx context.Context) {
 		began := time.Now()
 		now := fingerprint(watched)
 		// Watching a large fleet should take a twentieth of a core at most, as long as the gateways get their looks.
-		pause = min(max(settle, 20*time.Since(began)), checkUp)
+		pause = max(settle, min(20*time.Since(began), checkUp))
 		if now != seen {
-			seen = now
+			seen, pause = now, settle
 		} else if now != taken {
 			taken, refused = now, nil
 			load()
@@ -66,6 +66,7 @@ func (p *Poller) tend(ctx context.Context) {
 				p.note(&p.state.Gateway, "keeping the gateways up", err)
 			}
 		}
+		pause = min(pause, max(settle, time.Until(due)))
 	}
 }
 

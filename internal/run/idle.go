@@ -52,15 +52,15 @@ func (p *idle) take(machine string) *entry {
 func (p *idle) put(agent string, e *entry) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.sessions == nil {
+		p.sessions, p.lastSeen = map[string][]*entry{}, map[string]sighting{}
+	}
+	p.lastSeen[agent] = sighting{e.machine, time.Now()}
 	if p.closed || len(p.sessions[e.machine]) >= mostIdle {
 		e.session.Close()
 		return
 	}
-	if p.sessions == nil {
-		p.sessions, p.lastSeen = map[string][]*entry{}, map[string]sighting{}
-	}
 	p.sessions[e.machine] = append(p.sessions[e.machine], e)
-	p.lastSeen[agent] = sighting{e.machine, time.Now()}
 	e.expiry = time.AfterFunc(idleFor, func() { p.drop(e.machine, func(other *entry) bool { return other == e }) })
 }
 

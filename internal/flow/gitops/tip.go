@@ -53,15 +53,21 @@ func readTip(ctx context.Context, gh *github.Client, named string) (_ github.Set
 }
 
 // FirstTip is for a controller that has no clone yet. It fetches the branch that is likely the default while it asks which is.
-func (f *Flow) FirstTip(ctx context.Context, gh *github.Client, likely string) (_ github.Settings, tip string, _ error) {
+func (f *Flow) FirstTip(ctx context.Context, gh *github.Client, likely string) (github.Settings, string, error) {
+	guess, drop := context.WithCancel(ctx)
+	defer drop()
 	var fetching sync.WaitGroup
-	defer fetching.Wait()
 	fetching.Go(func() {
 		if clone, err := f.Clone(gh); err == nil {
-			_, _ = clone.Fetch(ctx, source.BranchRef(likely)) // whoever needs the commit tries again, and tells why that fails
+			_, _ = clone.Fetch(guess, source.BranchRef(likely)) // whoever needs the commit tries again, and tells why that fails
 		}
 	})
-	return readTip(ctx, gh, likely)
+	settings, tip, err := readTip(ctx, gh, likely)
+	if err != nil || settings.DefaultBranch != likely {
+		drop()
+	}
+	fetching.Wait()
+	return settings, tip, err
 }
 
 func fetchTree(ctx context.Context, clone *source.Repo, commit string) (*source.Tree, error) {

@@ -19,10 +19,15 @@ tell_ledgers() {
   done
   ((${#files[@]})) || return 0
   printf 'ledgers\t'
-  tar -C "$LEDGERS" --blocking-factor=1 --numeric-owner -cf - -- "${files[@]}" | base64 --wrap=0
+  tar -C "$LEDGERS" --blocking-factor=1 --numeric-owner --dereference --hard-dereference -cf - -- "${files[@]}" | base64 --wrap=0
 }
 
 declare -A sum
+
+refuse() {
+  rm -f incoming/*.json
+  fail "$1"
+}
 
 # receive [AGENT BYTES HASH]... reads ledgers from standard input into incoming/.
 # It sets sum, by file, for those and for the ones that they are to replace.
@@ -31,14 +36,14 @@ receive() {
   cd "$LEDGERS" || fail "the host's volume is not mounted"
   [[ -d incoming ]] || mkdir incoming || fail "the volume is full"
   for ((i = 1; i <= $#; i += 3)); do
-    head -c "${*:i+1:1}" >"incoming/${!i}.json" || fail "the volume is full"
+    head -c "${*:i+1:1}" >"incoming/${!i}.json" || refuse "the volume is full"
     files+=("incoming/${!i}.json")
     [[ ! -e ${!i}.json ]] || files+=("${!i}.json")
   done
   hash=$(sha256sum -- "${files[@]}")
   while read -r hash file; do sum[$file]=$hash; done <<<"$hash"
   for ((i = 1; i <= $#; i += 3)); do
-    [[ ${sum[incoming/${!i}.json]} == "${*:i+2:1}" ]] || fail "the ledger arrived cut short"
+    [[ ${sum[incoming/${!i}.json]} == "${*:i+2:1}" ]] || refuse "the ledger arrived cut short"
   done
 }
 

@@ -111,9 +111,10 @@ end) # how it went, if the one who ends it knows
     case $1 in finished | failed) : >"$run/$1" ;; esac
     : >"$run/ended"
   fi
-  if draining; then # The machine may be switched off as soon as the place is free, so that comes last.
+  # A deploy that waits may switch the machine off as soon as the place is free, so then that comes last.
+  if draining; then
     exec 8<&-
-    drop_copies
+    drop_copies || true # the next sweep tries again
     lock_runs
     rm -f "$PLACES/$key"
     exit
