@@ -3,11 +3,17 @@ package reconcile_test
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	described "github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/run"
 
 	"github.com/stretchr/testify/require"
 
@@ -172,4 +178,43 @@ func withModel(r *release.Release, model string) *release.Release {
 func withEnv(r *release.Release, name, value string) *release.Release {
 	r.Env = append(r.Env, release.EnvVar{Name: name, Value: value})
 	return r
+}
+
+func (f *fleet) ledgers(releases ...*release.Release) files {
+	f.t.Helper()
+	all, err := f.runner(releases...).Ledgers(f.t.Context())
+	require.NoError(f.t, err)
+	found := files{}
+	for agent, data := range all {
+		found[agent] = string(data)
+	}
+	return found
+}
+
+// runner stands for a controller that has these releases.
+func (f *fleet) runner(releases ...*release.Release) *run.Runner {
+	r := &run.Runner{Reconciler: f.Reconciler, Releases: setOf(releases...), Fleet: &described.Fleet{}}
+	for _, rel := range releases {
+		h := &described.Host{Name: rel.Host}
+		for _, a := range rel.Agents {
+			h.Agents = append(h.Agents, &described.Agent{Name: a.Name})
+		}
+		r.Fleet.Hosts = append(r.Fleet.Hosts, h)
+	}
+	f.t.Cleanup(r.Close)
+	return r
+}
+
+func filesHolding(t *testing.T, dir, text string) (found []string) {
+	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		data, err := os.ReadFile(path)
+		if strings.Contains(string(data), text) {
+			found = append(found, path)
+		}
+		return err
+	}))
+	return found
 }

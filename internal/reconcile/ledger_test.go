@@ -1,3 +1,5 @@
+//go:build e2e || long
+
 package reconcile_test
 
 import (
@@ -10,37 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	fakehost "github.com/clawup/clawup/internal/fake/host"
-	described "github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/host"
 	"github.com/clawup/clawup/internal/reconcile"
 	"github.com/clawup/clawup/internal/release"
-	"github.com/clawup/clawup/internal/run"
 )
-
-// runner stands for a controller that has these releases.
-func (f *fleet) runner(releases ...*release.Release) *run.Runner {
-	r := &run.Runner{Reconciler: f.Reconciler, Releases: setOf(releases...), Fleet: &described.Fleet{}}
-	for _, rel := range releases {
-		h := &described.Host{Name: rel.Host}
-		for _, a := range rel.Agents {
-			h.Agents = append(h.Agents, &described.Agent{Name: a.Name})
-		}
-		r.Fleet.Hosts = append(r.Fleet.Hosts, h)
-	}
-	f.t.Cleanup(r.Close)
-	return r
-}
-
-func (f *fleet) ledgers(releases ...*release.Release) files {
-	f.t.Helper()
-	all, err := f.runner(releases...).Ledgers(f.t.Context())
-	require.NoError(f.t, err)
-	found := files{}
-	for agent, data := range all {
-		found[agent] = string(data)
-	}
-	return found
-}
 
 func TestLedgerFollowsItsAgentAndNoSwapIsLostOnTheWay(t *testing.T) {
 	f, ctx := newFleet(t), t.Context()

@@ -1,12 +1,11 @@
+//go:build e2e || long
+
 package reconcile_test
 
 import (
 	"context"
-	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -121,18 +120,4 @@ func TestOwnMachine_TakesAnAgentFromTheCloudAndGivesItBack(t *testing.T) {
 	f.apply(lone("eng", files{"SOUL.md": "Be brief."}))
 	assert.Equal(t, "and this", f.read("MEMORY.md"))
 	assert.False(t, f.cloud.Host("eng").Gateway.Running())
-}
-
-func filesHolding(t *testing.T, dir, text string) (found []string) {
-	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		data, err := os.ReadFile(path)
-		if strings.Contains(string(data), text) {
-			found = append(found, path)
-		}
-		return err
-	}))
-	return found
 }

@@ -1,10 +1,10 @@
+//go:build e2e || long
+
 package server_test
 
 import (
 	"fmt"
 	"log/slog"
-	"net/http"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,41 +18,7 @@ import (
 	"github.com/clawup/clawup/internal/store"
 )
 
-// catchUp starts the App anew, which makes one round, and waits for the jobs that follow.
-func (a *app) catchUp() *app {
-	a.t.Helper()
-	if a.stop != nil {
-		a.stop()
-	}
-	a.config.CatchUpEvery = time.Hour
-	before := a.logged("caught up")
-	a.start().until("a round has ended", func() bool { return a.logged("caught up") > before })
-	a.settle()
-	return a
-}
-
-func (a *app) logged(text string) int { return strings.Count(a.log.String(), text) }
-
-// unsent does things of which GitHub sends no webhook and keeps no record.
-func (a *app) unsent(do func()) {
-	a.github.Hold()
-	do()
-	a.github.TakeHeld()
-	require.NoError(a.t, a.github.Release())
-}
-
 func (a *app) loseDatabase() { a.config.DataDir = a.t.TempDir() }
-
-func (a *app) callsTo(part string) []fake.Call {
-	return slices.DeleteFunc(a.github.Calls(), func(c fake.Call) bool { return !strings.Contains(c.Path, part) })
-}
-
-func (a *app) assertNoWrite() {
-	a.t.Helper()
-	for _, call := range a.callsTo("/repos/") {
-		assert.Equal(a.t, http.MethodGet, call.Method, call.Path)
-	}
-}
 
 // down is an App with no credentials whose last round found nothing to do, and which is now stopped.
 func down(t *testing.T) *app {

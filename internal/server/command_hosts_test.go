@@ -1,3 +1,5 @@
+//go:build e2e || long
+
 package server_test
 
 import (
@@ -14,18 +16,6 @@ import (
 	fakehost "github.com/clawup/clawup/internal/fake/host"
 	"github.com/clawup/clawup/internal/flow/gitops"
 )
-
-// squad is a running App that has deployed these agents on the host eng, and a merged pull request to comment on.
-func squad(t *testing.T, options fake.RepoOptions, agents ...string) (*app, *fake.Pull) {
-	t.Parallel()
-	files := fleetOf(agents...)
-	files["clawup.yaml"] = fake.Text(strings.ReplaceAll(manifest(agents...), "    identity:", "    host: eng\n    identity:"))
-	a := newApp(t, options, files).withCloud().start()
-	pull := a.open("readme", file("README.md", "Hello.\n"))
-	check := a.check(a.merge(pull), gitops.ApplyCheck)
-	require.Equal(t, "success", check.Conclusion, check.Summary)
-	return a, pull
-}
 
 func TestDoubledDeliveryRestartsOnceAndAnswersOnce(t *testing.T) {
 	a, pull := squad(t, private, "eng", "pm")

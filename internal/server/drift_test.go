@@ -1,3 +1,5 @@
+//go:build e2e || long
+
 package server_test
 
 import (
@@ -7,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -33,27 +34,6 @@ func (a *app) withChat() (*chat.Server, func() []string) {
 	a.t.Cleanup(slack.Close)
 	a.config.Controller.Getenv = func(name string) string { return slack.Env()[name] }
 	return slack, func() []string { return slack.Messages(chat.SlackChannel) }
-}
-
-func (a *app) done(kind string) int {
-	total := 0
-	for _, m := range regexp.MustCompile(`_count\{kind="`+kind+`",.*\} (\d+)`).FindAllStringSubmatch(a.get("/metrics"), -1) {
-		n, _ := strconv.Atoi(m[1])
-		total += n
-	}
-	return total
-}
-
-// sweep restarts the App for at least this many sweeps, and then again without any.
-func (a *app) sweep(times int) {
-	a.t.Helper()
-	a.stop()
-	a.config.SweepEvery, a.config.Grace = 300*time.Millisecond, patience
-	a.start().until("the sweeps are done", func() bool { return a.done("sweep") >= times })
-	a.config.SweepEvery = time.Hour
-	a.stop()
-	a.config.Grace = time.Millisecond
-	a.start().settle()
 }
 
 func (a *app) deleteServer() {

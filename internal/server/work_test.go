@@ -1,3 +1,5 @@
+//go:build e2e || long
+
 package server_test
 
 import (
@@ -8,51 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	fakefleet "github.com/clawup/clawup/internal/fake/fleet"
 	fakegateway "github.com/clawup/clawup/internal/fake/gateway"
 	fake "github.com/clawup/clawup/internal/fake/github"
 	"github.com/clawup/clawup/internal/fake/shop"
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/flow/gitops"
 )
-
-// working is an App whose fleet names the work repo acme/shop.
-type working struct {
-	*app
-	shop    shop.Repo
-	gateway *fakegateway.Server // nil until the fleet is deployed
-}
-
-func filesOf(t testing.TB, repo fakefleet.Repo) fake.Files {
-	files, err := fake.FilesOf(repo.FS())
-	require.NoError(t, err)
-	return files
-}
-
-// newWorking is not started. It lacks the model's key, so an apply reaches no host.
-func newWorking(t testing.TB, workRepos ...string) *working {
-	w := &working{app: newApp(t, private, filesOf(t, shop.Fleet(workRepos...))).withCloud()}
-	w.shop = shop.NewRepo(w.github, "acme/shop")
-	token := w.shop.PersonalToken(shop.Engineer, fake.Write)
-	w.config.Controller.Fallback = func(name string) (string, error) { return map[string]string{"ENG_TOKEN": token}[name], nil }
-	return w
-}
-
-func (w *working) deploy() *working {
-	known := w.config.Controller.Fallback
-	w.config.Controller.Fallback = func(name string) (string, error) {
-		if name == "ANTHROPIC_API_KEY" {
-			return "a key for the model", nil
-		}
-		return known(name)
-	}
-	w.start().repo.Commit("main", "Deploy", file("README.md", "Hello.\n"))
-	check := w.check(w.repo.Tip("main"), gitops.ApplyCheck)
-	require.Equal(w.t, "success", check.Conclusion, check.Summary)
-	w.gateway = w.cloud.Host(shop.Host).Gateway
-	w.gateway.Answer(shop.Answer)
-	return w
-}
 
 // stall keeps the agents from answering until release is called. Each turn that begins is sent to begun.
 func (w *working) stall() (begun <-chan struct{}, release func()) {
@@ -66,22 +29,6 @@ func (w *working) stall() (begun <-chan struct{}, release func()) {
 		return shop.Answer(turn)
 	})
 	return turns, sync.OnceFunc(func() { close(released) })
-}
-
-// tests settles, and returns the titles of the check runs on a commit of a work repo, oldest first.
-func (a *app) tests(repo shop.Repo, commit string) (titles []string) {
-	a.t.Helper()
-	a.settle()
-	for _, run := range repo.CheckRuns(commit) {
-		require.Equal(a.t, flow.TestCheck, run.Name)
-		titles = append(titles, run.Title)
-	}
-	return titles
-}
-
-func (a *app) askAs(user string, pull *fake.Pull, body string) string {
-	a.t.Helper()
-	return a.answerTo(pull, pull.Comment(user, body))
 }
 
 func TestAgentsPullRequestIsTestedFixedAndPassedAndThenNoModelIsCalledForAnHour(t *testing.T) {
