@@ -95,8 +95,8 @@ func TestTheOriginalsExample_PlansAndDeploysFromTheCommandLine(t *testing.T) {
 	edit("eng/identity.yaml", "deps:\n", hook+"deps:\n  - node@"+mirror.NodeVersion+"\n")
 	edit("eng/identity.yaml", "skills:\n", "skills:\n  - '"+mirror.Skill+"'\n")
 
-	assert.Equal(t, "agent-eng: created\nagent-pm: created\nagent-tester: created\n", run(t, w.env, w.binary, "-C", dir, "apply"))
-	assert.Len(t, regexp.MustCompile(`current +healthy`).FindAllString(run(t, w.env, w.binary, "-C", dir, "status"), -1), 3)
+	assert.Equal(t, "agent-eng: created\nagent-pm, agent-tester: created\n", run(t, w.env, w.binary, "-C", dir, "apply"))
+	assert.Len(t, regexp.MustCompile(`current +healthy`).FindAllString(run(t, w.env, w.binary, "-C", dir, "status"), -1), 2)
 	assert.Equal(t, "No agent changes\n", run(t, w.env, w.binary, "-C", dir, "plan"))
 	w.stack, w.hosts = "team-a", map[string]string{"agent-pm": "desk", "agent-tester": "desk"}
 	for _, role := range []string{"eng", "pm", "tester"} {
