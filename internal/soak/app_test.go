@@ -4,6 +4,7 @@ package soak_test
 
 import (
 	"database/sql"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -83,22 +85,37 @@ func (a *app) metric(name string) float64 {
 	return value
 }
 
-// usage is what the App holds on to at rest.
-type usage struct{ Goroutines, Files, HeapGoalMB, ResidentMB int }
+// usage is what the App holds on to at rest. Files leaves out the packs of the Git cache.
+type usage struct{ Goroutines, Files, Packs, HeapGoalMB, ResidentMB int }
 
 func (a *app) usage() usage {
 	time.Sleep(500 * time.Millisecond) // for the last job's goroutines to end
-	return usage{
-		Goroutines: int(a.metric("go_goroutines")), Files: int(a.metric("process_open_fds")),
+	used := usage{
+		Goroutines: int(a.metric("go_goroutines")),
 		HeapGoalMB: int(a.metric("go_memstats_next_gc_bytes")) >> 20, ResidentMB: int(a.metric("process_resident_memory_bytes")) >> 20,
 	}
+	open, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", a.PID()))
+	require.NoError(a.t, err)
+	require.NotEmpty(a.t, open)
+	for _, link := range open {
+		if name, _ := os.Readlink(link); strings.Contains(name, ".pack") { // it may have been closed meanwhile
+			used.Packs++
+		} else {
+			used.Files++
+		}
+	}
+	return used
 }
 
-// growth compares the last stretch with the first. Its slack is for idle connections, and for when the last collection fell.
+// The cache joins its packs when it has 17, and the old ones stay open until the next collection.
+const mostPacks = 2 * 17
+
+// growth compares the last stretch with the first. Its slack is for the test's own connections, and for when the last collection fell.
 func growth(used []usage) (found faults) {
 	first, last := used[0], used[len(used)-1]
 	found.unless(last.Goroutines <= first.Goroutines+20, "goroutines grew from %d to %d", first.Goroutines, last.Goroutines)
 	found.unless(last.Files <= first.Files+10, "open files grew from %d to %d", first.Files, last.Files)
+	found.unless(last.Packs <= mostPacks, "%d packs are open", last.Packs)
 	found.unless(last.HeapGoalMB <= first.HeapGoalMB*5/4+10, "the heap grew from %d to %d MB", first.HeapGoalMB, last.HeapGoalMB)
 	found.unless(last.ResidentMB <= first.ResidentMB*5/4+10, "resident memory grew from %d to %d MB", first.ResidentMB, last.ResidentMB)
 	return found

@@ -48,5 +48,5 @@ func (s *storm) sabotage(t *testing.T) {
 	for _, text := range []string{"should have one plan", "the plan check", "has 1 commands"} {
 		notices(s.githubFaults(), text)
 	}
-	assert.Len(t, growth([]usage{{80, 20, 30, 80}, {110, 40, 60, 120}}), 4)
+	assert.Len(t, growth([]usage{{80, 20, 5, 30, 80}, {110, 40, 40, 60, 120}}), 5)
 }

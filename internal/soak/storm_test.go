@@ -49,6 +49,7 @@ type storm struct {
 	roster  *roster
 	diary   *diary
 	people  *people
+	sites   []*httptest.Server
 }
 
 func newStorm(t *testing.T) *storm {
@@ -68,6 +69,7 @@ func newStorm(t *testing.T) *storm {
 
 	api := httptest.NewServer(s.weather.overHTTP("Hetzner", s.cloud.API))
 	t.Cleanup(api.Close)
+	s.sites = []*httptest.Server{site, api}
 	s.roster = newRoster(t, s.random, key)
 	s.app = newApp(t, s.github, "CLAWUP_KEY="+key.Reveal(), "HCLOUD_TOKEN="+s.cloud.Token, "HCLOUD_ENDPOINT="+api.URL,
 		"ALL_PROXY="+s.weather.overSSH(t, s.cloud.Proxy))
@@ -118,6 +120,7 @@ func TestStorm(t *testing.T) {
 		}
 		s.people.mend()
 		s.lull(s.fleetFaults, s.memoryFaults, s.githubFaults)
+		s.hangUp()
 		used = append(used, s.app.usage())
 		t.Logf("stretch %d: %+v", i+1, used[i])
 	}
@@ -133,6 +136,13 @@ func (s *storm) blow(pulls int) {
 		s.people.act()
 		s.post.carry()
 		s.await(s.random.IntN(s.callsPerApply()))
+	}
+}
+
+// hangUp empties the App's pools of idle connections, whose size is chance. A connection that it has lost track of stays open on its side.
+func (s *storm) hangUp() {
+	for _, site := range s.sites {
+		site.CloseClientConnections()
 	}
 }
 
