@@ -124,6 +124,10 @@ func TestStorm(t *testing.T) {
 		used = append(used, s.app.usage())
 		t.Logf("stretch %d: %+v", i+1, used[i])
 	}
+	// The timer of a failed call runs to its end, and a collection may be two minutes away. A leak outlasts both.
+	for began := time.Now(); growth(used) != nil && time.Since(began) < 150*time.Second; {
+		used[stretches-1] = s.app.usage()
+	}
 	require.Empty(t, growth(used))
 	t.Logf("%d pull requests, %d merged; %d kills; %s; %s; %d memory files", s.people.opened, s.people.merged, *kills, s.post, s.weather, s.diary.count())
 
