@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/problem"
+	git "github.com/clawup/clawup/internal/source"
 )
 
 const (
@@ -42,21 +43,46 @@ type cacheEntry struct {
 }
 
 func (c *Cache) load(repo fs.FS, dir, prefix string) (*identity.Identity, problem.List) {
-	if tree, ok := repo.(digester); ok && c != nil {
-		if digest, ok := tree.Digest(dir); ok {
-			key := cacheKey{digest, prefix + dir}
-			entry, mine := c.entry(key), false
-			entry.once.Do(func() {
-				entry.identity, entry.problems = identity.Load(repo, dir, prefix)
-				mine = true
-				c.settle(key, entry)
-			})
-			if mine || entry.reusable() {
-				return entry.identity, entry.problems
-			}
-		}
+	if c == nil {
+		return identity.Load(repo, dir, prefix)
 	}
-	return identity.Load(repo, dir, prefix)
+	digest, known, load := identify(repo, dir, prefix)
+	if !known {
+		return load()
+	}
+	key := cacheKey{digest, prefix + dir}
+	entry, mine := c.entry(key), false
+	entry.once.Do(func() {
+		entry.identity, entry.problems = load()
+		mine = true
+		c.settle(key, entry)
+	})
+	if mine || entry.reusable() {
+		return entry.identity, entry.problems
+	}
+	return load()
+}
+
+// identify finds a folder's Git id. In a working tree that takes reading it, which load then does not repeat.
+func identify(repo fs.FS, dir, prefix string) (digest string, known bool, load func() (*identity.Identity, problem.List)) {
+	if tree, ok := repo.(digester); ok {
+		digest, known = tree.Digest(dir)
+		return digest, known, func() (*identity.Identity, problem.List) { return identity.Load(repo, dir, prefix) }
+	}
+	folder := identity.Read(repo, dir, prefix)
+	files, decisive := folder.Files()
+	var draft git.Draft
+	for _, f := range files {
+		draft.Add(f.Path, f.Data, f.Executable)
+	}
+	digest, err := draft.Digest()
+	return digest, decisive && err == nil, folder.Parse
+}
+
+// Committed reports whether the tree knows the Git id of each folder without reading it.
+func (t Tree) Committed() bool {
+	_, ok := t.FS.(digester)
+	return ok
 }
 
 // A symlink reads what the folder's id does not cover, and an error may have been a passing one.

@@ -47,3 +47,28 @@ func TestCache_GoesWithItsOwner(t *testing.T) {
 	runtime.GC()
 	assert.Nil(t, loaded.Value())
 }
+
+func TestCache_KnowsAWorkingTreeByWhatItHolds(t *testing.T) {
+	cache := new(fleet.Cache)
+	load := func(files fstest.MapFS) (*identity.Identity, bool) {
+		f, problems := fleet.Load(t.Context(), fleet.Tree{FS: files}, cache)
+		return f.AllAgents()[0].Identity, problems.Failed()
+	}
+	repo := fakefleet.Small().With("eng/notes", "one").With("shared", "one")
+	first, _ := load(repo.FS())
+	same, _ := load(repo.With("eng/.hidden", "not read").FS())
+	assert.Same(t, first, same)
+
+	runnable := repo.FS()
+	runnable["eng/notes"].Mode = 0o755
+	for name, files := range map[string]fstest.MapFS{
+		"an edit": repo.With("eng/notes", "two").FS(), "a new file": repo.With("eng/more", "").FS(), "a run bit": runnable,
+		"a symlink to the same text": repo.With("eng/notes", fakefleet.Link("../shared")).FS(),
+	} {
+		other, failed := load(files)
+		assert.NotSame(t, first, other, name)
+		assert.False(t, failed, name)
+	}
+	_, failed := load(repo.With("eng/broken", fakefleet.Link("nowhere")).FS())
+	assert.True(t, failed, "a file that cannot be read is no less an error for the rest being known")
+}

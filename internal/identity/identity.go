@@ -62,8 +62,11 @@ func IsManifest(name string) bool { return slices.Contains(manifestNames, string
 // prefix plus their path in the repo. The identity is nil if its manifest could not be read; if there is none
 // at all, so are the problems, since only the caller knows what line to blame.
 func Load(repo fs.FS, dir, prefix string) (*Identity, problem.List) {
-	r := &reader{repo: repo, top: dir, prefix: prefix}
-	r.walk(dir, "", 0)
+	return Read(repo, dir, prefix).Parse()
+}
+
+// Parse is the second half of Load. It uses the folder up.
+func (r *Folder) Parse() (*Identity, problem.List) {
 	id := &Identity{Links: r.links, Size: r.size}
 
 	manifest := r.takeManifest()
@@ -81,7 +84,7 @@ func Load(repo fs.FS, dir, prefix string) (*Identity, problem.List) {
 	for _, f := range r.files {
 		if ext := path.Ext(f.Path); path.Dir(f.Path) == "plugins" && (ext == ".yaml" || ext == ".yml") {
 			if described += len(f.Data); described > maxDescribed {
-				r.fail(path.Join(dir, f.Path), "with this file the plugins' descriptions pass the limit of %d KiB; shorten them", maxDescribed>>10)
+				r.fail(path.Join(r.top, f.Path), "with this file the plugins' descriptions pass the limit of %d KiB; shorten them", maxDescribed>>10)
 				return nil, r.problems
 			}
 			id.describePlugin(f, &r.problems)
@@ -96,7 +99,7 @@ func Load(repo fs.FS, dir, prefix string) (*Identity, problem.List) {
 }
 
 // takeManifest removes the manifest from the files read, and returns it.
-func (r *reader) takeManifest() (manifest *File) {
+func (r *Folder) takeManifest() (manifest *File) {
 	for _, name := range manifestNames {
 		i := slices.IndexFunc(r.files, func(f File) bool { return strings.EqualFold(f.Path, name) })
 		switch {

@@ -26,8 +26,8 @@ const (
 // The fleet's own files stay out of a workspace, even when the identity is the root of the repo.
 var fleetFiles = []string{"clawup.yaml", "clawup.yml", "clawup.lock", "secrets.yaml"}
 
-// reader collects the files below one folder.
-type reader struct {
+// Folder is the files of an identity, as they were read.
+type Folder struct {
 	repo        fs.FS
 	top, prefix string
 
@@ -38,8 +38,20 @@ type reader struct {
 	problems      problem.List
 }
 
+// Read is the first half of Load.
+func Read(repo fs.FS, dir, prefix string) *Folder {
+	r := &Folder{repo: repo, top: dir, prefix: prefix}
+	r.walk(dir, "", 0)
+	return r
+}
+
+// Files returns what was read, and whether that alone decides what Parse makes of it.
+func (r *Folder) Files() (_ []File, decisive bool) {
+	return r.files, len(r.links) == 0 && len(r.problems) == 0
+}
+
 // walk reads the repo's folder dir, which the workspace calls as.
-func (r *reader) walk(dir, as string, depth int) {
+func (r *Folder) walk(dir, as string, depth int) {
 	if depth > maxDepth {
 		r.stop(dir, "folders nest deeper than the limit of %d; look for a symlink to a folder above", maxDepth)
 		return
@@ -63,7 +75,7 @@ func (r *reader) walk(dir, as string, depth int) {
 	}
 }
 
-func (r *reader) follow(dir string, entry fs.DirEntry) (Resolved, bool) {
+func (r *Folder) follow(dir string, entry fs.DirEntry) (Resolved, bool) {
 	name := path.Join(dir, entry.Name())
 	if entry.Type()&fs.ModeSymlink == 0 {
 		info, err := entry.Info()
@@ -88,7 +100,7 @@ func (r *reader) follow(dir string, entry fs.DirEntry) (Resolved, bool) {
 // Hidden reports whether a clean path has a part that starts with a dot.
 func Hidden(name string) bool { return name != "." && strings.Contains("/"+name, "/.") }
 
-func (r *reader) read(found Resolved, as string, depth int) {
+func (r *Folder) read(found Resolved, as string, depth int) {
 	switch mode := found.Info.Mode(); {
 	case mode.IsDir():
 		r.walk(found.Path, as, depth+1)
@@ -109,11 +121,11 @@ func (r *reader) read(found Resolved, as string, depth int) {
 	}
 }
 
-func (r *reader) fail(name, format string, args ...any) {
+func (r *Folder) fail(name, format string, args ...any) {
 	r.problems.Errorf(problem.Start(r.prefix+name), format, args...)
 }
 
-func (r *reader) stop(name, format string, args ...any) {
+func (r *Folder) stop(name, format string, args ...any) {
 	r.fail(name, format, args...)
 	r.stopped = true
 }

@@ -94,8 +94,15 @@ func (pl *Planner) Trees(ctx context.Context, base, head fleet.Tree) *Plan {
 		baseProblems problem.List
 		loading      sync.WaitGroup
 	)
-	loading.Go(func() { baseFleet, baseSet, baseProblems = release.Load(ctx, base, &pl.Cache) })
-	headFleet, headSet, problems := release.Load(ctx, head, &pl.Cache)
+	loadBase := sync.OnceFunc(func() {
+		loading.Go(func() { baseFleet, baseSet, baseProblems = release.Load(ctx, base, &pl.Cache) })
+	})
+	if head.Committed() { // a working tree has to be read anyway, and then the base finds most of itself in the cache
+		loadBase()
+	}
+	headFleet, problems := fleet.Load(ctx, head, &pl.Cache)
+	loadBase()
+	headSet, problems := release.Render(headFleet, problems)
 	loading.Wait()
 
 	p := Build(baseSet, headSet, problems)
