@@ -9,6 +9,7 @@ import (
 
 	"github.com/clawup/clawup/internal/daemon"
 	"github.com/clawup/clawup/internal/flow"
+	"github.com/clawup/clawup/internal/flow/ticket"
 )
 
 func newResume() *cobra.Command {
@@ -52,12 +53,8 @@ func newResume() *cobra.Command {
 			}{resumed})
 		}
 		text := "Resumed " + listOrDash(resumed) + "."
-		if len(resumed) == 0 && len(site.Files.Budgeted()) > 0 {
-			text = "No agent was paused, and no circuit breaker was open."
-		} else if site.Files.Tasks.System == "" && len(resumed) == 0 {
-			text = "The fleet has no daily budget and no task system, so there is nothing to resume."
-		} else if len(resumed) == 0 {
-			text = "No circuit breaker was open."
+		if len(resumed) == 0 {
+			text = ticket.NothingToResume(site.Files)
 		}
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
 		return err

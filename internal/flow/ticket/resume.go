@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/clawup/clawup/internal/fleet"
 	"github.com/clawup/clawup/internal/flow"
 	"github.com/clawup/clawup/internal/markdown"
 	"github.com/clawup/clawup/internal/reconcile"
@@ -71,14 +72,20 @@ func (o *office) closeBreakers(ctx context.Context, name string) (string, error)
 	if len(unreached) > 0 {
 		said = append(said, "The host of "+names(unreached)+" could not be reached. Try again when it is back.")
 	}
-	if len(said) == 0 && len(o.fleet.Files.Budgeted()) > 0 {
-		return "No agent is paused, and no circuit breaker is open.", nil
-	} else if len(said) == 0 && o.tasks.System == "" {
-		return "The fleet has no daily budget and no task system, so there is nothing to resume.", nil
-	} else if len(said) == 0 {
-		return "No circuit breaker is open.", nil
+	if len(said) == 0 {
+		return NothingToResume(o.fleet.Files), nil
 	}
 	return strings.Join(said, " "), err
+}
+
+// NothingToResume answers a resume that has found every agent at work.
+func NothingToResume(f *fleet.Fleet) string {
+	if len(f.Budgeted()) > 0 {
+		return "No agent is paused, and no circuit breaker is open."
+	} else if f.Tasks.System == "" {
+		return "The fleet has no daily budget and no task system, so there is nothing to resume."
+	}
+	return "No circuit breaker is open."
 }
 
 // conclude leaves what follows from a merge to the Route that it returns.
