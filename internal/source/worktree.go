@@ -9,13 +9,16 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+	"golang.org/x/sync/errgroup"
 )
 
 // Dirty reports whether any of these files or folders, named from Root, differs from HEAD. It reads only them,
@@ -26,24 +29,39 @@ func (l *Local) Dirty(paths ...string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	var dirty atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, name := range paths {
-		name = path.Clean(name)
-		committed, err := head.lookup(name)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return false, fmt.Errorf("comparing %q with HEAD: %w", name, err)
+		if dirty.Load() {
+			break
 		}
-		info, err := os.Lstat(filepath.Join(l.Root, name))
-		dirty := committed.exists()
-		if err == nil {
-			dirty, err = l.differs(head, name, committed, info.Mode().Type())
-		} else if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-			err = nil
-		}
-		if dirty || err != nil {
-			return dirty, err
-		}
+		group.Go(func() error {
+			differs, err := l.pathDiffers(head, path.Clean(name))
+			if differs && err == nil {
+				dirty.Store(true)
+			}
+			return err
+		})
 	}
-	return false, nil
+	if err := group.Wait(); !dirty.Load() {
+		return false, err
+	}
+	return true, nil
+}
+
+func (l *Local) pathDiffers(head *Tree, name string) (bool, error) {
+	committed, err := head.lookup(name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, fmt.Errorf("comparing %q with HEAD: %w", name, err)
+	}
+	info, err := os.Lstat(filepath.Join(l.Root, name))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return committed.exists(), nil
+	} else if err != nil {
+		return false, err
+	}
+	return l.differs(head, name, committed, info.Mode().Type())
 }
 
 func (l *Local) differs(head *Tree, name string, committed node, kind fs.FileMode) (bool, error) {
