@@ -7,6 +7,8 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/clawup/clawup/internal/controller"
@@ -82,8 +84,12 @@ func (r *run) handle(ctx context.Context) error {
 	if r.event == pullRequest || r.event == mergeGroup {
 		return r.onlyPlan(ctx, jobs)
 	}
-	if err := r.prepare(ctx); err != nil {
+	tip, err := r.prepare(ctx)
+	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(jobs, isCommand) {
+		defer r.learnLogins(ctx, tip)()
 	}
 	if r.part == ticketsPart {
 		return r.workTickets(ctx)
@@ -123,20 +129,31 @@ func (r *run) connect(cache string) {
 }
 
 // prepare asks GitHub and not the event, which a re-run brings back from when the repo may have been private.
-func (r *run) prepare(ctx context.Context) error {
+// Without a key it reads no tip.
+func (r *run) prepare(ctx context.Context) (tip string, _ error) {
 	err := r.retry(ctx, func() (err error) {
 		if r.controller.Key == nil {
 			r.settings, err = r.gh.Settings(ctx)
 			return err
 		}
-		var tip string
 		if r.settings, tip, err = r.flows.Gitops.FirstTip(ctx, r.gh, r.likelyBranch()); err != nil {
 			return err
 		}
 		return r.maskSecretsAt(ctx, tip)
 	})
 	r.console.private, r.drift.Redactor = r.settings.Private, r.console.redactor
-	return err
+	return tip, err
+}
+
+// learnLogins asks who the agents are beside a command's first calls, and not after them.
+func (r *run) learnLogins(ctx context.Context, tip string) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var asking sync.WaitGroup
+	asking.Go(func() { _, _ = r.flows.Gitops.Logins(ctx, r.gh, r.settings, tip) }) // the command asks again, and tells why that fails
+	return func() {
+		cancel()
+		asking.Wait()
+	}
 }
 
 func (r *run) maskSecrets(ctx context.Context) error {

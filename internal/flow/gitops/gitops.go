@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"sync"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/clawup/clawup/internal/controller"
 	"github.com/clawup/clawup/internal/github"
 	"github.com/clawup/clawup/internal/plan"
@@ -45,13 +47,14 @@ type Config struct {
 // Flow does the jobs. Keep one: it caches. A job that returns an error should be run again later.
 type Flow struct {
 	Config
-	cache      *source.Cache
-	planner    plan.Planner
-	turns      turns
-	shareable  sync.Map // by [2]string{fleet repo, identity repo}: until when the readers need no new comparison
-	running    sync.Map // by repo: the *running fleet of its tip
-	logins     sync.Map // by the hash of a token
-	unreported sync.Map // by repo: the attempt whose outcome GitHub has not been shown
+	cache       *source.Cache
+	planner     plan.Planner
+	turns       turns
+	shareable   sync.Map // by [2]string{fleet repo, identity repo}: until when the readers need no new comparison
+	running     sync.Map // by repo: the *running fleet of its tip
+	logins      sync.Map // by the hash of a token
+	askingLogin singleflight.Group
+	unreported  sync.Map // by repo: the attempt whose outcome GitHub has not been shown
 }
 
 // New returns a Flow.

@@ -78,11 +78,20 @@ func (f *Flow) loginOf(ctx context.Context, gh *github.Client, token string) (st
 	if login, ok := f.logins.Load(key); ok {
 		return login.(string), nil
 	}
-	login, err := gh.LoginOf(ctx, token)
-	if login = strings.ToLower(login); err == nil {
-		f.logins.Store(key, login)
+	// The call outlives the one who made it, since others may wait for it.
+	asked := f.askingLogin.DoChan(string(key[:]), func() (any, error) {
+		login, err := gh.LoginOf(context.WithoutCancel(ctx), token)
+		if login = strings.ToLower(login); err == nil {
+			f.logins.Store(key, login)
+		}
+		return login, err
+	})
+	select {
+	case answer := <-asked:
+		return answer.Val.(string), answer.Err
+	case <-ctx.Done():
+		return "", ctx.Err()
 	}
-	return login, err
 }
 
 // findRunning returns the tip's errors if no recent commit loads.
