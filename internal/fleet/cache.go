@@ -22,6 +22,7 @@ const (
 type Cache struct {
 	mu      sync.Mutex
 	entries map[cacheKey]*cacheEntry
+	tips    map[string]*sharedFleet // by repo
 	size    int
 	loads   int
 	idle    *time.Timer
@@ -142,5 +143,5 @@ func (c *Cache) settle(key cacheKey, e *cacheEntry) {
 func (c *Cache) clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.entries = nil
+	c.entries, c.tips = nil, nil
 }

@@ -31,6 +31,7 @@ type Fleet struct {
 	paths []string
 
 	taskSecrets []TaskSecret
+	rendering   *rendering
 }
 
 // Host is a machine and the agents that share its gateway.

@@ -34,6 +34,8 @@ type Tree struct {
 	FS      fs.FS  // rooted at the top of the repo
 	Dir     string // the manifest's folder; empty for the top
 	Remotes Resolver
+	// TipOf names the repo whose default branch this is. A cache keeps that fleet whole, since most events need it.
+	TipOf string
 }
 
 // Resolver fetches another repo at a tag, branch or commit, or at its default branch if version is empty.
@@ -61,11 +63,15 @@ type loading struct {
 }
 
 // Load reads a fleet and reports all that is wrong with it. The fleet is never nil. The cache may be.
+// Those who share a cache may share the fleet, so treat it as read-only.
 func Load(ctx context.Context, tree Tree, cache *Cache) (*Fleet, problem.List) {
-	l := start(tree)
-	l.readLock()
-	l.load(ctx, cache)
-	return l.Fleet, l.report()
+	cache.begin()
+	return cache.share(tree, func(tree Tree) (*Fleet, problem.List) {
+		l := start(tree)
+		l.readLock()
+		l.load(ctx, cache)
+		return l.Fleet, l.report()
+	})
 }
 
 // load returns the source of each entry.
@@ -107,7 +113,7 @@ func (l *loading) report() problem.List {
 }
 
 func start(tree Tree) *loading {
-	return &loading{Fleet: &Fleet{Work: defaultWork, Tasks: defaultTasks, dir: cmp.Or(tree.Dir, ".")}, tree: tree, usedSecrets: map[string]bool{}, undeclared: map[placeholderIn]bool{}}
+	return &loading{Fleet: &Fleet{rendering: new(rendering), Work: defaultWork, Tasks: defaultTasks, dir: cmp.Or(tree.Dir, ".")}, tree: tree, usedSecrets: map[string]bool{}, undeclared: map[placeholderIn]bool{}}
 }
 
 func (l *loading) errorf(at yamlfile.Place, format string, args ...any) {

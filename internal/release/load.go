@@ -16,6 +16,6 @@ func Load(ctx context.Context, tree fleet.Tree, cache *fleet.Cache) (*fleet.Flee
 
 // Render is the second step of Load.
 func Render(f *fleet.Fleet, loading problem.List) (*Set, problem.List) {
-	set, building := Build(f)
+	set, building := fleet.Rendered(f, Build)
 	return set, append(loading, building...).Sorted()
 }

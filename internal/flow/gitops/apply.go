@@ -90,7 +90,7 @@ func (f *Flow) rollOut(ctx context.Context, b *board, o *outcome, tree *source.T
 	live := f.watch(ctx, b, o)
 	run.Progress = live.hear
 	endLive := f.showLive(gh.Repo(), &run)
-	files := fleet.Tree{FS: tree, Remotes: remotes}
+	files := fleet.Tree{FS: tree, Remotes: remotes, TipOf: repoKey(b.gh)}
 	var report reconcile.Report
 	opened, err := f.open(ctx, f.Controller, gh, files, commit)
 	if err == nil {

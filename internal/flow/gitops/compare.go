@@ -27,7 +27,7 @@ type comparison struct {
 
 // with plans the step to result, which may be wrong at the contested files. If one of those is a fleet file, it returns them instead.
 func (c comparison) with(ctx context.Context, result *source.Tree, contested []string) (_ verdict, unsettled []string, _ error) {
-	base := fleet.Tree{FS: c.base, Remotes: c.remotes}
+	base := fleet.Tree{FS: c.base, Remotes: c.remotes, TipOf: repoKey(c.remotes.gh)}
 	gate := newGate(c.remotes, c.base, func() (bool, error) {
 		if c.untrusted == "" {
 			return true, nil

@@ -84,7 +84,7 @@ func (f *Flow) Files(ctx context.Context, gh *github.Client, settings github.Set
 		return fleet.Tree{}, err
 	}
 	tree, err := fetchTree(ctx, clone, commit)
-	return fleet.Tree{FS: tree, Remotes: f.remotes(gh, settings)}, err
+	return fleet.Tree{FS: tree, Remotes: f.remotes(gh, settings), TipOf: repoKey(gh)}, err
 }
 
 // A gateway may be stopped while the tip is read, so an outage gets no more than these further tries.
