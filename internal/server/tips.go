@@ -149,10 +149,15 @@ func (s *server) readTip(ctx context.Context, job readTip) ([]flow.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(t.Work) == 0 && !t.hasBoard() && job.Pushed != "" && s.namesNoWork(ctx, job) {
+	switch {
+	case job.Pushed != "" && job.Pushed == t.Commit && job.Origin == t.Origin && !t.Broken:
+		// An earlier job has read it. Until this one ends, each event would ask GitHub for itself.
+	case job.Pushed != "" && len(t.Work) == 0 && !t.hasBoard() && s.namesNoWork(ctx, job):
 		t.Origin, t.Commit, t.Broken = job.Origin, job.Pushed, false
-	} else if t, err = s.askForTip(ctx, t); err != nil {
-		return nil, err
+	default:
+		if t, err = s.askForTip(ctx, t); err != nil {
+			return nil, err
+		}
 	}
 	state, err := json.Marshal(t)
 	if err == nil {

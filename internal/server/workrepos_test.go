@@ -57,6 +57,19 @@ func TestWorkReposFollowTheManifest(t *testing.T) {
 	assert.False(t, w.takesOn(w.shop, "removed"), "a push while the App was down")
 }
 
+func TestTipThatIsToldTwiceIsReadOnce(t *testing.T) {
+	t.Parallel()
+	w := newWorking(t)
+	w.start().settle()
+	w.name("acme/shop")
+	w.settle()
+	w.github.ResetCalls()
+	require.NoError(t, w.github.Deliver(fake.Delivery{ID: "once-more", Event: "push", Body: w.github.LastEvent("push")}))
+	w.settle()
+	assert.Empty(t, w.callsTo("/acme/fleet/installation"))
+	assert.True(t, w.takesOn(w.shop, "after"))
+}
+
 func TestWorkRepoGetsNoPlanApplyOrFleetCommand(t *testing.T) {
 	t.Parallel()
 	w := newWorking(t, "acme/shop", "acme/fleet")
