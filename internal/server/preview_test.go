@@ -154,13 +154,13 @@ func TestPreview_MarksWhatBrokeAndSurvivesARestartAndAnApply(t *testing.T) {
 	a.until("the host has cleaned up", func() bool { _, err := os.Stat(h.Path("/run/clawup-preview")); return err != nil })
 
 	// The next one takes it up, and an apply goes in while the model thinks.
-	begun, applied := make(chan struct{}, 6), make(chan struct{})
+	resumed, applied := make(chan struct{}, 6), make(chan struct{})
 	h.AnswerPreviews(func(prompt string, _ fakegateway.Turn) (string, error) {
-		begun <- struct{}{}
+		resumed <- struct{}{}
 		<-applied
 		return prompt, nil
 	})
-	a.start().await(begun)
+	a.start().await(resumed)
 	assert.Equal(t, "success", a.waitCheck(a.repo.Commit("main", "Add", file("eng/USER.md", "Later.\n")), gitops.ApplyCheck).Conclusion)
 	lost := a.github.Inject(fake.Fault{Method: "PATCH", Path: "/check-runs/", Status: 502})
 	close(applied)

@@ -32,6 +32,11 @@ func (t tip) names(repo string) bool {
 
 func (t tip) hasBoard() bool { return t.Board.System != "" }
 
+// settles reports whether an earlier job has read all that this one would.
+func (t tip) settles(job readTip) bool {
+	return job.Pushed != "" && job.Pushed == t.Commit && !t.Broken && job.Installation == t.Installation && job.DefaultBranch == t.DefaultBranch
+}
+
 // readTip brings a tip up to date, and is the only job that writes one. It is stored with the webhook of each push,
 // so from then on every replica can tell that the tip is stale.
 type readTip struct {
@@ -150,8 +155,7 @@ func (s *server) readTip(ctx context.Context, job readTip) ([]flow.Job, error) {
 		return nil, err
 	}
 	switch {
-	case job.Pushed != "" && job.Pushed == t.Commit && job.Origin == t.Origin && !t.Broken:
-		// An earlier job has read it. Until this one ends, each event would ask GitHub for itself.
+	case t.settles(job): // until this job ends, each event would ask GitHub for itself
 	case job.Pushed != "" && len(t.Work) == 0 && !t.hasBoard() && s.namesNoWork(ctx, job):
 		t.Origin, t.Commit, t.Broken = job.Origin, job.Pushed, false
 	default:
