@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"io/fs"
+	"maps"
 	"sync"
 	"time"
 	"weak"
@@ -18,7 +19,7 @@ const (
 )
 
 // Cache keeps identities by the Git id of their folder, so that a plan reads only those that changed.
-// It empties itself when it is idle or full. The zero value is ready, and safe for concurrent use.
+// It drops them when it is idle or full, and a repo's tip when that is idle. The zero value is ready, and safe for concurrent use.
 type Cache struct {
 	mu      sync.Mutex
 	entries map[cacheKey]*cacheEntry
@@ -72,12 +73,15 @@ func identify(repo fs.FS, dir, prefix string) (digest string, known bool, load f
 	}
 	folder := identity.Read(repo, dir, prefix)
 	files, decisive := folder.Files()
+	if !decisive {
+		return "", false, folder.Parse
+	}
 	var draft git.Draft
 	for _, f := range files {
 		draft.Add(f.Path, f.Data, f.Executable)
 	}
 	digest, err := draft.Digest()
-	return digest, decisive && err == nil, folder.Parse
+	return digest, err == nil, folder.Parse
 }
 
 // Committed reports whether the tree knows the Git id of each folder without reading it.
@@ -91,8 +95,8 @@ func (e *cacheEntry) reusable() bool {
 	return e.identity != nil && len(e.identity.Links) == 0 && !e.problems.Failed()
 }
 
-// begin notes that a fleet is about to be loaded.
-func (c *Cache) begin() {
+// stayAwake notes that a fleet is asked for.
+func (c *Cache) stayAwake() {
 	if c == nil {
 		return
 	}
@@ -107,6 +111,16 @@ func (c *Cache) begin() {
 		})
 	}
 	c.idle.Reset(cacheIdleTime)
+	maps.DeleteFunc(c.tips, func(_ string, s *sharedFleet) bool { return time.Since(s.lastAsked) > cacheIdleTime })
+}
+
+// begin notes that a fleet's identities are about to be loaded.
+func (c *Cache) begin() {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.loads++
 	for key, e := range c.entries {
 		if c.loads-e.lastLoad > cacheAge {

@@ -34,7 +34,7 @@ type Tree struct {
 	FS      fs.FS  // rooted at the top of the repo
 	Dir     string // the manifest's folder; empty for the top
 	Remotes Resolver
-	// TipOf names the repo whose default branch this is. A cache keeps that fleet whole, since most events need it.
+	// TipOf names the repo if this is likely its default branch, which most events need. A cache keeps the last such fleet whole.
 	TipOf string
 }
 
@@ -65,7 +65,7 @@ type loading struct {
 // Load reads a fleet and reports all that is wrong with it. The fleet is never nil. The cache may be.
 // Those who share a cache may share the fleet, so treat it as read-only.
 func Load(ctx context.Context, tree Tree, cache *Cache) (*Fleet, problem.List) {
-	cache.begin()
+	cache.stayAwake()
 	return cache.share(tree, func(tree Tree) (*Fleet, problem.List) {
 		l := start(tree)
 		l.readLock()

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/clawup/clawup/internal/problem"
 )
@@ -12,6 +13,7 @@ import (
 // sharedFleet is one load of a tree, for all who ask for that tree.
 type sharedFleet struct {
 	digest, dir string
+	lastAsked   time.Time // under the lock of the cache
 	settling    sync.Once
 	settled     chan struct{}
 	fleet       *Fleet // nil if each has to load it for itself
@@ -48,7 +50,11 @@ func (c *Cache) share(tree Tree, load func(Tree) (*Fleet, problem.List)) (*Fleet
 		tree.Remotes = unsharing{tree.Remotes, shared}
 	}
 	f, problems := load(tree)
-	if !problems.Failed() {
+	if problems.Failed() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.tips, tree.TipOf)
+	} else {
 		shared.settle(f, problems)
 	}
 	return f, problems
@@ -57,14 +63,16 @@ func (c *Cache) share(tree Tree, load func(Tree) (*Fleet, problem.List)) (*Fleet
 func (c *Cache) tip(tree Tree, digest string) (_ *sharedFleet, isNew bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s := c.tips[tree.TipOf]; s != nil && s.digest == digest && s.dir == tree.Dir {
-		return s, false
+	s := c.tips[tree.TipOf]
+	if isNew = s == nil || s.digest != digest || s.dir != tree.Dir; isNew {
+		s = &sharedFleet{digest: digest, dir: tree.Dir, settled: make(chan struct{})}
+		if c.tips == nil {
+			c.tips = map[string]*sharedFleet{}
+		}
+		c.tips[tree.TipOf] = s
 	}
-	if c.tips == nil {
-		c.tips = map[string]*sharedFleet{}
-	}
-	c.tips[tree.TipOf] = &sharedFleet{digest: digest, dir: tree.Dir, settled: make(chan struct{})}
-	return c.tips[tree.TipOf], true
+	s.lastAsked = time.Now()
+	return s, isNew
 }
 
 // unsharing lets the others go before the first fetch, so that nobody waits for another's network.

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -39,8 +41,32 @@ func TestCache_TriesATipWithErrorsAgain(t *testing.T) {
 	cache := new(fleet.Cache)
 	_, problems := fleet.Load(t.Context(), tipAt(fakefleet.Repo{}, 1), cache) // as if it could not be read
 	require.True(t, problems.Failed())
-	_, problems = fleet.Load(t.Context(), tipAt(fakefleet.Small(), 1), cache)
+	first, problems := fleet.Load(t.Context(), tipAt(fakefleet.Small(), 1), cache)
 	assert.False(t, problems.Failed())
+	second, _ := fleet.Load(t.Context(), tipAt(fakefleet.Small(), 1), cache)
+	assert.Same(t, first, second)
+}
+
+func TestCache_KeepsATipsIdentitiesForTheNextPlan(t *testing.T) {
+	cache := new(fleet.Cache)
+	var tip *fleet.Fleet
+	for range 100 {
+		tip, _ = fleet.Load(t.Context(), tipAt(fakefleet.Small(), 1), cache)
+	}
+	assert.Same(t, tip.AllAgents()[0].Identity, loadVersion(t, cache, 1).Value())
+}
+
+func TestCache_DropsTheTipOfAQuietRepoBesideABusyOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cache := new(fleet.Cache)
+		quiet, _ := fleet.Load(t.Context(), tipAt(fakefleet.Small(), 1), cache)
+		for range 6 {
+			time.Sleep(time.Minute)
+			loadVersion(t, cache, 2)
+		}
+		again, _ := fleet.Load(t.Context(), tipAt(fakefleet.Small(), 1), cache)
+		assert.NotSame(t, quiet, again)
+	})
 }
 
 type resolverFunc func() string

@@ -84,6 +84,7 @@ type source struct {
 
 // loadSources returns a source for each entry, and reads each distinct one once.
 func (l *loading) loadSources(ctx context.Context, cache *Cache) []*source {
+	cache.begin()
 	type key struct{ identity, version, preset string }
 	distinct := map[key]*source{}
 	sources := make([]*source, len(l.Agents))

@@ -143,8 +143,10 @@ func (s *storm) blow(pulls int) {
 	}
 }
 
-// hangUp empties the App's pools of idle connections, whose size is chance. A connection that it has lost track of stays open on its side.
+// hangUp empties the App's pools of idle connections, whose size is chance. One with an unread answer stays open on its side.
+// It would hide a pool that each job makes and drops, so no more may be open than the App's own pools hold.
 func (s *storm) hangUp() {
+	require.Less(s, s.app.usage().Files, 80)
 	for _, site := range s.sites {
 		site.CloseClientConnections()
 	}
