@@ -66,7 +66,7 @@ func TestTipThatIsToldTwiceIsReadOnce(t *testing.T) {
 	w.github.ResetCalls()
 	require.NoError(t, w.github.Deliver(fake.Delivery{ID: "once-more", Event: "push", Body: w.github.LastEvent("push")}))
 	w.settle()
-	assert.Empty(t, w.callsTo("/acme/fleet/installation"))
+	assert.Empty(t, w.callsTo("/ACME/Fleet/installation"), "a tip is asked for by its name in CLAWUP_REPOS")
 	assert.True(t, w.takesOn(w.shop, "after"))
 }
 
