@@ -10,8 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawup/clawup/internal/controller"
+	"github.com/clawup/clawup/internal/fleet"
+	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/plan"
 	"github.com/clawup/clawup/internal/release"
+	"github.com/clawup/clawup/internal/source"
 )
 
 func newPlan() *cobra.Command {
@@ -76,8 +79,18 @@ func (r *repo) planFrom(cmd *cobra.Command, ref string) (*plan.Plan, error) {
 	base := r.tree
 	base.FS = files
 	return interruptible(cmd.Context(), func() (*plan.Plan, error) {
-		return new(plan.Planner).Trees(cmd.Context(), base, r.tree), nil
+		planner := plan.Planner{Cache: fleet.Cache{DigestOf: digestOf}}
+		return planner.Trees(cmd.Context(), base, r.tree), nil
 	})
+}
+
+func digestOf(files []identity.File) (string, bool) {
+	var draft source.Draft
+	for _, f := range files {
+		draft.Add(f.Path, f.Data, f.Executable)
+	}
+	digest, err := draft.Digest()
+	return digest, err == nil
 }
 
 // collectLate puts off the first garbage collection, without which a plan of a hundred agents is done. A larger one

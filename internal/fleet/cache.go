@@ -9,7 +9,6 @@ import (
 
 	"github.com/clawup/clawup/internal/identity"
 	"github.com/clawup/clawup/internal/problem"
-	git "github.com/clawup/clawup/internal/source"
 )
 
 const (
@@ -21,6 +20,9 @@ const (
 // Cache keeps identities by the Git id of their folder, so that a plan reads only those that changed.
 // It drops them when it is idle or full, and a repo's tip when that is idle. The zero value is ready, and safe for concurrent use.
 type Cache struct {
+	// DigestOf, if set, returns the Git id of a folder with these files. A working tree's identities are then kept too.
+	DigestOf func([]identity.File) (string, bool)
+
 	mu      sync.Mutex
 	entries map[cacheKey]*cacheEntry
 	tips    map[string]*sharedFleet // by repo
@@ -48,7 +50,7 @@ func (c *Cache) load(repo fs.FS, dir, prefix string) (*identity.Identity, proble
 	if c == nil {
 		return identity.Load(repo, dir, prefix)
 	}
-	digest, known, load := identify(repo, dir, prefix)
+	digest, known, load := c.identify(repo, dir, prefix)
 	if !known {
 		return load()
 	}
@@ -66,28 +68,16 @@ func (c *Cache) load(repo fs.FS, dir, prefix string) (*identity.Identity, proble
 }
 
 // identify finds a folder's Git id. In a working tree that takes reading it, which load then does not repeat.
-func identify(repo fs.FS, dir, prefix string) (digest string, known bool, load func() (*identity.Identity, problem.List)) {
+func (c *Cache) identify(repo fs.FS, dir, prefix string) (digest string, known bool, load func() (*identity.Identity, problem.List)) {
 	if tree, ok := repo.(digester); ok {
 		digest, known = tree.Digest(dir)
 		return digest, known, func() (*identity.Identity, problem.List) { return identity.Load(repo, dir, prefix) }
 	}
 	folder := identity.Read(repo, dir, prefix)
-	files, decisive := folder.Files()
-	if !decisive {
-		return "", false, folder.Parse
+	if files, decisive := folder.Files(); decisive && c.DigestOf != nil {
+		digest, known = c.DigestOf(files)
 	}
-	var draft git.Draft
-	for _, f := range files {
-		draft.Add(f.Path, f.Data, f.Executable)
-	}
-	digest, err := draft.Digest()
-	return digest, err == nil, folder.Parse
-}
-
-// Committed reports whether the tree knows the Git id of each folder without reading it.
-func (t Tree) Committed() bool {
-	_, ok := t.FS.(digester)
-	return ok
+	return digest, known, folder.Parse
 }
 
 // A symlink reads what the folder's id does not cover, and an error may have been a passing one.

@@ -49,7 +49,12 @@ func TestCache_GoesWithItsOwner(t *testing.T) {
 }
 
 func TestCache_KnowsAWorkingTreeByWhatItHolds(t *testing.T) {
-	cache := new(fleet.Cache)
+	cache := &fleet.Cache{DigestOf: func(files []identity.File) (digest string, _ bool) {
+		for _, f := range files {
+			digest += fmt.Sprintf("%q %q %t", f.Path, f.Data, f.Executable)
+		}
+		return digest, true
+	}}
 	load := func(files fstest.MapFS) (*identity.Identity, bool) {
 		f, problems := fleet.Load(t.Context(), fleet.Tree{FS: files}, cache)
 		return f.AllAgents()[0].Identity, problems.Failed()

@@ -97,7 +97,7 @@ func (pl *Planner) Trees(ctx context.Context, base, head fleet.Tree) *Plan {
 	loadBase := sync.OnceFunc(func() {
 		loading.Go(func() { baseFleet, baseSet, baseProblems = release.Load(ctx, base, &pl.Cache) })
 	})
-	if head.Committed() { // a working tree has to be read anyway, and then the base finds most of itself in the cache
+	if pl.Cache.DigestOf == nil { // or else head is a working tree: once that is read, the base finds most of itself in the cache
 		loadBase()
 	}
 	headFleet, problems := fleet.Load(ctx, head, &pl.Cache)
