@@ -72,7 +72,7 @@ BENCH = go test -vet off -run '^$$' -p 1 -timeout 30m
 bench:
 	test -x "$(TOFU)/bin/tofu" || ! command -v micromamba || micromamba create -qy -p "$(TOFU)" --override-channels -c conda-forge opentofu=1.11.5
 	$(BENCH) -bench 'WebhookToComment|LinearTicketToAgent' -benchtime 5x ./internal/server
-	PATH="$(TOFU)/bin:$$PATH" $(BENCH) -bench PlanBase -benchtime 3x ./cmd/clawup
+	PATH="$(TOFU)/bin:$$PATH" $(BENCH) -bench PlanBase -benchtime 10x ./cmd/clawup
 	$(BENCH) -bench '^Benchmark(Route|Fleet)$$' -benchtime 1x ./internal/flow/ticket ./cmd/clawup
 
 ANSIBLE = $(E2E_CACHE)/ansible-2.20.3
